@@ -155,7 +155,7 @@ def _keeping_vectors(dialect: str, items: sa.Table) -> sa.Insert:
 
 
 def shelf_tables(metadata: sa.MetaData) -> ShelfTables:
-    """Declares the tables. A service's first migration calls it too, so they must not change."""
+    """Declares the tables. A change to them needs a migration in each service that has them."""
     shelves = sa.Table(
         "shelves",
         metadata,

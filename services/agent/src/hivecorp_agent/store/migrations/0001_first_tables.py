@@ -1,14 +1,14 @@
-"""The first tables."""
+"""The first tables. A released migration never changes, so it imports nothing of Hive's."""
 
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
-from hivecorp_runtime.sql import Text
-
 revision = "0001"
 down_revision = None
+
+Text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def _table(name: str, key: dict[str, Any], required: dict[str, Any], *optional: str) -> None:

@@ -1,22 +1,46 @@
-"""The first tables."""
+"""The first tables. A released migration never changes, so it imports nothing of Hive's."""
 
 import sqlalchemy as sa
 from alembic import op
 
-from hivecorp_runtime.ledger import ledger_table
-from hivecorp_runtime.sql import Text
-from hivecorp_search.store import shelf_tables
-
 revision = "0001"
 down_revision = None
 
+Text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def upgrade() -> None:
-    shared = sa.MetaData()
-    ledger_table(shared)
-    shelf_tables(shared)
-    shared.create_all(op.get_bind())
-
+    op.create_table(
+        "request_ids",
+        sa.Column("company", Text, primary_key=True),
+        sa.Column("key", Text, primary_key=True),
+        sa.Column("digest", Text, nullable=False),
+        sa.Column("result", Text, nullable=False),
+        sa.Column("create_time", sa.BigInteger, nullable=False, index=True),
+    )
+    op.create_table(
+        "shelves",
+        sa.Column("company", Text, primary_key=True),
+        sa.Column("shelf", Text, primary_key=True),
+        sa.Column("epoch", Text, nullable=False),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "shelf_items",
+        sa.Column("company", Text, primary_key=True),
+        sa.Column("shelf", Text, primary_key=True),
+        sa.Column("id", Text, primary_key=True),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+        sa.Column("written", sa.BigInteger, nullable=False),
+        sa.Column("write_time", sa.BigInteger, nullable=False),
+        sa.Column("digest", Text, nullable=False),
+        sa.Column("size", sa.Integer, nullable=False),
+        sa.Column("lease_time", sa.BigInteger, nullable=False),
+        sa.Column("model", Text),
+        sa.Column("vectors", sa.LargeBinary),
+        sa.Index("shelf_items_by_revision", "company", "shelf", "revision"),
+        sa.Index("shelf_items_by_model", "model", "write_time"),
+    )
     op.create_table(
         "companies",
         sa.Column("company", Text, primary_key=True),

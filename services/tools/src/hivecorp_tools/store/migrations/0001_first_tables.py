@@ -1,36 +1,30 @@
-"""The first tables."""
+"""The first tables. A released migration never changes, so it imports nothing of Hive's."""
 
 import sqlalchemy as sa
 from alembic import op
 
-from hivecorp_runtime.ledger import ledger_table
-from hivecorp_runtime.sql import Text
-from hivecorp_search.store import shelf_tables
-
 revision = "0001"
 down_revision = None
 
+Text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def upgrade() -> None:
-    metadata = sa.MetaData()
-    sa.Table(
+    op.create_table(
         "companies",
-        metadata,
         sa.Column("company", Text, primary_key=True),
         sa.Column("version", Text, nullable=False),
     )
-    sa.Table(
+    op.create_table(
         "sources",
-        metadata,
         sa.Column("company", Text, primary_key=True),
         sa.Column("id", Text, primary_key=True),
         sa.Column("home", Text, nullable=False),
         sa.Column("shown", sa.LargeBinary, nullable=False),
         sa.Column("given", sa.LargeBinary, nullable=False),
     )
-    sa.Table(
+    op.create_table(
         "tools",
-        metadata,
         sa.Column("company", Text, primary_key=True),
         sa.Column("name", Text, primary_key=True),
         sa.Column("source_id", Text, nullable=False),
@@ -54,9 +48,8 @@ def upgrade() -> None:
         sa.Index("tools_by_source", "company", "source_id", "name"),
         sa.Index("tools_awaiting_index", "awaits_index", "company", "name"),
     )
-    sa.Table(
+    op.create_table(
         "grants",
-        metadata,
         sa.Column("company", Text, primary_key=True),
         sa.Column("id", Text, primary_key=True),
         sa.Column("role", Text, nullable=False),
@@ -67,9 +60,8 @@ def upgrade() -> None:
         sa.Column("create_time", sa.BigInteger, nullable=False),
         sa.Index("grants_by_role", "company", "role_key"),
     )
-    sa.Table(
+    op.create_table(
         "executions",
-        metadata,
         sa.Column("company", Text, primary_key=True),
         sa.Column("id", Text, primary_key=True),
         sa.Column("state", sa.Integer, nullable=False),
@@ -98,6 +90,34 @@ def upgrade() -> None:
         sa.Index("executions_by_turn", "company", "turn_id", "id"),
         sa.Index("executions_by_request", "company", "request_id"),
     )
-    ledger_table(metadata)
-    shelf_tables(metadata)
-    metadata.create_all(op.get_bind())
+    op.create_table(
+        "request_ids",
+        sa.Column("company", Text, primary_key=True),
+        sa.Column("key", Text, primary_key=True),
+        sa.Column("digest", Text, nullable=False),
+        sa.Column("result", Text, nullable=False),
+        sa.Column("create_time", sa.BigInteger, nullable=False, index=True),
+    )
+    op.create_table(
+        "shelves",
+        sa.Column("company", Text, primary_key=True),
+        sa.Column("shelf", Text, primary_key=True),
+        sa.Column("epoch", Text, nullable=False),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "shelf_items",
+        sa.Column("company", Text, primary_key=True),
+        sa.Column("shelf", Text, primary_key=True),
+        sa.Column("id", Text, primary_key=True),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+        sa.Column("written", sa.BigInteger, nullable=False),
+        sa.Column("write_time", sa.BigInteger, nullable=False),
+        sa.Column("digest", Text, nullable=False),
+        sa.Column("size", sa.Integer, nullable=False),
+        sa.Column("lease_time", sa.BigInteger, nullable=False),
+        sa.Column("model", Text),
+        sa.Column("vectors", sa.LargeBinary),
+        sa.Index("shelf_items_by_revision", "company", "shelf", "revision"),
+        sa.Index("shelf_items_by_model", "model", "write_time"),
+    )
