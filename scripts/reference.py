@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_matrix import settings as matrix
 from hivecorp_memory.settings import MemorySettings
-from hivecorp_runtime.command import describe
+from hivecorp_runtime.serving.command import describe
 from hivecorp_runtime.settings import ServerSettings
 from hivecorp_search.settings import EmbedderSettings
 from hivecorp_tools.settings import ToolsSettings

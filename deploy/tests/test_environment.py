@@ -14,7 +14,7 @@ from hivecorp_agent.settings import AgentSettings
 from hivecorp_local.stack import LocalSettings
 from hivecorp_matrix import settings as matrix
 from hivecorp_memory.settings import MemorySettings
-from hivecorp_runtime.command import describe
+from hivecorp_runtime.serving.command import describe
 from hivecorp_testing.processes import environment
 from hivecorp_testing.programs import ROOT, program
 from hivecorp_testing.stack import stack

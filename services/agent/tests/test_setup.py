@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_agent.store import MIGRATIONS, tables
-from hivecorp_runtime.database import open_database
+from hivecorp_runtime.db.database import open_database
 from hivecorp_testing.servers import portal
 
 

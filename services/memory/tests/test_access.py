@@ -1,8 +1,8 @@
 import pytest
 
 from hivecorp_memory import access
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
-from hivecorp_runtime.identity import Caller
 from hivecorp_testing.checks import refused
 from hivecorp_testing.tokens import SECRET
 

@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 
 from hive.memory.v1.memory_pb2 import Link, Memory
 from hivecorp_memory.store import tables
-from hivecorp_runtime.migrations import migrate
+from hivecorp_runtime.db.migrations import migrate
 from hivecorp_testing.checks import refused
 
 TYPES = ["CULTURE", "RULE", "PREFERENCE", "LESSON", "KNOWLEDGE", "DECISION"]

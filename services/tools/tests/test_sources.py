@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from hive.tools.v1.tools_pb2 import Tool
-from hivecorp_runtime.migrations import migrate
+from hivecorp_runtime.db.migrations import migrate
 from hivecorp_testing.checks import refused
 from hivecorp_testing.tokens import SECRET, bearer
 from hivecorp_tools.service import MIGRATIONS

@@ -3,7 +3,7 @@ from functools import partial
 
 from hivecorp_local.chat import run_with_chat
 from hivecorp_local.stack import NAME, LocalSettings, open_stack
-from hivecorp_runtime.command import argument_parser, load_settings, run
+from hivecorp_runtime.serving.command import argument_parser, load_settings, run
 
 
 def main() -> None:

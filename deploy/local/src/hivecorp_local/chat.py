@@ -13,7 +13,7 @@ from typing import TextIO
 
 from hivecorp_local.sample import offer_sample
 from hivecorp_local.stack import NAME, LocalSettings, open_stack
-from hivecorp_runtime.command import run
+from hivecorp_runtime.serving.command import run
 
 _LOG_BYTES = 8 * 1024 * 1024
 

@@ -6,7 +6,7 @@ from hivecorp_agent import service as agent
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_memory import service as memory
 from hivecorp_memory.settings import MemorySettings
-from hivecorp_runtime.service import Service
+from hivecorp_runtime.serving.service import Service
 from hivecorp_tools import service as tools
 from hivecorp_tools.settings import ToolsSettings
 

@@ -1,6 +1,6 @@
 from hivecorp_agent.service import open_service
 from hivecorp_agent.settings import AgentSettings
-from hivecorp_runtime.command import run_service
+from hivecorp_runtime.serving.command import run_service
 
 
 def main() -> None:

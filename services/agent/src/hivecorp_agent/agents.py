@@ -4,8 +4,8 @@ import re
 
 from hive.agent.v1.agent_pb2 import Agent, Limits
 from hivecorp_agent.settings import AgentSettings
+from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.errors import InvalidArgument, quoted
-from hivecorp_runtime.validation import required
 
 DEFAULT_ID = "cto"
 MUTABLE = ("role", "description", "instructions", "model", "limits")

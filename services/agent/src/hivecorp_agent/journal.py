@@ -8,7 +8,7 @@ from hive.agent.v1.agent_pb2 import TurnEvent
 from hivecorp_agent.store import queue
 from hivecorp_agent.store.queue import Changes, Lease
 from hivecorp_agent.store.turns import Saved
-from hivecorp_runtime.database import Database
+from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import ResourceExhausted, Unavailable
 
 _BATCH_SECONDS = 0.05

@@ -15,6 +15,7 @@ from prometheus_client import Counter
 from hive.agent.v1.agent_pb2 import Usage
 from hivecorp_agent.prompt import Json, to_json
 from hivecorp_agent.settings import AgentSettings
+from hivecorp_runtime.api.validation import parse_json
 from hivecorp_runtime.errors import (
     FailedPrecondition,
     HiveError,
@@ -23,7 +24,6 @@ from hivecorp_runtime.errors import (
     Unavailable,
 )
 from hivecorp_runtime.telemetry import span
-from hivecorp_runtime.validation import parse_json
 
 CALLS = Counter("hive_model_calls", "Model calls, by stop reason or fault.", ["model", "outcome"])
 TOKENS = Counter("hive_model_tokens", "Tokens, as the provider counted them.", ["model", "kind"])

@@ -13,9 +13,9 @@ from hive.tools.v1.tools_pb2 import (
     RetrieveForTaskRequest,
     RetrieveForTaskResponse,
 )
+from hivecorp_runtime.api.peers import Peer
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import DeadlineExceeded, NotFound, Unavailable
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.peers import Peer
 
 _CALL_SECONDS = 30
 _RETRIEVAL_SECONDS = 10

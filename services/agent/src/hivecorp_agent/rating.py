@@ -11,10 +11,10 @@ from hive.memory.v1.memory_pb2 import Memory
 from hivecorp_agent.prompt import excerpt
 from hivecorp_agent.store import turns
 from hivecorp_agent.world import World
-from hivecorp_runtime import sql
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import AlreadyExists, FailedPrecondition, InvalidArgument
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.validation import required
 
 _LONGEST_COMMENT = 16 * 1024
 _TITLE_CHARACTERS = 120

@@ -16,8 +16,8 @@ from hivecorp_agent.prompt import Prompt, excerpt
 from hivecorp_agent.store import agents
 from hivecorp_agent.turn import LiveTurn
 from hivecorp_agent.world import World
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError
-from hivecorp_runtime.identity import Caller
 
 log = structlog.get_logger(__name__)
 

@@ -12,10 +12,10 @@ from hivecorp_agent.runner import Runner, draft
 from hivecorp_agent.store import agents, queue, turns
 from hivecorp_agent.watching import HEARTBEAT_SECONDS, Streams, heartbeat
 from hivecorp_agent.world import World
+from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError, ResourceExhausted
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.paging import MAX_RESPONSE_BYTES
-from hivecorp_runtime.validation import required
 
 type Events = AsyncGenerator[pb.TurnEvent]
 

@@ -23,8 +23,8 @@ from hivecorp_agent.store.turns import Saved
 from hivecorp_agent.turn import LiveTurn, new_turn
 from hivecorp_agent.watching import Streams
 from hivecorp_agent.world import World
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import Aborted, HiveError, ResourceExhausted
-from hivecorp_runtime.identity import Caller
 
 log = structlog.get_logger(__name__)
 

@@ -14,11 +14,11 @@ from hivecorp_agent.settings import AgentSettings
 from hivecorp_agent.store import MIGRATIONS, tables
 from hivecorp_agent.watching import Streams
 from hivecorp_agent.world import World
+from hivecorp_runtime.api.peers import open_peer
+from hivecorp_runtime.api.request_ids import Ledger
 from hivecorp_runtime.background import every
-from hivecorp_runtime.database import open_database
-from hivecorp_runtime.ledger import Ledger
-from hivecorp_runtime.peers import open_peer
-from hivecorp_runtime.service import Service
+from hivecorp_runtime.db.database import open_database
+from hivecorp_runtime.serving.service import Service
 
 _POLL_SECONDS = 0.5
 

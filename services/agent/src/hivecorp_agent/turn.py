@@ -30,7 +30,7 @@ from hivecorp_agent.journal import Journal, interrupting
 from hivecorp_agent.prompt import Json, Prompt
 from hivecorp_agent.store.turns import FINAL, Saved
 from hivecorp_agent.world import World
-from hivecorp_runtime import sql
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import HiveError
 
 # Each turn above pauses too, and so asks for these itself.

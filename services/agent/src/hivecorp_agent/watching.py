@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 
 from hive.agent.v1.agent_pb2 import Heartbeat, Turn, TurnEvent
 from hivecorp_agent.store import turns
-from hivecorp_runtime import sql
-from hivecorp_runtime.database import Database
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
+from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import Unavailable
-from hivecorp_runtime.identity import Caller
 
 HEARTBEAT_SECONDS = 10
 # A turn that runs here wakes its streams. For any other they poll, more slowly while it is quiet.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from hivecorp_agent.model import Model
 from hivecorp_agent.peers import Memory, Tools
 from hivecorp_agent.settings import AgentSettings
-from hivecorp_runtime.database import Database
-from hivecorp_runtime.ledger import Ledger
+from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.db.database import Database
 
 
 @dataclass(frozen=True)

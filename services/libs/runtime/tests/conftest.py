@@ -13,12 +13,12 @@ import grpc
 import pytest
 import sqlalchemy as sa
 
-from hivecorp_runtime import sql
-from hivecorp_runtime.database import open_database
-from hivecorp_runtime.ledger import Ledger, ledger_table
-from hivecorp_runtime.paging import Page
-from hivecorp_runtime.peers import open_peer
-from hivecorp_runtime.service import Service
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.api.peers import open_peer
+from hivecorp_runtime.api.request_ids import Ledger, ledger_table
+from hivecorp_runtime.db import sql
+from hivecorp_runtime.db.database import open_database
+from hivecorp_runtime.serving.service import Service
 from hivecorp_runtime.settings import ServerSettings
 from hivecorp_testing.servers import running
 

@@ -9,7 +9,7 @@ import pytest
 import trustme
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from hivecorp_runtime.identity import Caller, matches
+from hivecorp_runtime.auth.identity import Caller, matches
 from hivecorp_testing.checks import refused
 from hivecorp_testing.processes import is_serving
 from hivecorp_testing.programs import free_port

@@ -7,9 +7,9 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from google.rpc.error_details_pb2 import RetryInfo
 from grpc_reflection.v1alpha import reflection_pb2
 
+from hivecorp_runtime.api.updates import apply_update
+from hivecorp_runtime.api.validation import parse_json
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_runtime.updates import apply_update
-from hivecorp_runtime.validation import parse_json
 from hivecorp_testing.checks import detail, eventually, refused
 from hivecorp_testing.tokens import SECRET, bearer
 

@@ -1,7 +1,7 @@
 import pytest
 
-from hivecorp_runtime.command import load_settings
 from hivecorp_runtime.errors import StartupError
+from hivecorp_runtime.serving.command import load_settings
 from hivecorp_runtime.settings import ServerSettings
 
 

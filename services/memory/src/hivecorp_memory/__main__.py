@@ -2,7 +2,7 @@
 
 from hivecorp_memory.service import open_service
 from hivecorp_memory.settings import MemorySettings
-from hivecorp_runtime.command import run_service
+from hivecorp_runtime.serving.command import run_service
 
 
 def main() -> None:

@@ -6,8 +6,8 @@ from typing import Self
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
 from hivecorp_memory.store.memories import STANDING
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
-from hivecorp_runtime.identity import Caller
 from hivecorp_search.index import Index, Mask
 
 

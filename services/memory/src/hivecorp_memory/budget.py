@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
 from hivecorp_memory import excerpts
-from hivecorp_runtime.paging import MAX_RESPONSE_BYTES
+from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
 
 _RECENT_MESSAGES = 128
 _LAST_EXCHANGES = 6  # messages

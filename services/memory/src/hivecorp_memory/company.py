@@ -5,8 +5,8 @@ import sqlalchemy as sa
 from hive.memory.v1.memory_pb2 import CompanySettings, UpdateCompanySettingsRequest
 from hivecorp_memory.settings import zone_name
 from hivecorp_memory.store import companies
+from hivecorp_runtime.api.updates import apply_update, check_etag
 from hivecorp_runtime.errors import InvalidArgument, quoted
-from hivecorp_runtime.updates import apply_update, check_etag
 from hivecorp_search.store import digest
 
 

@@ -20,8 +20,8 @@ from hivecorp_memory.budget import Budget, take_recent
 from hivecorp_memory.recall import Recall
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_memory.store import memories, messages
-from hivecorp_runtime.database import Database
-from hivecorp_runtime.identity import Caller
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db.database import Database
 from hivecorp_search import text
 from hivecorp_search.shelves import Shelves
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
 from hivecorp_memory.shelving import content_offset
-from hivecorp_runtime.paging import MAX_RESPONSE_BYTES
+from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
 from hivecorp_search.text import Span
 
 _MESSAGE_FRAME = 7  # the tokens of a date and of the punctuation around an author

@@ -6,10 +6,10 @@ from collections.abc import Sized
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Link, Memory, Room
-from hivecorp_runtime import sql
+from hivecorp_runtime.api.validation import MAX_NAME_BYTES, required
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.validation import MAX_NAME_BYTES, required
 
 MAX_WEIGHT = 5.0
 # With these, a memory whose content is 1 MiB still fits in a response.

@@ -7,9 +7,9 @@ from hivecorp_memory import fields, graph, shelving
 from hivecorp_memory.access import Reader
 from hivecorp_memory.memories import not_found
 from hivecorp_memory.store import companies, links, memories, tables
+from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.ledger import Ledger
 
 _LINKED_TOGETHER = 16  # the pairs grow with the square of this
 _MAX_COUNT = 2**31 - 1

@@ -12,9 +12,9 @@ from hivecorp_memory.access import Reader
 from hivecorp_memory.store import companies
 from hivecorp_memory.store import links as store
 from hivecorp_memory.store.memories import brief
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import NotFound
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.paging import Page
 
 
 def link(conn: sa.Connection, given: Link, caller: Caller) -> Link:

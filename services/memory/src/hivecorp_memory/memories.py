@@ -11,13 +11,13 @@ from hivecorp_memory import access, fields, shelving
 from hivecorp_memory.access import Reader
 from hivecorp_memory.store import companies, links, tables
 from hivecorp_memory.store import memories as store
-from hivecorp_runtime import sql
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.updates import apply_update, check_etag
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import InvalidArgument, NotFound, quoted
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.ledger import Ledger
-from hivecorp_runtime.paging import Page
-from hivecorp_runtime.updates import apply_update, check_etag
-from hivecorp_runtime.validation import required
 from hivecorp_search.shelves import Shelves
 
 _MUTABLE = ("type", "title", "content", "tags", "source", "roles", "room_id", "archived")

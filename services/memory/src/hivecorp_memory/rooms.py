@@ -11,12 +11,12 @@ from hivecorp_memory.access import Reader
 from hivecorp_memory.store import companies, tables
 from hivecorp_memory.store import messages as store
 from hivecorp_memory.store.memories import ids_in_room
-from hivecorp_runtime import sql
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.ledger import Ledger
-from hivecorp_runtime.paging import Page
-from hivecorp_runtime.validation import required
 from hivecorp_search.shelves import Shelves
 
 

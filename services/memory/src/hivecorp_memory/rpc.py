@@ -17,10 +17,10 @@ from hivecorp_memory import (
 )
 from hivecorp_memory.excerpts import echo
 from hivecorp_memory.settings import MemorySettings
-from hivecorp_runtime.database import Database
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.ledger import Ledger
-from hivecorp_runtime.validation import required
+from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db.database import Database
 from hivecorp_search.shelves import Shelves
 
 

@@ -19,10 +19,10 @@ from hivecorp_memory.store import companies
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_memory.store import messages as message_store
 from hivecorp_memory.store.rows import Rows
-from hivecorp_runtime.database import Database
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.paging import MAX_PAGE_SIZE, within_response
-from hivecorp_runtime.validation import required
+from hivecorp_runtime.api.paging import MAX_PAGE_SIZE, within_response
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db.database import Database
 from hivecorp_search.index import Index, Mask
 from hivecorp_search.scoring import Query
 from hivecorp_search.shelves import Shelves

@@ -9,10 +9,10 @@ from hivecorp_memory import shelving, upkeep
 from hivecorp_memory.rpc import MemoryServicer
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_memory.store import tables
+from hivecorp_runtime.api.request_ids import Ledger
 from hivecorp_runtime.background import every
-from hivecorp_runtime.database import open_database
-from hivecorp_runtime.ledger import Ledger
-from hivecorp_runtime.service import Service
+from hivecorp_runtime.db.database import open_database
+from hivecorp_runtime.serving.service import Service
 from hivecorp_search.shelves import open_shelves
 
 

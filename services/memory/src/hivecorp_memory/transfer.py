@@ -11,10 +11,10 @@ from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import ChatMessage, CompanySettings, Link, Memory, Record, Room
 from hivecorp_memory import company, fields, rooms, shelving
 from hivecorp_memory.store import companies, links, memories, messages
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.paging import Page
-from hivecorp_runtime.validation import required
 from hivecorp_search.shelves import Shelves
 
 type _Scan = Callable[[sa.Connection, str, Any], Iterable[tuple[Any, Any]]]

@@ -16,8 +16,8 @@ from hive.memory.v1.memory_pb2 import ConsolidateResponse, Memory
 from hivecorp_memory import graph, shelving
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_memory.store import companies, links, memories, tables
-from hivecorp_runtime import sql
-from hivecorp_runtime.database import Database
+from hivecorp_runtime.db import sql
+from hivecorp_runtime.db.database import Database
 
 log = structlog.get_logger(__name__)
 

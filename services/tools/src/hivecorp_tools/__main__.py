@@ -1,4 +1,4 @@
-from hivecorp_runtime.command import run_service
+from hivecorp_runtime.serving.command import run_service
 from hivecorp_tools.service import open_service
 from hivecorp_tools.settings import ToolsSettings
 

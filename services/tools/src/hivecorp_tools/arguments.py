@@ -12,8 +12,8 @@ from jsonschema.exceptions import best_match
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 from referencing import Registry
 
+from hivecorp_runtime.api.validation import parse_json
 from hivecorp_runtime.errors import InvalidArgument, quoted
-from hivecorp_runtime.validation import parse_json
 from hivecorp_tools.definitions import Json, list_of, object_of
 from hivecorp_tools.naming import argument_name
 

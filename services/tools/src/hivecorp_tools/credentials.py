@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
+from hivecorp_runtime.auth.identity import LOCAL_ADMIN
 from hivecorp_runtime.errors import quoted
-from hivecorp_runtime.identity import LOCAL_ADMIN
 from hivecorp_tools.definitions import ToolFailure
 
 

@@ -10,8 +10,11 @@ import structlog
 
 from hive.tools.v1 import tools_pb2 as pb
 from hive.tools.v1.tools_pb2 import Execution, Grant
-from hivecorp_runtime import sql
-from hivecorp_runtime.database import Database
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
+from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import (
     FailedPrecondition,
     HiveError,
@@ -20,9 +23,6 @@ from hivecorp_runtime.errors import (
     PermissionDenied,
     quoted,
 )
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.ledger import Ledger
-from hivecorp_runtime.paging import Page
 from hivecorp_tools.arguments import read_arguments
 from hivecorp_tools.definitions import Json
 from hivecorp_tools.grants import NOT_GRANTED, Acting, Approval, decide

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from hive.tools.v1.tools_pb2 import Grant, Tool
-from hivecorp_runtime.identity import Caller, matches
+from hivecorp_runtime.auth.identity import Caller, matches
 
 type Approval = Grant.Approval.ValueType
 

@@ -7,9 +7,9 @@ from itertools import batched
 import sqlalchemy as sa
 
 from hive.tools.v1 import tools_pb2 as pb
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.paging import Page
 from hivecorp_tools.grants import NOT_GRANTED, Acting, decide
 from hivecorp_tools.store import grants, tools
 from hivecorp_tools.store.tools import ToolRow

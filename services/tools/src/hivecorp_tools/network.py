@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 import httpx2
 
+from hivecorp_runtime.auth.identity import matches
 from hivecorp_runtime.errors import quoted
-from hivecorp_runtime.identity import matches
 from hivecorp_tools.credentials import NO_SECRET, Secret
 from hivecorp_tools.definitions import ToolFailure
 from hivecorp_tools.urls import http_url, origin

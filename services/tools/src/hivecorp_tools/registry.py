@@ -9,13 +9,13 @@ import sqlalchemy as sa
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from hive.tools.v1 import tools_pb2 as pb
-from hivecorp_runtime import sql
-from hivecorp_runtime.database import Database
+from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.updates import apply_update, check_etag
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
+from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import AlreadyExists, FailedPrecondition, InvalidArgument, quoted
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.ledger import Ledger
-from hivecorp_runtime.updates import apply_update, check_etag
-from hivecorp_runtime.validation import required
 from hivecorp_search.shelves import Shelves
 from hivecorp_tools.definitions import MAX_DESCRIPTION_CHARS, Imported, ToolFailure, Unusable
 from hivecorp_tools.grants import FIRST_GRANTS

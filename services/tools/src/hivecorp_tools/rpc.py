@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from hive.tools.v1 import tools_pb2 as pb
-from hivecorp_runtime.database import Database
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.paging import Page
-from hivecorp_runtime.validation import required
 from hivecorp_tools.executions import Executions, get_visible, list_visible
 from hivecorp_tools.grants import Acting
 from hivecorp_tools.listing import Listing

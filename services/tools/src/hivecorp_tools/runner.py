@@ -10,7 +10,7 @@ import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
 from hive.tools.v1.tools_pb2 import Execution
-from hivecorp_runtime.database import Database
+from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import HiveError, ResourceExhausted
 from hivecorp_runtime.telemetry import span
 from hivecorp_tools.definitions import ToolFailure

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from hive.tools.v1 import tools_pb2
+from hivecorp_runtime.api.peers import open_peer
+from hivecorp_runtime.api.request_ids import Ledger
 from hivecorp_runtime.background import every
-from hivecorp_runtime.database import open_database
-from hivecorp_runtime.ledger import Ledger
-from hivecorp_runtime.peers import open_peer
-from hivecorp_runtime.service import Service
+from hivecorp_runtime.db.database import open_database
+from hivecorp_runtime.serving.service import Service
 from hivecorp_search.shelves import open_shelves
 from hivecorp_tools.builtins.knowledge import Knowledge
 from hivecorp_tools.executions import Executions

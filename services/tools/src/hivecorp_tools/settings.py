@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 from pydantic_settings import NoDecode
 
-from hivecorp_runtime.identity import LOCAL_ADMIN
+from hivecorp_runtime.auth.identity import LOCAL_ADMIN
 from hivecorp_runtime.settings import MIB, Port
 from hivecorp_search.settings import EmbedderSettings
 from hivecorp_tools.definitions import Limits

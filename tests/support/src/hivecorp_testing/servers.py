@@ -6,7 +6,7 @@ from functools import cache
 
 from anyio.from_thread import start_blocking_portal
 
-from hivecorp_runtime.server import serving
+from hivecorp_runtime.serving.server import serving
 
 
 @cache

@@ -10,13 +10,13 @@ import sqlalchemy as sa
 from hive.agent.v1.agent_pb2 import Agent, CreateAgentRequest, ListAgentsRequest, UpdateAgentRequest
 from hivecorp_agent.agents import BUILT_IN, MUTABLE, check
 from hivecorp_agent.store.tables import agents, toolboxes
-from hivecorp_runtime import sql
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.updates import apply_update, check_etag
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
+from hivecorp_runtime.db.sql import matching
 from hivecorp_runtime.errors import AlreadyExists, NotFound, quoted
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.ledger import Ledger
-from hivecorp_runtime.paging import Page
-from hivecorp_runtime.sql import matching
-from hivecorp_runtime.updates import apply_update, check_etag
 
 _AGENT = sa.select(agents.c.agent).where(matching(agents, "company", "id"))
 _ROSTER = sa.select(agents.c.id, agents.c.role, agents.c.description, agents.c.agent.is_(None))

@@ -19,10 +19,10 @@ from hive.agent.v1.agent_pb2 import Turn, TurnEvent
 from hivecorp_agent.store import agents, turns
 from hivecorp_agent.store.tables import queue
 from hivecorp_agent.store.turns import Saved
-from hivecorp_runtime import sql
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
+from hivecorp_runtime.db.sql import matching
 from hivecorp_runtime.errors import ResourceExhausted
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.sql import matching
 
 _SECOND = 1_000_000
 _LONGEST_LOOK = 30 * _SECOND

@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from hivecorp_runtime import sql
-from hivecorp_runtime.ledger import ledger_table
+from hivecorp_runtime.api.request_ids import ledger_table
+from hivecorp_runtime.db import sql
 
 metadata = sa.MetaData()
 

@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import ListTurnsRequest, Turn, TurnEvent
 from hivecorp_agent.store.tables import events, queue, spending, toolboxes, turns
-from hivecorp_runtime import sql
+from hivecorp_runtime.api.paging import Page
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
+from hivecorp_runtime.db.sql import matching
 from hivecorp_runtime.errors import NotFound, quoted
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.paging import Page
-from hivecorp_runtime.sql import matching
 
 FINAL = (Turn.COMPLETED, Turn.FAILED, Turn.CANCELLED)
 _DAY = 86_400_000_000

@@ -4,7 +4,7 @@ import argparse
 import functools
 import sys
 
-from hivecorp_runtime.command import load_settings
+from hivecorp_runtime.serving.command import load_settings
 from hivecorp_search.embedder import load_model
 from hivecorp_search.settings import EmbedderSettings
 

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from prometheus_client import Counter, Gauge
 
 from hivecorp_runtime.background import every
-from hivecorp_runtime.database import Database
+from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.settings import MIB
 from hivecorp_search import text
 from hivecorp_search.embedder import Embedder, State, open_embedder

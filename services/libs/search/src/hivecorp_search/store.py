@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from hivecorp_runtime import sql
+from hivecorp_runtime.db import sql
 
 _BATCH_ITEMS, _BATCH_CHARACTERS = 64, 8000
 _LEASE_SECONDS, _LEASE_CHARACTERS_PER_SECOND = 30, 1000

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from hivecorp_memory.store.tables import companies
-from hivecorp_runtime import sql
+from hivecorp_runtime.db import sql
 
 _c = companies.c
 _ZONE = sa.select(_c.time_zone).where(_c.company == sa.bindparam("company"))

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from hive.memory.v1.memory_pb2 import ChatMessage, Room
 from hivecorp_memory.store import tables
 from hivecorp_memory.store.rows import ROWS_AT_ONCE, Rows
-from hivecorp_runtime import sql
+from hivecorp_runtime.db import sql
 
 whole = Rows(tables.messages, ChatMessage)
 brief = Rows(tables.messages, ChatMessage, without=("text",))

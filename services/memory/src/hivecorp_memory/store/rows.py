@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from google.protobuf.message import Message
 
-from hivecorp_runtime.sql import matching
+from hivecorp_runtime.db.sql import matching
 
 _LISTS = frozenset({"roles", "tags"})
 _IDS_AT_ONCE = 500

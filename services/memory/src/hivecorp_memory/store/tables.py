@@ -4,8 +4,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from hivecorp_runtime.ledger import ledger_table
-from hivecorp_runtime.sql import Text
+from hivecorp_runtime.api.request_ids import ledger_table
+from hivecorp_runtime.db.sql import Text
 from hivecorp_search.store import shelf_tables
 
 MIGRATIONS = Path(__file__).with_name("migrations")

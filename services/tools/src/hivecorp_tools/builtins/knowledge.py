@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2_grpc import MemoryServiceStub
+from hivecorp_runtime.api.peers import Peer
 from hivecorp_runtime.errors import NotFound, PermissionDenied, quoted
-from hivecorp_runtime.peers import Peer
 from hivecorp_tools.definitions import Json, ToolFailure
 from hivecorp_tools.output import continued
 from hivecorp_tools.sources.protocol import Call

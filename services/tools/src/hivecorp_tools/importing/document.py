@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from hivecorp_runtime.nesting import nests_within
+from hivecorp_runtime.api.nesting import nests_within
 from hivecorp_tools.definitions import Unusable
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import sqlalchemy as sa
 
 from hive.tools.v1 import tools_pb2 as pb
-from hivecorp_runtime.database import Database
-from hivecorp_runtime.paging import within_response
+from hivecorp_runtime.api.paging import within_response
+from hivecorp_runtime.db.database import Database
 from hivecorp_search.index import Index
 from hivecorp_search.shelves import Shelves
 from hivecorp_tools.grants import Acting

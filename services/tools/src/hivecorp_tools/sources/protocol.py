@@ -7,7 +7,7 @@ from typing import Protocol
 from google.protobuf.json_format import MessageToDict
 
 from hive.tools.v1.tools_pb2 import Source
-from hivecorp_runtime.identity import Caller
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_tools.definitions import Imported, Json
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from hive.tools.v1.tools_pb2 import ExecuteToolRequest, Execution, ListExecutionsRequest
-from hivecorp_runtime import sql
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
-from hivecorp_runtime.identity import Caller
 from hivecorp_tools.store.tables import executions
 
 type ExecutionRow = Any

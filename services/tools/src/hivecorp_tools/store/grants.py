@@ -5,7 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from hive.tools.v1.tools_pb2 import Grant
-from hivecorp_runtime import sql
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
 from hivecorp_tools.grants import EVERY_ROLE
 from hivecorp_tools.store.tables import grants

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from hivecorp_runtime import sql
+from hivecorp_runtime.db import sql
 from hivecorp_search.index import Entry
 from hivecorp_search.shelves import Shelves
 from hivecorp_search.store import Key

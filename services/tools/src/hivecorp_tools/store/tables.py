@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from hivecorp_runtime.ledger import ledger_table
-from hivecorp_runtime.sql import Text
+from hivecorp_runtime.api.request_ids import ledger_table
+from hivecorp_runtime.db.sql import Text
 from hivecorp_search.store import shelf_tables
 
 metadata = sa.MetaData()

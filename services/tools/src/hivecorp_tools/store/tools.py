@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from hive.tools.v1.tools_pb2 import Source, SyncReport, Tool
-from hivecorp_runtime import sql
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
 from hivecorp_tools.definitions import ImportedTool
 from hivecorp_tools.store.tables import companies, sources, tools

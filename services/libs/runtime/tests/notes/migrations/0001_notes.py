@@ -1,8 +1,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-from hivecorp_runtime import sql
-from hivecorp_runtime.ledger import ledger_table
+from hivecorp_runtime.api.request_ids import ledger_table
+from hivecorp_runtime.db import sql
 
 revision = "0001"
 down_revision = None

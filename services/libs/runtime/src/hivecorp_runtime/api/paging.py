@@ -8,8 +8,8 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_runtime.identity import Caller
 
 DEFAULT_PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from hivecorp_runtime.database import Database
+from hivecorp_runtime.db.database import Database
 
 
 @dataclass(frozen=True)

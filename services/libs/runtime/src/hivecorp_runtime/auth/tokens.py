@@ -9,8 +9,8 @@ from typing import Any
 
 import jwt
 
+from hivecorp_runtime.auth.identity import LOCAL_ADMIN, Caller
 from hivecorp_runtime.errors import Unauthenticated, Unavailable
-from hivecorp_runtime.identity import LOCAL_ADMIN, Caller
 from hivecorp_runtime.settings import ServerSettings
 
 _SERVICE_KEY_ID = "hive-service"

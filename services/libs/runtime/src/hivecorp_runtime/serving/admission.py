@@ -5,8 +5,8 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import ResourceExhausted
-from hivecorp_runtime.identity import Caller
 
 _BURST_SECONDS = 2
 

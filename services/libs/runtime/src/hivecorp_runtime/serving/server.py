@@ -10,9 +10,9 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from hivecorp_runtime.background import every
 from hivecorp_runtime.errors import StartupError
-from hivecorp_runtime.handlers import Handlers
-from hivecorp_runtime.reflection import add_reflection
-from hivecorp_runtime.service import Service
+from hivecorp_runtime.serving.handlers import Handlers
+from hivecorp_runtime.serving.reflection import add_reflection
+from hivecorp_runtime.serving.service import Service
 from hivecorp_runtime.settings import MIB, ServerSettings
 
 log = structlog.get_logger(__name__)

@@ -10,8 +10,8 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from hivecorp_runtime.api.nesting import nests_within
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_runtime.nesting import nests_within
 from hivecorp_runtime.settings import ServerSettings
 
 # Names end up in indexes, and PostgreSQL refuses an index entry of over 2,700 bytes.

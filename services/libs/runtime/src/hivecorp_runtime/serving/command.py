@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsError
 
 from hivecorp_runtime.errors import StartupError
-from hivecorp_runtime.server import OpenServices, serving
-from hivecorp_runtime.service import Service
+from hivecorp_runtime.serving.server import OpenServices, serving
+from hivecorp_runtime.serving.service import Service
 from hivecorp_runtime.settings import ServerSettings
 from hivecorp_runtime.telemetry import telemetry
 

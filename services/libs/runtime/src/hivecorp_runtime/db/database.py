@@ -13,8 +13,8 @@ from typing import Any, Concatenate
 import sqlalchemy as sa
 import structlog
 
+from hivecorp_runtime.db.migrations import migrate
 from hivecorp_runtime.errors import HiveError, ResourceExhausted, StartupError, Unavailable
-from hivecorp_runtime.migrations import migrate
 from hivecorp_runtime.settings import ServerSettings
 
 log = structlog.get_logger(__name__)

@@ -13,14 +13,14 @@ from google.protobuf.message_factory import GetMessageClass
 from opentelemetry import propagate, trace
 from prometheus_client import Counter, Histogram
 
-from hivecorp_runtime.admission import Capacity, RateLimit
+from hivecorp_runtime.api.validation import check_request
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.auth.tokens import Tokens
 from hivecorp_runtime.errors import DETAILS_KEY, HiveError, InvalidArgument
-from hivecorp_runtime.identity import Caller
-from hivecorp_runtime.service import Service
+from hivecorp_runtime.serving.admission import Capacity, RateLimit
+from hivecorp_runtime.serving.service import Service
 from hivecorp_runtime.settings import ServerSettings
 from hivecorp_runtime.telemetry import span
-from hivecorp_runtime.tokens import Tokens
-from hivecorp_runtime.validation import check_request
 
 log = structlog.get_logger(__name__)
 

@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from alembic.script import ScriptDirectory
 
-from hivecorp_runtime import sql
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import StartupError
 
 # Revisions reach their connection through `alembic.op`, of which a process has one.

@@ -8,9 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from hivecorp_runtime import sql
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import InvalidArgument, quoted
-from hivecorp_runtime.identity import Caller
 
 
 def ledger_table(metadata: sa.MetaData) -> sa.Table:

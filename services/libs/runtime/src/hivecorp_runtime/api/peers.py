@@ -10,10 +10,10 @@ from contextlib import asynccontextmanager
 import grpc
 from opentelemetry import propagate
 
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.auth.tokens import Tokens
 from hivecorp_runtime.errors import Unavailable, from_rpc_error
-from hivecorp_runtime.identity import Caller
 from hivecorp_runtime.settings import ServerSettings
-from hivecorp_runtime.tokens import Tokens
 
 _OPTIONS = [
     # One connection carries every call, so without this one replica would get them all.

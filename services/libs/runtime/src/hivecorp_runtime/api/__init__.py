@@ -1,0 +1,1 @@
+"""The conventions that every RPC follows, and calls from one service to another."""

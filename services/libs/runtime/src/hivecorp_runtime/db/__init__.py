@@ -1,0 +1,1 @@
+"""A service's database, on SQLite or PostgreSQL."""
