@@ -14,3 +14,6 @@ lint:
 breaking:
   use:
     - FILE
+  except:
+    # The first release declared no level. tests/api checks instead that a level is never lowered.
+    - RPC_SAME_IDEMPOTENCY_LEVEL

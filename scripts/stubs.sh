@@ -7,6 +7,11 @@ export PATH="$PWD/.venv/bin:$PATH"
 out=clients/python/src
 [ $# -gt 0 ] || set -- memory tools agent
 
+mkdir -p "$out/hive/options/v1"
+touch "$out/hive/options/__init__.py" "$out/hive/options/v1/__init__.py"
+python -m grpc_tools.protoc -I protos --python_out="$out" --mypy_out="quiet:$out" \
+    protos/hive/options/v1/options.proto
+
 for service in "$@"; do
     package=hive/$service/v1
     mkdir -p "$out/$package"

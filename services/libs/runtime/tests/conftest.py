@@ -20,6 +20,7 @@ from hivecorp_runtime.db import sql
 from hivecorp_runtime.db.database import open_database
 from hivecorp_runtime.serving.service import Service
 from hivecorp_runtime.settings import ServerSettings
+from hivecorp_testing.programs import ROOT
 from hivecorp_testing.servers import running
 
 HERE = Path(__file__).parent / "notes"
@@ -30,7 +31,7 @@ NOTES = sa.table("notes", sa.column("id", sql.Text), sa.column("text", sql.Text)
 def pb(tmp_path_factory):
     out = tmp_path_factory.mktemp("stubs")
     (out / "notes/v1").mkdir(parents=True)
-    flags = [f"-I{HERE}", f"--python_out={out}", f"--grpc_python_out={out}"]
+    flags = [f"-I{HERE}", f"-I{ROOT}/protos", f"--python_out={out}", f"--grpc_python_out={out}"]
     flags += [f"--descriptor_set_out={out}/notes/v1/descriptors.binpb", "--include_source_info"]
     subprocess.run(
         [sys.executable, "-m", "grpc_tools.protoc", *flags, "notes/v1/notes.proto"], check=True

@@ -24,6 +24,7 @@ from hivecorp_testing.tokens import SECRET, bearer
         ({"time": {"seconds": 2**60}}, "between the years"),
         ({"weight": math.nan}, "note.weight"),
         ({"weight": -1}, "note.weight"),
+        ({"balance": -math.inf}, "note.balance"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -32,6 +33,11 @@ def test_bad_field_is_named_and_nothing_is_stored(serve, pb, note, saying):
     with refused("INVALID_ARGUMENT", saying):
         stub.CreateNote(pb.CreateNoteRequest(note=note))
     assert not stub.ListNotes(pb.ListNotesRequest()).notes
+
+
+def test_a_field_has_the_rules_that_it_declares_whatever_its_name(serve, pb):
+    note = {"balance": -1, "room_id": "x" * 513, "attachment": "x" * 2000}
+    assert serve(max_text_bytes=1024).stub.CreateNote(pb.CreateNoteRequest(note=note)).id
 
 
 def test_invalid_utf8_is_an_invalid_argument(serve):

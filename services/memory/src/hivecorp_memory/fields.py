@@ -6,13 +6,14 @@ from collections.abc import Sized
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Link, Memory, Room
-from hivecorp_runtime.api.validation import MAX_NAME_BYTES, required
+from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import InvalidArgument
 
 MAX_WEIGHT = 5.0
 # With these, a memory whose content is 1 MiB still fits in a response.
+_MAX_NAME_BYTES = 512
 _MAX_HEADING_BYTES = 4096
 _MAX_SEQUENCE = 2**53
 
@@ -36,7 +37,7 @@ def check_memory(memory: Memory, where: str) -> None:
     required(memory.content, f"{where}.content")
     _check_roles(memory, where)
     _check_sizes(memory, where, _MAX_HEADING_BYTES, "title", "source")
-    _check_sizes(memory, where, MAX_NAME_BYTES, "supersedes", "principal", "etag")
+    _check_sizes(memory, where, _MAX_NAME_BYTES, "supersedes", "principal", "etag")
     if memory.vitality > 1:
         raise InvalidArgument(f"{where}.vitality is {memory.vitality}; it must be from 0 to 1")
     memory.type = memory.type or Memory.KNOWLEDGE
@@ -59,7 +60,7 @@ def complete_memory(memory: Memory, caller: Caller, where: str) -> Memory:
 def complete_message(message: ChatMessage, caller: Caller, where: str) -> ChatMessage:
     required(message.text, f"{where}.text")
     _check_roles(message, where)
-    _check_sizes(message, where, MAX_NAME_BYTES, "caused_by", "principal")
+    _check_sizes(message, where, _MAX_NAME_BYTES, "caused_by", "principal")
     check_sequence(message.sequence, f"{where}.sequence")
     message.kind = message.kind or ChatMessage.USER
     message.principal = message.principal or caller.user

@@ -30,17 +30,6 @@ from hivecorp_tools.store import indexing, tables
 
 MIGRATIONS = Path(__file__).parent / "store" / "migrations"
 
-# Sources have limits of their own, and a long task is shortened.
-_UNLIMITED = frozenset(
-    f"hive.tools.v1.{field}"
-    for field in (
-        "OpenApiSource.document",
-        "InlineSource.tools",
-        "RetrieveForTaskRequest.task",
-        "RetrieveForTaskRequest.context",
-    )
-)
-
 
 @asynccontextmanager
 async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
@@ -78,4 +67,4 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
             Executions(settings, database, ledger, listing, runner),
         )
         descriptor = tools_pb2.DESCRIPTOR.services_by_name["ToolRegistryService"]
-        yield Service(descriptor, servicer, database, _UNLIMITED, runner.drain)
+        yield Service(descriptor, servicer, database, runner.drain)

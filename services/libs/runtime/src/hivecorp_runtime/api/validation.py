@@ -2,8 +2,8 @@
 
 import json
 import math
-import re
-from collections.abc import Set
+from dataclasses import dataclass
+from functools import cache
 from typing import Any, NoReturn
 
 from google.protobuf.descriptor import FieldDescriptor
@@ -14,66 +14,81 @@ from hivecorp_runtime.api.nesting import nests_within
 from hivecorp_runtime.errors import InvalidArgument
 from hivecorp_runtime.settings import ServerSettings
 
-# Names end up in indexes, and PostgreSQL refuses an index entry of over 2,700 bytes.
-MAX_NAME_BYTES = 512
-_NAME_FIELD = re.compile(r"(.*_)?(ids?|roles?|tags|name|author|pattern)")
-
 # Years 1 to 9999, less a day at each end so that any time zone can show them.
 _SECONDS = range(-62135596800 + 86400, 253402300800 - 86400)
 
 
-def check_request(
-    message: Message, settings: ServerSettings, unlimited: Set[str], path: str = ""
-) -> None:
-    """Refuses unknown enum numbers, negative or infinite numbers, bad times and oversized fields.
+@dataclass(frozen=True)
+class _Rules:
+    """The options beside a field in its proto, as hive/options/v1/options.proto defines them."""
 
-    `unlimited` holds the full names of the fields whose size the service bounds itself.
-    """
+    non_negative: bool
+    max_bytes: int | None
+    own_limit: bool
+
+
+@cache
+def _rules(field: FieldDescriptor) -> _Rules:
+    options = {option.full_name: value for option, value in field.GetOptions().ListFields()}
+    return _Rules(
+        non_negative=options.get("hive.options.v1.non_negative", False),
+        max_bytes=options.get("hive.options.v1.max_bytes"),
+        own_limit=options.get("hive.options.v1.own_limit", False),
+    )
+
+
+def check_request(message: Message, settings: ServerSettings, path: str = "") -> None:
+    """Refuses unknown enum numbers, bad times, oversized fields and what breaks a field's rules."""
     for field, value in message.ListFields():
         name = path + field.name
-        limited = field.full_name not in unlimited
         if not field.is_repeated:
-            items = [(name, value)]
-        elif limited and len(value) > settings.max_batch_items:
+            _check_value(value, field, name, settings)
+            continue
+        if len(value) > settings.max_batch_items and not _rules(field).own_limit:
             raise InvalidArgument(
                 f"{name} has {len(value)} items and the limit is {settings.max_batch_items}; "
                 "send fewer at a time, or raise HIVE_MAX_BATCH_ITEMS",
                 reason="TOO_MANY_ITEMS",
             )
-        elif field.message_type and field.message_type.GetOptions().map_entry:
-            items = [(name, item) for entry in value.items() for item in entry]
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            for key, item in value.items():
+                _check_value(key, field, name, settings)
+                _check_value(item, field, name, settings)
         else:
-            items = [(f"{name}[{index}]", item) for index, item in enumerate(value)]
-
-        for where, item in items:
-            if isinstance(item, Timestamp):
-                if item.seconds not in _SECONDS or not 0 <= item.nanos < 10**9:
-                    raise InvalidArgument(f"{where} must be a time between the years 1 and 9999")
-            elif isinstance(item, Message):
-                check_request(item, settings, unlimited, f"{where}.")
-            elif isinstance(item, str | bytes):
-                if limited:
-                    _check_size(item, field, where, settings)
-            elif field.enum_type:
-                if item not in field.enum_type.values_by_number:
-                    names = ", ".join(known.name for known in field.enum_type.values[1:])
-                    raise InvalidArgument(f"{where} is {item}; it must be one of {names}")
-            elif not 0 <= item < math.inf:
-                raise InvalidArgument(f"{where} is {item}; it must be zero or more")
+            for index, item in enumerate(value):
+                _check_value(item, field, f"{name}[{index}]", settings)
 
 
-def _check_size(
-    value: str | bytes, field: FieldDescriptor, where: str, settings: ServerSettings
-) -> None:
+def _check_value(value: Any, field: FieldDescriptor, name: str, settings: ServerSettings) -> None:
+    if isinstance(value, Timestamp):
+        if value.seconds not in _SECONDS or not 0 <= value.nanos < 10**9:
+            raise InvalidArgument(f"{name} must be a time between the years 1 and 9999")
+    elif isinstance(value, Message):
+        check_request(value, settings, f"{name}.")
+    elif isinstance(value, str | bytes):
+        _check_size(value, _rules(field), name, settings)
+    elif field.enum_type:
+        if value not in field.enum_type.values_by_number:
+            known = ", ".join(each.name for each in field.enum_type.values[1:])
+            raise InvalidArgument(f"{name} is {value}; it must be one of {known}")
+    elif not math.isfinite(value):
+        raise InvalidArgument(f"{name} is {value}; it must be a finite number")
+    elif value < 0 and _rules(field).non_negative:
+        raise InvalidArgument(f"{name} is {value}; it must be zero or more")
+
+
+def _check_size(value: str | bytes, rules: _Rules, name: str, settings: ServerSettings) -> None:
+    if rules.own_limit:
+        return
     size = len(value.encode() if isinstance(value, str) else value)
-    if size > MAX_NAME_BYTES and _NAME_FIELD.fullmatch(field.name):
+    if rules.max_bytes is not None and size > rules.max_bytes:
         raise InvalidArgument(
-            f"{where} is {size} bytes and the limit is {MAX_NAME_BYTES}; use a shorter one",
+            f"{name} is {size} bytes and the limit is {rules.max_bytes}; use a shorter one",
             reason="TOO_LONG",
         )
     if size > settings.max_text_bytes:
         raise InvalidArgument(
-            f"{where} is {size} bytes and the limit is {settings.max_text_bytes}; "
+            f"{name} is {size} bytes and the limit is {settings.max_text_bytes}; "
             "split it, or raise HIVE_MAX_TEXT_BYTES",
             reason="TOO_LONG",
         )

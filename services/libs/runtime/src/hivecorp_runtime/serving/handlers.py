@@ -108,7 +108,7 @@ class Handlers:
                 raise InvalidArgument(
                     f"the request is not a valid {method.input_type.name}; text must be UTF-8"
                 ) from None
-            check_request(request, self._settings, self._service.unlimited_fields)
+            check_request(request, self._settings)
             if not method.server_streaming:
                 response: Message = await implementation(request, caller)
                 return response

@@ -15,7 +15,5 @@ class Service:
     """Has `async def Name(self, request, caller)` for each RPC; a generator if it streams."""
     database: Database
     """The service is healthy while this is."""
-    unlimited_fields: frozenset[str] = frozenset()
-    """Full names of the request fields whose size the service bounds itself."""
     drain: Callable[[], Awaitable[None]] | None = None
     """Awaited on shutdown, while the server still answers, to wind down long-running work."""
