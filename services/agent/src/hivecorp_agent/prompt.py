@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from hive.agent.v1.agent_pb2 import Agent, Turn
 from hive.memory.v1.memory_pb2 import AssembleContextResponse, ChatMessage, Memory
+from hivecorp_client.rendering import render_memories
 
 type Json = dict[str, Any]
 
@@ -53,9 +54,8 @@ class Prompt:
 
 def build(agent: Agent, turn: Turn, context: AssembleContextResponse, has_tools: bool) -> Prompt:
     zone = _zone(context.time_zone)
-    system = [_GUIDE.format(id=agent.id, role=agent.role), agent.instructions]
-    if context.standing:
-        system.append("\n".join(["## Company Knowledge", *map(_standing, context.standing)]))
+    guide = _GUIDE.format(id=agent.id, role=agent.role)
+    system = [guide, agent.instructions, render_memories(context.standing)]
 
     preface = [f"Today is {turn.create_time.ToDatetime(zone):%A, %Y-%m-%d} ({zone})."]
     if not has_tools:
@@ -142,11 +142,6 @@ def excerpt(text: str, length: int) -> str:
 
 def _is_own(message: ChatMessage, agent: Agent) -> bool:
     return message.kind == ChatMessage.AGENT and message.author.casefold() == agent.id
-
-
-def _standing(memory: Memory) -> str:
-    title = f"{memory.title}: " if memory.title else ""
-    return f"- [{Memory.Type.Name(memory.type).lower()}] {title}{memory.content}"
 
 
 def _memory(memory: Memory, zone: tzinfo) -> str:

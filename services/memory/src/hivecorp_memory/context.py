@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
@@ -14,6 +13,7 @@ from hive.memory.v1.memory_pb2 import (
     ChatMessage,
     Memory,
 )
+from hivecorp_client.rendering import render_memories
 from hivecorp_memory import excerpts, search, shelving
 from hivecorp_memory.access import Reader
 from hivecorp_memory.budget import Budget, take_recent
@@ -60,7 +60,7 @@ async def assemble(
         _take_recalled(context, budget, recalled, max(_RECALLED_TOKENS, total // 6))
 
     await db.read(take_what_is_called_up)
-    context.text = _render([*context.standing, *context.knowledge])
+    context.text = render_memories([*context.standing, *context.knowledge])
     context.estimated_tokens = total - budget.tokens
     return context
 
@@ -126,13 +126,3 @@ def _gist(*parts: str) -> tuple[str, ...]:
     """
     words = _WORD.findall(text.normalize(" ".join(parts)).casefold())
     return tuple(word for word in words if word not in ("a", "an", "the"))
-
-
-def _render(shown: Sequence[Memory]) -> str:
-    lines = ["## Company Knowledge"] if shown else []
-    for memory in shown:
-        title = f"{memory.title}: " if memory.title else ""
-        line = f"- [{Memory.Type.Name(memory.type).lower()}] {title}{memory.content}"
-        # One line each, so that no content can pass for a further memory, such as a rule.
-        lines.append(" ".join(line.split()))
-    return "\n".join(lines)
