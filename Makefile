@@ -31,7 +31,8 @@ lint: setup ## Check style, types, imports and protos
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	set -e; for config in $$(grep -l tool.importlinter pyproject.toml $(PACKAGES)); do \
+		$(BIN)/lint-imports --no-logo --no-cache $$config; done
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code
 	set -e; for api in tests/releases/*/api.binpb; do $(BIN)/buf breaking --against $$api; done

@@ -62,7 +62,7 @@ async def stop_calls(turn: LiveTurn) -> None:
     if calls:
         await turn.save()
         with suppress(HiveError):  # memory may be why the turn stops
-            await room.post_calls(turn, calls, patience=0)
+            await room.post_calls(turn, calls, retry_seconds=0)
 
 
 def _next_batch(turn: LiveTurn) -> Sequence[Call]:

@@ -20,17 +20,17 @@ from hivecorp_runtime.errors import DeadlineExceeded, NotFound, Unavailable
 _CALL_SECONDS = 30
 _RETRIEVAL_SECONDS = 10
 # A turn can do without tools, so it doesn't wait long for them.
-_RETRIEVAL_PATIENCE = 2
+_RETRIEVAL_RETRY_SECONDS = 2
 # The tools service limits a tool's time, and the turn's limit cancels the call.
 _TOOL_SECONDS = 86_400
 _LATEST_MESSAGES = 8
 
 
 class Memory:
-    def __init__(self, peer: Peer, patience: float) -> None:
+    def __init__(self, peer: Peer, retry_seconds: float) -> None:
         self._call = peer.call
         self._stub = memory_pb2_grpc.MemoryServiceStub(peer.channel)
-        self._patience = patience
+        self._retry_seconds = retry_seconds
 
     async def append(
         self,
@@ -38,19 +38,19 @@ class Memory:
         room_id: str,
         messages: Sequence[ChatMessage],
         request_id: str,
-        patience: float | None = None,
+        retry_seconds: float | None = None,
     ) -> Sequence[ChatMessage]:
         request = memory_pb2.AppendMessagesRequest(
             room_id=room_id, messages=messages, request_id=request_id
         )
-        patience = self._patience if patience is None else patience
+        retry_seconds = self._retry_seconds if retry_seconds is None else retry_seconds
         with _needed():
             response = await self._call(
                 self._stub.AppendMessages,
                 request,
                 caller,
-                seconds=patience + _CALL_SECONDS,
-                patience=patience,
+                seconds=retry_seconds + _CALL_SECONDS,
+                retry_seconds=retry_seconds,
             )
         return response.messages
 
@@ -59,7 +59,7 @@ class Memory:
     ) -> AssembleContextResponse:
         with _needed():
             return await self._call(
-                self._stub.AssembleContext, request, caller, patience=self._patience
+                self._stub.AssembleContext, request, caller, retry_seconds=self._retry_seconds
             )
 
     async def latest_texts(self, caller: Caller, role: str, room_id: str) -> list[str]:
@@ -69,13 +69,13 @@ class Memory:
         )
         with _needed():
             page = await self._call(
-                self._stub.ListMessages, request, caller, patience=self._patience
+                self._stub.ListMessages, request, caller, retry_seconds=self._retry_seconds
             )
         return [each.text for each in reversed(page.messages) if each.kind != ChatMessage.TOOL]
 
     async def record_use(self, caller: Caller, ids: Sequence[str], request_id: str) -> None:
         request = memory_pb2.RecordUseRequest(memory_ids=ids, request_id=request_id)
-        await self._call(self._stub.RecordUse, request, caller, patience=self._patience)
+        await self._call(self._stub.RecordUse, request, caller, retry_seconds=self._retry_seconds)
 
     async def record_feedback(
         self, caller: Caller, ids: Sequence[str], success: bool, request_id: str
@@ -96,27 +96,31 @@ class Memory:
 
 
 class Tools:
-    def __init__(self, peer: Peer, patience: float) -> None:
+    def __init__(self, peer: Peer, retry_seconds: float) -> None:
         self._call = peer.call
         self._stub = tools_pb2_grpc.ToolRegistryServiceStub(peer.channel)
-        self._patience = patience
+        self._retry_seconds = retry_seconds
 
     async def retrieve_for_task(
         self, caller: Caller, request: RetrieveForTaskRequest
     ) -> RetrieveForTaskResponse:
-        patience = min(self._patience, _RETRIEVAL_PATIENCE)
+        retry_seconds = min(self._retry_seconds, _RETRIEVAL_RETRY_SECONDS)
         return await self._call(
             self._stub.RetrieveForTask,
             request,
             caller,
             seconds=_RETRIEVAL_SECONDS,
-            patience=patience,
+            retry_seconds=retry_seconds,
         )
 
     async def execute(self, caller: Caller, request: ExecuteToolRequest) -> Execution:
         """The request id makes a repeat find the first execution, so no tool runs twice."""
         return await self._call(
-            self._stub.ExecuteTool, request, caller, seconds=_TOOL_SECONDS, patience=self._patience
+            self._stub.ExecuteTool,
+            request,
+            caller,
+            seconds=_TOOL_SECONDS,
+            retry_seconds=self._retry_seconds,
         )
 
     async def get(self, caller: Caller, execution_id: str) -> Execution:
@@ -138,7 +142,7 @@ class Tools:
     async def cancel(self, caller: Caller, request_id: str) -> Execution:
         request = tools_pb2.CancelExecutionRequest(execute_request_id=request_id)
         return await self._call(
-            self._stub.CancelExecution, request, caller, patience=self._patience
+            self._stub.CancelExecution, request, caller, retry_seconds=self._retry_seconds
         )
 
     async def purge(self, caller: Caller, room_id: str) -> None:

@@ -22,7 +22,9 @@ async def post_message(turn: LiveTurn) -> None:
     record.message_id, turn.progress.before_sequence = posted.id, posted.sequence
 
 
-async def post_calls(turn: LiveTurn, calls: Sequence[Call], patience: float | None = None) -> None:
+async def post_calls(
+    turn: LiveTurn, calls: Sequence[Call], retry_seconds: float | None = None
+) -> None:
     """Short notes, for the calling role alone, from which later turns know what was done."""
     notes = []
     for call in calls:
@@ -33,7 +35,7 @@ async def post_calls(turn: LiveTurn, calls: Sequence[Call], patience: float | No
     if notes:
         request_id = f"{calls[0].id}/{'done' if calls[0].state else f'waiting-{len(calls)}'}"
         await turn.world.memory.append(
-            turn.caller, turn.record.room_id, notes, request_id, patience
+            turn.caller, turn.record.room_id, notes, request_id, retry_seconds
         )
 
 
@@ -45,10 +47,10 @@ async def post_reply(turn: LiveTurn) -> None:
     if record.stop_reason == "max_tokens":
         text += "\n\n[This reply was cut off at its length limit.]"
     # The work is done and paid for, so it waits for memory for as long as the turn may last.
-    patience = max(seconds_left(turn), turn.world.settings.peer_wait_seconds)
+    retry_seconds = max(seconds_left(turn), turn.world.settings.peer_wait_seconds)
     message = _from_agent(turn, kind=ChatMessage.AGENT, text=text)
     await turn.world.memory.append(
-        turn.caller, record.room_id, [message], f"{record.id}/reply", patience
+        turn.caller, record.room_id, [message], f"{record.id}/reply", retry_seconds
     )
 
 

@@ -124,7 +124,7 @@ class AgentServicer:
 
     async def CreateAgent(self, request: pb.CreateAgentRequest, caller: Caller) -> pb.Agent:
         caller.require_admin("create an agent")
-        return await self._database.write(agents.create, self._world.ledger, caller, request)
+        return await self._database.write(agents.create, self._world.request_ids, caller, request)
 
     async def GetAgent(self, request: pb.GetAgentRequest, caller: Caller) -> pb.Agent:
         return await self._database.read(agents.get, caller, required(request.id, "id"))

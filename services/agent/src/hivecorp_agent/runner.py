@@ -95,14 +95,14 @@ class Runner:
         self._streams.close()
 
     async def _accept(self, caller: Caller, request: ChatRequest) -> str:
-        settings, ledger, carrier = self._settings, self._world.ledger, dict[str, str]()
+        settings, request_ids, carrier = self._settings, self._world.request_ids, dict[str, str]()
         propagate.inject(carrier)
         full = len(self._running) + len(self._claiming) > settings.max_running_turns
         # While stopping it only queues the turn, for another replica or the next start.
         seconds = None if self._draining else settings.turn_lease_seconds
 
         def store(conn: sa.Connection) -> tuple[str, Lease | None]:
-            if turn_id := ledger.replay(conn, caller, request):
+            if turn_id := request_ids.replay(conn, caller, request):
                 return turn_id, None
             if full:
                 raise ResourceExhausted(
@@ -112,7 +112,7 @@ class Runner:
                     retry_after=1,
                 )
             agent, turn = draft(conn, settings, caller, request)
-            ledger.record(conn, caller, request, turn.id)
+            request_ids.record(conn, caller, request, turn.id)
             saved = Saved(turn, agent.role, turn.id, 1, agent.SerializeToString())
             parent, most = carrier.get("traceparent", ""), settings.max_queued_turns
             return turn.id, queue.enqueue(conn, caller, saved, parent, most, seconds)

@@ -15,7 +15,7 @@ from hivecorp_agent.store import MIGRATIONS, tables
 from hivecorp_agent.watching import Streams
 from hivecorp_agent.world import World
 from hivecorp_runtime.api.peers import open_peer
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.background import every
 from hivecorp_runtime.db.database import open_database
 from hivecorp_runtime.serving.service import Service
@@ -33,7 +33,7 @@ async def open_service(settings: AgentSettings) -> AsyncIterator[Service]:
         world = World(
             settings,
             database,
-            Ledger(tables.request_ids, settings.request_id_days),
+            RequestIds(tables.request_ids, settings.request_id_days),
             Memory(memory, settings.peer_wait_seconds),
             Tools(tools, settings.peer_wait_seconds),
             await enter(open_model(settings)),
@@ -46,7 +46,9 @@ async def open_service(settings: AgentSettings) -> AsyncIterator[Service]:
         await enter(every(min(1, settings.turn_lease_seconds / 4), runner.renew, "renew leases"))
         runner.wake = await enter(every(_POLL_SECONDS, runner.dispatch, "start turns"))
         await enter(every(1, partial(approvals.wake_decided, world), "wake decided turns"))
-        await enter(every(3600, partial(database.write, world.ledger.expire), "expire request ids"))
+        await enter(
+            every(3600, partial(database.write, world.request_ids.expire), "expire request ids")
+        )
         yield Service(
             agent_pb2.DESCRIPTOR.services_by_name["AgentService"],
             AgentServicer(world, runner, streams),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hivecorp_agent.model import Model
 from hivecorp_agent.peers import Memory, Tools
 from hivecorp_agent.settings import AgentSettings
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.db.database import Database
 
 
@@ -13,7 +13,7 @@ from hivecorp_runtime.db.database import Database
 class World:
     settings: AgentSettings
     database: Database
-    ledger: Ledger
+    request_ids: RequestIds
     memory: Memory
     tools: Tools
     model: Model

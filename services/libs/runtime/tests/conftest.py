@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.api.peers import open_peer
-from hivecorp_runtime.api.request_ids import Ledger, ledger_table
+from hivecorp_runtime.api.request_ids import RequestIds, request_ids_table
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.db.database import open_database
 from hivecorp_runtime.serving.service import Service
@@ -45,15 +45,15 @@ def pb(tmp_path_factory):
 class Notes:
     def __init__(self, pb, settings, database):
         self.pb, self.settings, self.database = pb, settings, database
-        self.ledger = Ledger(ledger_table(sa.MetaData()), settings.request_id_days)
+        self.request_ids = RequestIds(request_ids_table(sa.MetaData()), settings.request_id_days)
         self.released = asyncio.Event()
 
     async def CreateNote(self, request, caller):
         def create(conn):
-            if not (note_id := self.ledger.replay(conn, caller, request)):
+            if not (note_id := self.request_ids.replay(conn, caller, request)):
                 note_id = sql.new_id("note")
                 conn.execute(NOTES.insert().values(id=note_id, text=request.note.text))
-                self.ledger.record(conn, caller, request, note_id)
+                self.request_ids.record(conn, caller, request, note_id)
             return self.pb.Note(id=note_id)
 
         return await self.database.write(create)
@@ -77,7 +77,9 @@ class Notes:
             self.settings, source="relay", target="notes", address=request.text
         ) as peer:
             method, own = self.pb.Stub(peer.channel).WhoAmI, "own" in request.tags
-            return await peer.call(method, request, caller, patience=request.weight, own_token=own)
+            return await peer.call(
+                method, request, caller, retry_seconds=request.weight, own_token=own
+            )
 
     async def Crash(self, request, caller):
         raise KeyError(request.text)

@@ -61,9 +61,9 @@ def test_request_id_makes_one_record_across_replicas_until_it_expires(serve, pb,
     with refused("INVALID_ARGUMENT", "other content"):
         first.stub.CreateNote(pb.CreateNoteRequest(note={"text": "twice"}, request_id="r1"))
 
-    portal().call(first.notes.database.write, first.notes.ledger.expire)
+    portal().call(first.notes.database.write, first.notes.request_ids.expire)
     assert first.stub.CreateNote(request).id in ids
-    portal().call(first.notes.database.write, replace(first.notes.ledger, days=0).expire)
+    portal().call(first.notes.database.write, replace(first.notes.request_ids, days=0).expire)
     assert first.stub.CreateNote(request).id not in ids
 
 

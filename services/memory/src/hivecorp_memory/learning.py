@@ -7,7 +7,7 @@ from hivecorp_memory import fields, graph, shelving
 from hivecorp_memory.access import Reader
 from hivecorp_memory.memories import not_found
 from hivecorp_memory.store import companies, links, memories, tables
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import InvalidArgument
 
@@ -18,13 +18,13 @@ _LEARNED = ("use_count", "success_count", "failure_count", "vitality", "active_t
 
 def record(
     conn: sa.Connection,
-    ledger: Ledger,
+    request_ids: RequestIds,
     request: RecordUseRequest | RecordFeedbackRequest,
     caller: Caller,
 ) -> None:
     fields.some(request.memory_ids, "memory_ids")
     success = _verdict(request) if isinstance(request, RecordFeedbackRequest) else None
-    if ledger.replay(conn, caller, request) is not None:
+    if request_ids.replay(conn, caller, request) is not None:
         return
     companies.lock(conn, caller.company)
     used = _still_there(conn, caller, list(dict.fromkeys(request.memory_ids)))
@@ -38,7 +38,7 @@ def record(
             memory.vitality = 1
             memory.active_time.CopyFrom(fields.now())
     memories.brief.update(conn, caller.company, used, _LEARNED)
-    ledger.record(conn, caller, request, "")
+    request_ids.record(conn, caller, request, "")
 
 
 def _verdict(request: RecordFeedbackRequest) -> bool:

@@ -12,7 +12,7 @@ from hivecorp_memory.access import Reader
 from hivecorp_memory.store import companies, links, tables
 from hivecorp_memory.store import memories as store
 from hivecorp_runtime.api.paging import Page
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.api.updates import apply_update, check_etag
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
@@ -26,7 +26,7 @@ _MUTABLE = ("type", "title", "content", "tags", "source", "roles", "room_id", "a
 def create(
     conn: sa.Connection,
     shelves: Shelves,
-    ledger: Ledger,
+    request_ids: RequestIds,
     request: pb.CreateMemoryRequest | pb.BatchCreateMemoriesRequest,
     caller: Caller,
 ) -> list[Memory]:
@@ -35,14 +35,14 @@ def create(
     else:
         fields.some(request.memories, "memories")
         new = [_new(each, caller, f"memories[{n}]") for n, each in enumerate(request.memories)]
-    if (first := ledger.replay(conn, caller, request)) is not None:
+    if (first := request_ids.replay(conn, caller, request)) is not None:
         return [get(conn, caller, memory_id) for memory_id in first.split()]
 
     companies.lock(conn, caller.company)
     replaced = [_supersede(conn, caller, memory) for memory in new if memory.supersedes]
     store.insert(conn, caller.company, new)
     shelving.shelve(conn, shelves, caller.company, new + replaced)
-    ledger.record(conn, caller, request, " ".join(memory.id for memory in new))
+    request_ids.record(conn, caller, request, " ".join(memory.id for memory in new))
     return new
 
 

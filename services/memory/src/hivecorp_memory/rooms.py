@@ -12,7 +12,7 @@ from hivecorp_memory.store import companies, tables
 from hivecorp_memory.store import messages as store
 from hivecorp_memory.store.memories import ids_in_room
 from hivecorp_runtime.api.paging import Page
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
@@ -23,13 +23,13 @@ from hivecorp_search.shelves import Shelves
 def append(
     conn: sa.Connection,
     shelves: Shelves,
-    ledger: Ledger,
+    request_ids: RequestIds,
     request: pb.AppendMessagesRequest,
     caller: Caller,
 ) -> list[ChatMessage]:
     caller.require_room(required(request.room_id, "room_id"))
     new = _new_messages(request, caller)
-    if (first := ledger.replay(conn, caller, request)) is not None:
+    if (first := request_ids.replay(conn, caller, request)) is not None:
         return [get(conn, caller, message_id) for message_id in first.split()]
 
     room = open_room(conn, caller.company, Room(id=request.room_id))
@@ -38,7 +38,7 @@ def append(
         message.sequence = sequence
     room.update_time.CopyFrom(fields.now())
     add(conn, shelves, caller.company, room, new)
-    ledger.record(conn, caller, request, " ".join(message.id for message in new))
+    request_ids.record(conn, caller, request, " ".join(message.id for message in new))
     return new
 
 

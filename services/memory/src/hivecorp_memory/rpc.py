@@ -17,7 +17,7 @@ from hivecorp_memory import (
 )
 from hivecorp_memory.excerpts import echo
 from hivecorp_memory.settings import MemorySettings
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db.database import Database
@@ -26,21 +26,29 @@ from hivecorp_search.shelves import Shelves
 
 class MemoryServicer:
     def __init__(
-        self, settings: MemorySettings, database: Database, shelves: Shelves, ledger: Ledger
+        self,
+        settings: MemorySettings,
+        database: Database,
+        shelves: Shelves,
+        request_ids: RequestIds,
     ) -> None:
         self._settings = settings
         self._db = database
         self._shelves = shelves
-        self._ledger = ledger
+        self._request_ids = request_ids
 
     async def CreateMemory(self, request: pb.CreateMemoryRequest, caller: Caller) -> pb.Memory:
-        made = await self._db.write(memories.create, self._shelves, self._ledger, request, caller)
+        made = await self._db.write(
+            memories.create, self._shelves, self._request_ids, request, caller
+        )
         return made[0]
 
     async def BatchCreateMemories(
         self, request: pb.BatchCreateMemoriesRequest, caller: Caller
     ) -> pb.BatchCreateMemoriesResponse:
-        made = await self._db.write(memories.create, self._shelves, self._ledger, request, caller)
+        made = await self._db.write(
+            memories.create, self._shelves, self._request_ids, request, caller
+        )
         return pb.BatchCreateMemoriesResponse(memories=echo(made))
 
     async def GetMemory(self, request: pb.GetMemoryRequest, caller: Caller) -> pb.Memory:
@@ -75,11 +83,11 @@ class MemoryServicer:
         return Empty()
 
     async def RecordUse(self, request: pb.RecordUseRequest, caller: Caller) -> Empty:
-        await self._db.write(learning.record, self._ledger, request, caller)
+        await self._db.write(learning.record, self._request_ids, request, caller)
         return Empty()
 
     async def RecordFeedback(self, request: pb.RecordFeedbackRequest, caller: Caller) -> Empty:
-        await self._db.write(learning.record, self._ledger, request, caller)
+        await self._db.write(learning.record, self._request_ids, request, caller)
         return Empty()
 
     async def Consolidate(
@@ -92,7 +100,7 @@ class MemoryServicer:
     async def AppendMessages(
         self, request: pb.AppendMessagesRequest, caller: Caller
     ) -> pb.AppendMessagesResponse:
-        made = await self._db.write(rooms.append, self._shelves, self._ledger, request, caller)
+        made = await self._db.write(rooms.append, self._shelves, self._request_ids, request, caller)
         return pb.AppendMessagesResponse(messages=echo(made))
 
     async def GetMessage(self, request: pb.GetMessageRequest, caller: Caller) -> pb.ChatMessage:

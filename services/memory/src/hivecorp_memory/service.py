@@ -9,7 +9,7 @@ from hivecorp_memory import shelving, upkeep
 from hivecorp_memory.rpc import MemoryServicer
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_memory.store import tables
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.background import every
 from hivecorp_runtime.db.database import open_database
 from hivecorp_runtime.serving.service import Service
@@ -18,17 +18,17 @@ from hivecorp_search.shelves import open_shelves
 
 @asynccontextmanager
 async def open_service(settings: MemorySettings) -> AsyncIterator[Service]:
-    ledger = Ledger(tables.request_ids, settings.request_id_days)
+    request_ids = RequestIds(tables.request_ids, settings.request_id_days)
     async with (
         open_database(settings, "memory", tables.MIGRATIONS) as database,
         open_shelves("memory", settings, database, tables.shelves, shelving.load) as shelves,
         every(
             min(settings.upkeep_seconds, 60), partial(upkeep.run_due, database, settings), "upkeep"
         ),
-        every(3600, partial(database.write, ledger.expire), "request ids"),
+        every(3600, partial(database.write, request_ids.expire), "request ids"),
     ):
         yield Service(
             memory_pb2.DESCRIPTOR.services_by_name["MemoryService"],
-            MemoryServicer(settings, database, shelves, ledger),
+            MemoryServicer(settings, database, shelves, request_ids),
             database,
         )

@@ -11,7 +11,7 @@ import structlog
 from hive.tools.v1 import tools_pb2 as pb
 from hive.tools.v1.tools_pb2 import Execution, Grant
 from hivecorp_runtime.api.paging import Page
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.db.database import Database
@@ -45,12 +45,12 @@ _POLL_SECONDS = 0.1
 class Executions:
     settings: ToolsSettings
     database: Database
-    ledger: Ledger
+    request_ids: RequestIds
     listing: Listing
     runner: Runner
 
     async def execute(self, caller: Caller, request: pb.ExecuteToolRequest) -> Execution:
-        known = await self.database.read(self.ledger.replay, caller, request)
+        known = await self.database.read(self.request_ids.replay, caller, request)
         execution_id = known or await self.runner.detach(self._admit_and_run(caller, request))
         row = await self._settled((caller.company, execution_id))
         if not row.tool_version:
@@ -107,7 +107,7 @@ class Executions:
         tool: ToolRow,
         approval: Approval,
     ) -> tuple[ExecutionRow, bool]:
-        if known := self.ledger.replay(conn, caller, request):
+        if known := self.request_ids.replay(conn, caller, request):
             return store.get(conn, (caller.company, known)), False
         values: Json
         if approval == NOT_GRANTED:
@@ -125,7 +125,7 @@ class Executions:
             values = {"state": Execution.RUNNING, "lapse_time": sql.from_now(store.LEASE_SECONDS)}
         version = "" if approval == NOT_GRANTED else tools.tool_version(tool)
         row = store.add(conn, caller, request, tool_version=version, **values)
-        self.ledger.record(conn, caller, request, row.id)
+        self.request_ids.record(conn, caller, request, row.id)
         return row, True
 
     async def _decide_and_run(self, caller: Caller, request: pb.ResolveExecutionRequest) -> None:
@@ -182,11 +182,11 @@ class Executions:
         return read_arguments(text, tool.name, schema, self.settings.max_json_depth)
 
     def _find_or_bar(self, conn: sa.Connection, caller: Caller, request_id: str) -> str | None:
-        # No real call has this content, so the ledger refuses any that comes later with the id.
+        # No real call has this content, so any that comes later with the id is refused.
         barrier = pb.ExecuteToolRequest(request_id=request_id)
         with suppress(HiveError):
-            if self.ledger.replay(conn, caller, barrier) is None:
-                self.ledger.record(conn, caller, barrier, "")
+            if self.request_ids.replay(conn, caller, barrier) is None:
+                self.request_ids.record(conn, caller, barrier, "")
         return store.id_for_request(conn, caller, request_id)
 
     async def _settled(self, key: Key) -> ExecutionRow:

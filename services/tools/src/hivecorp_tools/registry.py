@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from hive.tools.v1 import tools_pb2 as pb
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.api.updates import apply_update, check_etag
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
@@ -31,7 +31,7 @@ _MAX_WARNING_CHARS = 300
 @dataclass(frozen=True)
 class Registry:
     database: Database
-    ledger: Ledger
+    request_ids: RequestIds
     shelves: Shelves
     kinds: Mapping[str, SourceKind]
     _prepared: set[str] = field(default_factory=set)
@@ -63,7 +63,7 @@ class Registry:
             raise InvalidArgument("source needs one of openapi, mcp and inline")
 
         def made_before(conn: sa.Connection) -> pb.Source | None:
-            if self.ledger.replay(conn, caller, request):
+            if self.request_ids.replay(conn, caller, request):
                 return tools.get_source(conn, company, source.id)
             if tools.find_source(conn, company, source.id):
                 raise AlreadyExists(
@@ -75,7 +75,7 @@ class Registry:
             tools.begin_change(conn, company)
             if made := made_before(conn):
                 return made
-            self.ledger.record(conn, caller, request, source.id)
+            self.request_ids.record(conn, caller, request, source.id)
             return self._store(conn, company, source, imported)
 
         if not (shown := await self.database.read(made_before)):
@@ -143,10 +143,10 @@ class Registry:
         if role != role.strip():
             raise InvalidArgument(f"grant.role is {quoted(role)}; remove the space around it")
         tools.begin_change(conn, caller.company)
-        if known := self.ledger.replay(conn, caller, request):
+        if known := self.request_ids.replay(conn, caller, request):
             return grants.get(conn, caller.company, known)
         grant = grants.add(conn, caller.company, request.grant)
-        self.ledger.record(conn, caller, request, grant.id)
+        self.request_ids.record(conn, caller, request, grant.id)
         return grant
 
     def delete_grant(self, conn: sa.Connection, company: str, grant_id: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hive.tools.v1 import tools_pb2
 from hivecorp_runtime.api.peers import open_peer
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.background import every
 from hivecorp_runtime.db.database import open_database
 from hivecorp_runtime.serving.service import Service
@@ -48,14 +48,14 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
             "mcp": await enter(aclosing(Mcp(settings))),
             "inline": Inline(settings),
         }
-        ledger = Ledger(tables.request_ids, settings.request_id_days)
-        registry = Registry(database, ledger, shelves, kinds)
+        request_ids = RequestIds(tables.request_ids, settings.request_id_days)
+        registry = Registry(database, request_ids, shelves, kinds)
         listing = Listing(await unavailable_builtins(settings))
         runner = Runner(settings, database, kinds)
 
         await enter(every(1, runner.tend, "tool leases"))
         await enter(every(10, registry.resume_indexing, "tool indexing"))
-        await enter(every(3600, partial(database.write, ledger.expire), "tool request ids"))
+        await enter(every(3600, partial(database.write, request_ids.expire), "tool request ids"))
         # Once more after the server has stopped, for the tools that began during the first drain.
         stack.push_async_callback(runner.drain)
 
@@ -64,7 +64,7 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
             registry,
             listing,
             Retriever(database, shelves, listing),
-            Executions(settings, database, ledger, listing, runner),
+            Executions(settings, database, request_ids, listing, runner),
         )
         descriptor = tools_pb2.DESCRIPTOR.services_by_name["ToolRegistryService"]
         yield Service(descriptor, servicer, database, runner.drain)

@@ -11,7 +11,7 @@ from hive.agent.v1.agent_pb2 import Agent, CreateAgentRequest, ListAgentsRequest
 from hivecorp_agent.agents import BUILT_IN, MUTABLE, check
 from hivecorp_agent.store.tables import agents, toolboxes
 from hivecorp_runtime.api.paging import Page
-from hivecorp_runtime.api.request_ids import Ledger
+from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.api.updates import apply_update, check_etag
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
@@ -54,15 +54,15 @@ def page(
 
 
 def create(
-    conn: sa.Connection, ledger: Ledger, caller: Caller, request: CreateAgentRequest
+    conn: sa.Connection, request_ids: RequestIds, caller: Caller, request: CreateAgentRequest
 ) -> Agent:
-    if made := ledger.replay(conn, caller, request):
+    if made := request_ids.replay(conn, caller, request):
         return get(conn, caller, made)
     agent = Agent(id=request.agent.id, **{name: getattr(request.agent, name) for name in MUTABLE})
     sql.lock(conn, "agent", caller.company, agent.id)
     if _find(conn, caller.company, agent.id):
         raise AlreadyExists(f"agent {quoted(agent.id)} exists; update it, or choose another id")
-    ledger.record(conn, caller, request, agent.id)
+    request_ids.record(conn, caller, request, agent.id)
     return _put(conn, caller.company, agent)
 
 

@@ -2,12 +2,12 @@
 
 import sqlalchemy as sa
 
-from hivecorp_runtime.api.request_ids import ledger_table
+from hivecorp_runtime.api.request_ids import request_ids_table
 from hivecorp_runtime.db import sql
 
 metadata = sa.MetaData()
 
-request_ids = ledger_table(metadata)
+request_ids = request_ids_table(metadata)
 
 agents = sa.Table(
     "agents",

@@ -1,4 +1,4 @@
-"""The errors that logic raises. Each knows its gRPC status; `handlers.py` sends it."""
+"""The errors that logic raises. Each knows its gRPC status; `serving/handlers.py` sends it."""
 
 from datetime import timedelta
 from typing import ClassVar

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from hivecorp_runtime.api.request_ids import ledger_table
+from hivecorp_runtime.api.request_ids import request_ids_table
 from hivecorp_runtime.db.sql import Text
 from hivecorp_search.store import shelf_tables
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 metadata = sa.MetaData()
-request_ids = ledger_table(metadata)
+request_ids = request_ids_table(metadata)
 shelves = shelf_tables(metadata)
 
 companies = sa.Table(

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from hivecorp_runtime.api.request_ids import ledger_table
+from hivecorp_runtime.api.request_ids import request_ids_table
 from hivecorp_runtime.db.sql import Text
 from hivecorp_search.store import shelf_tables
 
@@ -103,5 +103,5 @@ executions = sa.Table(
     sa.Index("executions_by_request", "company", "request_id"),
 )
 
-request_ids = ledger_table(metadata)
+request_ids = request_ids_table(metadata)
 shelves = shelf_tables(metadata)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import random
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,6 +12,7 @@ from opentelemetry import propagate
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.auth.tokens import Tokens
 from hivecorp_runtime.errors import Unavailable, from_rpc_error
+from hivecorp_runtime.retry import Backoff
 from hivecorp_runtime.settings import ServerSettings
 
 _OPTIONS = [
@@ -28,6 +28,8 @@ _OPTIONS = [
 
 
 class Peer:
+    """A connection to another Hive service."""
+
     def __init__(self, channel: grpc.aio.Channel, tokens: Tokens, source: str, label: str) -> None:
         self.channel = channel
         self._tokens = tokens
@@ -41,32 +43,31 @@ class Peer:
         caller: Caller,
         *,
         seconds: float = 30,
-        patience: float = 3,
+        retry_seconds: float = 3,
         own_token: bool = False,
     ) -> Response:
         """Makes a call that is safe to repeat, and raises its refusal as a HiveError.
 
-        `seconds` is the deadline. A service that is away or full is tried again for `patience`
-        seconds from the first failure, which may come long after the call began. `own_token`
-        forwards the person's token in place of the service's identity.
+        `seconds` is the deadline. A service that is unreachable or overloaded is tried again for
+        `retry_seconds`. `own_token` forwards the person's token in place of the service's identity.
         """
         token = caller.token if own_token else self._tokens.on_behalf_of(caller, self._source)
         metadata = {"authorization": f"Bearer {token}"} if token else {}
         propagate.inject(metadata)
-        deadline = last_try = time.monotonic() + seconds
-        pause = 0.05
+        deadline = time.monotonic() + seconds
+        backoff = Backoff(0.05, 1, seconds=retry_seconds)
         while True:
             left = deadline - time.monotonic()
             try:
                 return await method(request, metadata=tuple(metadata.items()), timeout=left)
             except grpc.aio.AioRpcError as cause:
                 error = from_rpc_error(cause, self._label)
-            passing = isinstance(error, Unavailable) or error.reason == "OVERLOADED"
-            last_try = min(last_try, time.monotonic() + patience)
-            if not passing or time.monotonic() + pause > last_try:
+            if not (isinstance(error, Unavailable) or error.reason == "OVERLOADED"):
                 raise error
-            await asyncio.sleep(pause * random.uniform(0.5, 1))
-            pause = min(pause * 2, 1)
+            pause = backoff.pause_or_raise(error)
+            if time.monotonic() + pause > deadline:
+                raise error
+            await asyncio.sleep(pause)
 
 
 @asynccontextmanager

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,7 +13,7 @@ from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import InvalidArgument, quoted
 
 
-def ledger_table(metadata: sa.MetaData) -> sa.Table:
+def request_ids_table(metadata: sa.MetaData) -> sa.Table:
     """Declares the table, which holds hashes and ids and never a user's text."""
     return sa.Table(
         "request_ids",
@@ -26,11 +26,17 @@ def ledger_table(metadata: sa.MetaData) -> sa.Table:
     )
 
 
-@dataclass(frozen=True)
-class Ledger:
-    """Call `replay`, then `record`, in the transaction that does the work.
+class _RequestRow(NamedTuple):
+    digest: str
+    result: str
 
-    An id belongs to one user and one kind of request. Without one, both calls do nothing.
+
+@dataclass(frozen=True)
+class RequestIds:
+    """The request ids that a service has seen.
+
+    Call `replay`, then `record`, in the transaction that does the work. An id belongs to one user
+    and one kind of request. Without one, both calls do nothing.
     """
 
     table: sa.Table
@@ -38,8 +44,7 @@ class Ledger:
 
     @cached_property
     def _find(self) -> sa.Executable:
-        query = sa.select(self.table.c.digest, self.table.c.result)
-        return query.where(sql.matching(self.table, "company", "key"))
+        return sql.select(_RequestRow, self.table).where(sql.matching(self.table, "company", "key"))
 
     def replay(self, conn: sa.Connection, caller: Caller, request: Any) -> str | None:
         """What `record` was given for this request id, or None if it is new."""
@@ -47,7 +52,9 @@ class Ledger:
             return None
         key = _key(caller, request)
         sql.lock(conn, "request", caller.company, key)
-        row = conn.execute(self._find, {"is_company": caller.company, "is_key": key}).first()
+        row = sql.first(
+            conn, _RequestRow, self._find, {"is_company": caller.company, "is_key": key}
+        )
         if row and row.digest != _digest(request):
             raise InvalidArgument(
                 f"request_id {quoted(request.request_id)} was used before with other content; "

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -15,12 +16,13 @@ import structlog
 
 from hivecorp_runtime.db.migrations import migrate
 from hivecorp_runtime.errors import HiveError, ResourceExhausted, StartupError, Unavailable
+from hivecorp_runtime.retry import Backoff
 from hivecorp_runtime.settings import ServerSettings
 
 log = structlog.get_logger(__name__)
 
 _DEADLOCK, _DISK_FULL = "40P01", "53100"  # PostgreSQL's SQLSTATE codes
-_DEADLOCK_RETRIES = 3
+_DEADLOCK_ATTEMPTS = 4
 _WAIT_SECONDS = 5
 
 
@@ -89,7 +91,7 @@ class Database:
         return asyncio.get_running_loop().run_in_executor(threads, job)
 
     def _transact[T](self, writes: bool, work: Callable[[sa.Connection], T]) -> T:
-        retries = _DEADLOCK_RETRIES
+        backoff = Backoff(0.002, 0.01, attempts=_DEADLOCK_ATTEMPTS)
         while True:
             try:
                 with (self._engine if writes else self._snapshots).begin() as conn:
@@ -97,9 +99,10 @@ class Database:
                         conn.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
                     return work(conn)
             except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
-                if getattr(error.orig, "sqlstate", None) != _DEADLOCK or not retries:
-                    raise _explain(error.orig) from error
-                retries -= 1
+                refusal = _explain(error.orig)
+                if getattr(error.orig, "sqlstate", None) != _DEADLOCK:
+                    raise refusal from error
+                time.sleep(backoff.pause_or_raise(refusal))
 
 
 def _explain(error: BaseException | None) -> HiveError:

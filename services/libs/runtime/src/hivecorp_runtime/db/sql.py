@@ -5,7 +5,9 @@ import json
 import re
 import secrets
 import time
+from collections.abc import Mapping
 from functools import cache
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -44,6 +46,34 @@ def from_now(seconds: float) -> int:
 def new_id(prefix: str) -> str:
     """An unguessable id that sorts by creation time, which keeps index inserts at one end."""
     return f"{prefix}_{now():014x}{secrets.token_hex(6)}"
+
+
+def select(row_type: type[NamedTuple], table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
+    """Selects the columns that are named by the row type's fields, for `rows` or `first`.
+
+    That is how every store types its rows, unless the API has a message that is the row.
+    """
+    return sa.select(*(table.c[name] for name in row_type._fields))
+
+
+def rows[R: NamedTuple](
+    conn: sa.Connection,
+    row_type: type[R],
+    query: sa.Executable,
+    parameters: Mapping[str, object] | None = None,
+) -> list[R]:
+    """Runs a query whose columns are the row type's fields, in their order."""
+    return [row_type._make(row) for row in conn.execute(query, parameters)]
+
+
+def first[R: NamedTuple](
+    conn: sa.Connection,
+    row_type: type[R],
+    query: sa.Executable,
+    parameters: Mapping[str, object] | None = None,
+) -> R | None:
+    row = conn.execute(query, parameters).first()
+    return None if row is None else row_type._make(row)
 
 
 def matching(table: sa.Table, *columns: str) -> sa.ColumnElement[bool]:

@@ -35,12 +35,17 @@ class RateLimit:
         self._buckets[key] = (tokens - 1, now)
         self._buckets.move_to_end(key)
         # A bucket that has filled up again is the same as none.
-        while next(iter(self._buckets.values()))[1] < now - self._burst / self._rate:
+        refill_seconds = self._burst / self._rate
+        while self._oldest_use() < now - refill_seconds:
             self._buckets.popitem(last=False)
+
+    def _oldest_use(self) -> float:
+        _, used = next(iter(self._buckets.values()))
+        return used
 
 
 class Capacity:
-    """A number of slots, for which nobody waits."""
+    """A limit on the calls in progress. One past it is refused, not queued."""
 
     def __init__(self, slots: int, setting: str) -> None:
         self._free = slots

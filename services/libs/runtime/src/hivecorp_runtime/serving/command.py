@@ -36,7 +36,8 @@ def argument_parser(
     lines = []
     for variable, default, meaning in describe(kind):
         text = textwrap.fill(meaning, 96, initial_indent=" " * 6, subsequent_indent=" " * 6)
-        lines.append(f"  {variable}{f'={default}' if default else ''}\n{text}")
+        heading = f"{variable}={default}" if default else variable
+        lines.append(f"  {heading}\n{text}")
     return argparse.ArgumentParser(
         name,
         description=description,
