@@ -10,16 +10,16 @@ from hivecorp_memory.ranking import question
 from hivecorp_memory.store import memories, messages
 from hivecorp_search.index import Entry
 from hivecorp_search.shelves import Shelves
-from hivecorp_search.store import Key, digest
+from hivecorp_search.store import ShelfKey, digest
 from hivecorp_search.text import sentences
 
 
-def memories_key(company: str) -> Key:
-    return Key(company, "memories")
+def memories_key(company: str) -> ShelfKey:
+    return ShelfKey(company, "memories")
 
 
-def room_key(company: str, room_id: str) -> Key:
-    return Key(company, f"room:{room_id}")
+def room_key(company: str, room_id: str) -> ShelfKey:
+    return ShelfKey(company, f"room:{room_id}")
 
 
 def shelve(conn: sa.Connection, shelves: Shelves, company: str, changed: Sequence[Memory]) -> None:
@@ -29,7 +29,7 @@ def shelve(conn: sa.Connection, shelves: Shelves, company: str, changed: Sequenc
     shelves.tables.remove(conn, key, [each.id for each in changed if each.archived])
 
 
-def load(conn: sa.Connection, key: Key, ids: Sequence[str]) -> Iterator[Entry]:
+def load(conn: sa.Connection, key: ShelfKey, ids: Sequence[str]) -> Iterator[Entry]:
     if key == memories_key(key.company):
         return map(memory_entry, memories.whole.each(conn, key.company, ids))
     return map(message_entry, messages.whole.each(conn, key.company, ids))

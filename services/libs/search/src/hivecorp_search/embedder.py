@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from hivecorp_runtime.errors import Unavailable
 from hivecorp_search.conversion import Progress, prepare
-from hivecorp_search.models import Endpoint, Floats, LocalModel, Model
+from hivecorp_search.models import EmbeddingModel, Endpoint, Floats, LocalModel
 from hivecorp_search.settings import EmbedderSettings
 
 log = structlog.get_logger(__name__)
@@ -35,11 +35,11 @@ class State(enum.Enum):
 
 
 class Embedder:
-    def __init__(self, load: Callable[[Progress], Model] | None) -> None:
+    def __init__(self, load: Callable[[Progress], EmbeddingModel] | None) -> None:
         self.state = State.LOADING if load else State.OFF
         self.detail = ""
         """The progress while loading, or why it failed."""
-        self._model: Model | None = None
+        self._model: EmbeddingModel | None = None
         self._under_way: dict[str, asyncio.Task[Vectors | None]] = {}
         self._closed = threading.Event()
         self._queries = ThreadPoolExecutor(4, "embed-query")
@@ -100,7 +100,7 @@ class Embedder:
         self._succeed()
         return quantize(vectors)
 
-    def _load(self, load: Callable[[Progress], Model]) -> None:
+    def _load(self, load: Callable[[Progress], EmbeddingModel]) -> None:
         pause = 1.0
         while not self._closed.is_set():
             started = time.monotonic()
@@ -137,14 +137,14 @@ def quantize(vectors: Floats) -> Vectors:
     return np.clip(scaled, -127, 127).astype(np.int8)
 
 
-def without_small_talk(model: Model, vector: Vectors) -> Vectors:
+def without_small_talk(model: EmbeddingModel, vector: Vectors) -> Vectors:
     """The default model puts casual Korean nearer to "ㅋㅋ" and "네" than to its own subject."""
     if model.small_talk is None:
         return vector
     return quantize(vector - np.dot(vector, model.small_talk) * model.small_talk)
 
 
-def load_model(settings: EmbedderSettings, progress: Progress) -> Model:
+def load_model(settings: EmbedderSettings, progress: Progress) -> EmbeddingModel:
     if settings.embedder.startswith(("http://", "https://")):
         key = settings.embedder_api_key.get_secret_value() if settings.embedder_api_key else ""
         return Endpoint(settings.embedder, settings.embedder_model, key)

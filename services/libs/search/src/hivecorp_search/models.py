@@ -16,7 +16,7 @@ from hivecorp_search.conversion import MANIFEST
 type Floats = NDArray[np.float32]
 
 
-class Model(Protocol):
+class EmbeddingModel(Protocol):
     id: str
     """Differs between any two models whose vectors must not be compared."""
     small_talk: Floats | None

@@ -1,17 +1,16 @@
 """How well each item of an index matches a query, by words and by meaning."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from hivecorp_search import text
+from hivecorp_search import bm25, text
 from hivecorp_search.embedder import Embedder, Vectors
 from hivecorp_search.index import Index, Mask, Scores, Slots
 
-_K1, _B = 1.2, 0.75
+_BM25_B = 0.75
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def match(index: Index, query: Query, allowed: Mask) -> Match:
         found = index.occurrences(term)
         found = found[readable[found]]
         slots, counts = runs(owners[found])
-        rarity = weight * idf(len(slots), items)
+        rarity = weight * bm25.idf(len(slots), items)
         total_rarity += rarity
         if len(slots):
             words[slots] += rarity * _saturated(counts, index.lengths[slots] * items / total_length)
@@ -75,7 +74,7 @@ def match(index: Index, query: Query, allowed: Mask) -> Match:
             found, counts = runs(found)
             relative = index.passage_lengths[found] * passages / total_length
             passage_words[found] += (
-                weight * idf(len(found), passages) * _saturated(counts, relative)
+                weight * bm25.idf(len(found), passages) * _saturated(counts, relative)
             )
     cosines = index.cosines(query.vector) * readable
     return Match(
@@ -103,13 +102,8 @@ def top(scores: Scores, allowed: Mask, limit: int) -> Slots:
     return slots[np.argsort(scores[slots], kind="stable")[::-1][:limit]]
 
 
-def idf(having: int, total: int) -> float:
-    return math.log(1 + (total - having + 0.5) / (having + 0.5))
-
-
 def _saturated(counts: Slots, relative_lengths: Scores) -> Scores:
-    saturated = counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * relative_lengths))
-    return saturated.astype(np.float32)
+    return bm25.saturated_frequency(counts, relative_lengths, b=_BM25_B).astype(np.float32)
 
 
 def runs(values: Slots) -> tuple[Slots, Slots]:

@@ -19,7 +19,7 @@ from hivecorp_search import text
 from hivecorp_search.embedder import Embedder, State, open_embedder
 from hivecorp_search.index import Entry, Index
 from hivecorp_search.settings import EmbedderSettings
-from hivecorp_search.store import Key, ShelfTables, digest
+from hivecorp_search.store import ShelfKey, ShelfTables, digest
 
 BACKLOG = Gauge("hive_embedding_backlog", "Items that wait for a vector.", ["service"])
 EMBEDDED = Counter("hive_embedded_items", "Items that this replica embedded.", ["service"])
@@ -29,7 +29,7 @@ LOOKUPS = Counter(
     "hive_index_cache_lookups", "Indexes found cached (hit) or built (miss).", ["service", "result"]
 )
 
-type Load = Callable[[sa.Connection, Key, Sequence[str]], Iterable[Entry]]
+type Load = Callable[[sa.Connection, ShelfKey, Sequence[str]], Iterable[Entry]]
 """Reads the entries that have these ids, 1,000 at most, with the texts that `put` was given."""
 
 _CHUNK = 1000
@@ -69,20 +69,20 @@ class Shelves:
         self._database = database
         self._load = load
         self._budget = budget
-        self._copies: OrderedDict[Key, _Copy] = OrderedDict()
+        self._copies: OrderedDict[ShelfKey, _Copy] = OrderedDict()
         self._nbytes = 0
         self._counted = 0.0
 
-    def put(self, conn: sa.Connection, key: Key, texts: Mapping[str, str]) -> None:
+    def put(self, conn: sa.Connection, key: ShelfKey, texts: Mapping[str, str]) -> None:
         """Notes, by id, the items whose text, labels or numbers are new or changed."""
         self.tables.put(conn, key, texts)
         self.wake()
 
-    async def open(self, key: Key) -> Index:
+    async def open(self, key: ShelfKey) -> Index:
         """The shelf's index, with every write that was acknowledged before this call."""
         return await self.read(key, lambda _, index: index)
 
-    async def read[T](self, key: Key, work: Callable[[sa.Connection, Index], T]) -> T:
+    async def read[T](self, key: ShelfKey, work: Callable[[sa.Connection, Index], T]) -> T:
         """Like `open`, and runs some brief work on the index in the same transaction."""
         # Shielded, so that a build outlives an impatient caller and serves the next one.
         return await asyncio.shield(self._read(key, work))
@@ -94,7 +94,7 @@ class Shelves:
         with index.lock:
             return int((index.live & ~index.embedded).sum())
 
-    def forget(self, key: Key) -> None:
+    def forget(self, key: ShelfKey) -> None:
         """Frees this replica's copy of a shelf that was dropped."""
         if key in self._copies:
             self._nbytes -= self._copies.pop(key).nbytes
@@ -112,9 +112,9 @@ class Shelves:
                 BACKLOG.labels(self._service).set(backlog)
             if self.embedder.state is not State.READY or not model:
                 return
-            claimed: defaultdict[Key, list[str]] = defaultdict(list)
+            claimed: defaultdict[ShelfKey, list[str]] = defaultdict(list)
             for row in await self._database.write(self.tables.claim, model):
-                claimed[Key(row.company, row.shelf)].append(row.id)
+                claimed[ShelfKey(row.company, row.shelf)].append(row.id)
             if not sum([await self._embed(key, ids, model) for key, ids in claimed.items()]):
                 return
 
@@ -122,7 +122,7 @@ class Shelves:
     def _model(self) -> str:
         return self.embedder.model_id and f"{self.embedder.model_id}.{_PASSAGE_FORMAT}"
 
-    async def _embed(self, key: Key, ids: list[str], model: str) -> int:
+    async def _embed(self, key: ShelfKey, ids: list[str], model: str) -> int:
         def read(conn: sa.Connection) -> list[tuple[Entry, list[str]]]:
             found = self._load(conn, key, ids)
             return [(each, text.to_embed(each.text, each.split(each.text))) for each in found]
@@ -141,7 +141,7 @@ class Shelves:
             EMBEDDED.labels(self._service).inc(len(made))
         return len(made)
 
-    async def _read[T](self, key: Key, work: Callable[[sa.Connection, Index], T]) -> T:
+    async def _read[T](self, key: ShelfKey, work: Callable[[sa.Connection, Index], T]) -> T:
         def run(conn: sa.Connection) -> tuple[int, T]:
             return self._catch_up(conn, key, copy), work(conn, copy.index)
 
@@ -160,7 +160,7 @@ class Shelves:
             CACHE_SHELVES.labels(self._service).set(len(self._copies))
             return result
 
-    def _catch_up(self, conn: sa.Connection, key: Key, copy: _Copy) -> int:
+    def _catch_up(self, conn: sa.Connection, key: ShelfKey, copy: _Copy) -> int:
         epoch, revision = self.tables.head(conn, key)
         origin = (epoch, self._model)
         mostly_gone = len(copy.index.ids) > 2 * len(copy.index.slots) + _CHUNK
@@ -174,7 +174,9 @@ class Shelves:
         with copy.index.lock:
             return copy.index.nbytes
 
-    def _apply(self, conn: sa.Connection, key: Key, index: Index, after: int, model: str) -> None:
+    def _apply(
+        self, conn: sa.Connection, key: ShelfKey, index: Index, after: int, model: str
+    ) -> None:
         """Applies what is newer than `after`. If it fails half way, it can be run again."""
         rows = self.tables.changes(conn, key, after)
         for row in rows:

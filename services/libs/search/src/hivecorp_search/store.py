@@ -13,7 +13,7 @@ _BATCH_ITEMS, _BATCH_CHARACTERS = 64, 8000
 _LEASE_SECONDS, _LEASE_CHARACTERS_PER_SECOND = 30, 1000
 
 
-class Key(NamedTuple):
+class ShelfKey(NamedTuple):
     company: str
     shelf: str
 
@@ -24,7 +24,7 @@ class ShelfTables:
     def __init__(self, shelves: sa.Table, items: sa.Table) -> None:
         self._shelves, self._items = shelves, items
         c, revision = items.c, shelves.c.revision
-        the_shelf, on_shelf = (sql.matching(each, *Key._fields) for each in (shelves, items))
+        the_shelf, on_shelf = (sql.matching(each, *ShelfKey._fields) for each in (shelves, items))
         self._head = sa.select(shelves.c.epoch, revision).where(the_shelf)
         self._drops = [shelves.delete().where(the_shelf), items.delete().where(on_shelf)]
         self._known = sa.select(c.id).where(on_shelf, c.id.in_(sa.bindparam("ids")))
@@ -47,29 +47,29 @@ class ShelfTables:
             free.where(c.model > sa.bindparam("model")),
         ]
 
-    def put(self, conn: sa.Connection, key: Key, texts: Mapping[str, str]) -> None:
+    def put(self, conn: sa.Connection, key: ShelfKey, texts: Mapping[str, str]) -> None:
         """Notes that the items are new or changed. One whose text is the same keeps its vectors."""
         self._write(conn, key, texts)
 
-    def remove(self, conn: sa.Connection, key: Key, ids: Collection[str]) -> None:
+    def remove(self, conn: sa.Connection, key: ShelfKey, ids: Collection[str]) -> None:
         """Leaves a tombstone for each item, with nothing of its content."""
         self._write(conn, key, dict.fromkeys(ids))
 
-    def drop(self, conn: sa.Connection, key: Key) -> None:
+    def drop(self, conn: sa.Connection, key: ShelfKey) -> None:
         """Removes the shelf. One of the same name that is made later has a new epoch."""
         for statement in self._drops:
             conn.execute(statement, _on(key))
 
-    def head(self, conn: sa.Connection, key: Key) -> tuple[str, int]:
+    def head(self, conn: sa.Connection, key: ShelfKey) -> tuple[str, int]:
         """The shelf's epoch and revision."""
         epoch, revision = conn.execute(self._head, _on(key)).first() or ("", 0)
         return epoch, revision
 
-    def known(self, conn: sa.Connection, key: Key, ids: Collection[str]) -> set[str]:
+    def known(self, conn: sa.Connection, key: ShelfKey, ids: Collection[str]) -> set[str]:
         """Those of the ids that are on the shelf or have a tombstone there."""
         return set(conn.scalars(self._known, _on(key, ids=list(ids))))
 
-    def changes(self, conn: sa.Connection, key: Key, after: int) -> Sequence[Any]:
+    def changes(self, conn: sa.Connection, key: ShelfKey, after: int) -> Sequence[Any]:
         return conn.execute(self._changes, _on(key, after=after)).all()
 
     def claim(self, conn: sa.Connection, model: str) -> list[Any]:
@@ -90,7 +90,7 @@ class ShelfTables:
         return batch
 
     def save_vectors(
-        self, conn: sa.Connection, key: Key, model: str, made: Sequence[tuple[str, str, bytes]]
+        self, conn: sa.Connection, key: ShelfKey, model: str, made: Sequence[tuple[str, str, bytes]]
     ) -> None:
         """Stores each (id, digest, vectors), unless the item's text has changed meanwhile."""
         last = conn.scalar(self._raise, _on(key, by=len(made)))
@@ -109,7 +109,7 @@ class ShelfTables:
         count, column = sa.select(sa.func.count()), self._items.c.model
         return sum(conn.scalar(count.where(side)) or 0 for side in (column < model, column > model))
 
-    def _write(self, conn: sa.Connection, key: Key, texts: Mapping[str, str | None]) -> None:
+    def _write(self, conn: sa.Connection, key: ShelfKey, texts: Mapping[str, str | None]) -> None:
         if not texts:
             return
         # This locks the shelf's row, so revisions are committed in their order.
@@ -138,7 +138,7 @@ def _pending(text: str) -> dict[str, str]:
     return {"digest": digest(text), "model": ""}
 
 
-def _on(key: Key, **more: object) -> dict[str, object]:
+def _on(key: ShelfKey, **more: object) -> dict[str, object]:
     return {"is_company": key.company, "is_shelf": key.shelf, **more}
 
 

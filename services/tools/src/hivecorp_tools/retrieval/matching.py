@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hivecorp_search.bm25 import idf
 from hivecorp_search.index import Index, Mask, Slots
-from hivecorp_search.scoring import idf, runs
+from hivecorp_search.scoring import runs
 from hivecorp_tools.retrieval.catalog import Layout
 from hivecorp_tools.retrieval.passages import DETAILS, HEADING, SUMMARY
 from hivecorp_tools.retrieval.task import Task

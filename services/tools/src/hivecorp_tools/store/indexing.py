@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from hivecorp_runtime.db import sql
 from hivecorp_search.index import Entry
 from hivecorp_search.shelves import Shelves
-from hivecorp_search.store import Key
+from hivecorp_search.store import ShelfKey
 from hivecorp_tools.retrieval.passages import lines_of, text_of_tool
 from hivecorp_tools.store.tables import tools
 
@@ -15,8 +15,8 @@ _c = tools.c
 _TOOLS_AT_ONCE = 64
 
 
-def shelf_of(company: str) -> Key:
-    return Key(company, "tools")
+def shelf_of(company: str) -> ShelfKey:
+    return ShelfKey(company, "tools")
 
 
 def index_some(conn: sa.Connection, shelves: Shelves, company: str) -> bool:
@@ -44,6 +44,6 @@ def companies_awaiting(conn: sa.Connection) -> Sequence[str]:
     return conn.scalars(sa.select(_c.company).where(_c.awaits_index == sa.true()).distinct()).all()
 
 
-def load_entries(conn: sa.Connection, key: Key, ids: Sequence[str]) -> list[Entry]:
+def load_entries(conn: sa.Connection, key: ShelfKey, ids: Sequence[str]) -> list[Entry]:
     query = sa.select(_c.name, _c.indexed_text).where(_c.company == key.company, _c.name.in_(ids))
     return [Entry(name, text, split=lines_of) for name, text in conn.execute(query) if text]
