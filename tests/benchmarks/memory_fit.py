@@ -1,4 +1,4 @@
-"""Fits the weights in hivecorp_memory.ranking.signals, and scores them on rooms left out.
+"""Fits the weights in the memory service's signals.py, and scores them on rooms left out.
 
 Usage: memory_fit.py DATA_DIR [--cache FILE]
 
@@ -19,9 +19,10 @@ from pathlib import Path
 import numpy as np
 
 from hive.memory.v1.memory_pb2 import ChatMessage
-from hivecorp_memory import shelving
-from hivecorp_memory.ranking import messages, question
-from hivecorp_memory.ranking.signals import WEIGHTS
+from hivecorp_memory.search import shelving
+from hivecorp_memory.search.messages import question
+from hivecorp_memory.search.messages import ranking as messages
+from hivecorp_memory.search.messages.signals import WEIGHTS
 from hivecorp_search import text
 from hivecorp_search.embedder import load_model, quantize, without_small_talk
 from hivecorp_search.english import FUNCTION_WORDS

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hivecorp_memory.ranking import dates
+from hivecorp_memory.search.messages import dates
 
 WEDNESDAY = dates.Calendar(date(2026, 3, 11), years=[2026])
 

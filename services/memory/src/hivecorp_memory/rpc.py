@@ -3,19 +3,14 @@
 from google.protobuf.empty_pb2 import Empty
 
 from hive.memory.v1 import memory_pb2 as pb
-from hivecorp_memory import (
-    company,
-    context,
-    learning,
-    links,
-    memories,
-    rooms,
-    search,
-    shelving,
-    transfer,
-    upkeep,
-)
-from hivecorp_memory.excerpts import echo
+from hivecorp_memory import transfer
+from hivecorp_memory.context import assemble as context
+from hivecorp_memory.learning import feedback as learning
+from hivecorp_memory.learning import upkeep
+from hivecorp_memory.records import company, links, memories, rooms
+from hivecorp_memory.search import shelving
+from hivecorp_memory.search.excerpts import echo
+from hivecorp_memory.search.messages import search
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.api.validation import required

@@ -5,8 +5,9 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from hive.memory.v1 import memory_pb2
-from hivecorp_memory import shelving, upkeep
+from hivecorp_memory.learning import upkeep
 from hivecorp_memory.rpc import MemoryServicer
+from hivecorp_memory.search import shelving
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_memory.store import tables
 from hivecorp_runtime.api.request_ids import RequestIds

@@ -9,7 +9,9 @@ import sqlalchemy as sa
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import ChatMessage, CompanySettings, Link, Memory, Record, Room
-from hivecorp_memory import company, fields, rooms, shelving
+from hivecorp_memory.records import company, rooms
+from hivecorp_memory.records import validation as fields
+from hivecorp_memory.search import shelving
 from hivecorp_memory.store import companies, links, memories, messages
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.api.validation import required

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import Link
-from hivecorp_memory import fields, memories
 from hivecorp_memory.access import Reader
+from hivecorp_memory.records import memories
+from hivecorp_memory.records import validation as fields
 from hivecorp_memory.store import companies
 from hivecorp_memory.store import links as store
 from hivecorp_memory.store.memories import brief

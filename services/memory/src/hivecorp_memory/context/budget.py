@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
-from hivecorp_memory import excerpts
+from hivecorp_memory.search import excerpts
 from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
 
 _RECENT_MESSAGES = 128

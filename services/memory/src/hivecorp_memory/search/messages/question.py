@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 
-from hivecorp_memory.ranking import dates
+from hivecorp_memory.search.messages import dates
 from hivecorp_search import text
 from hivecorp_search.english import FUNCTION_WORDS
 from hivecorp_search.index import Index, Mask

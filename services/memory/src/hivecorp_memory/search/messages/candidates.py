@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from hivecorp_memory.ranking.question import Question
+from hivecorp_memory.search.messages.question import Question
 from hivecorp_search.index import Index, Mask, Scores, Slots
 from hivecorp_search.scoring import Match, scaled, top
 

@@ -8,13 +8,13 @@ from itertools import chain, zip_longest
 import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import AssembleContextRequest, ChatMessage, Memory
-from hivecorp_memory import search
 from hivecorp_memory.access import Reader
-from hivecorp_memory.ranking import follow_up
-from hivecorp_memory.ranking import memories as memory_ranking
-from hivecorp_memory.ranking import messages as message_ranking
-from hivecorp_memory.ranking.hits import Hit
-from hivecorp_memory.ranking.question import Question
+from hivecorp_memory.context import follow_up
+from hivecorp_memory.search import memories as memory_ranking
+from hivecorp_memory.search.hits import Hit
+from hivecorp_memory.search.messages import ranking as message_ranking
+from hivecorp_memory.search.messages import search
+from hivecorp_memory.search.messages.question import Question
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_memory.store import messages as message_store
 from hivecorp_search import text

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
-from hivecorp_memory.shelving import content_offset
+from hivecorp_memory.search.shelving import content_offset
 from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
 from hivecorp_search.text import Span
 

@@ -8,12 +8,12 @@ import sqlalchemy as sa
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
-from hivecorp_memory import excerpts, shelving
 from hivecorp_memory.access import Reader
-from hivecorp_memory.ranking import memories as memory_ranking
-from hivecorp_memory.ranking import messages as message_ranking
-from hivecorp_memory.ranking import question
-from hivecorp_memory.ranking.hits import Hit
+from hivecorp_memory.search import excerpts, shelving
+from hivecorp_memory.search import memories as memory_ranking
+from hivecorp_memory.search.hits import Hit
+from hivecorp_memory.search.messages import question
+from hivecorp_memory.search.messages import ranking as message_ranking
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_memory.store import companies
 from hivecorp_memory.store import memories as memory_store

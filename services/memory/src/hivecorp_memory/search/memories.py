@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import Link
 from hivecorp_memory import graph
-from hivecorp_memory.ranking.hits import Hit
+from hivecorp_memory.search.hits import Hit
 from hivecorp_memory.store import links, memories
 from hivecorp_search.index import Index, Mask, Scores
 from hivecorp_search.scoring import Match, Query, match, scaled, top

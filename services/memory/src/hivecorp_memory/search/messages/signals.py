@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hivecorp_memory.ranking.talk import Talk
+from hivecorp_memory.search.messages.candidates import Talk
 from hivecorp_search.index import Mask, Scores
 from hivecorp_search.scoring import scaled
 

@@ -6,8 +6,11 @@ import sqlalchemy as sa
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import ChatMessage, Room
-from hivecorp_memory import access, fields, memories, shelving
+from hivecorp_memory import access
 from hivecorp_memory.access import Reader
+from hivecorp_memory.records import memories
+from hivecorp_memory.records import validation as fields
+from hivecorp_memory.search import shelving
 from hivecorp_memory.store import companies, tables
 from hivecorp_memory.store import messages as store
 from hivecorp_memory.store.memories import ids_in_room

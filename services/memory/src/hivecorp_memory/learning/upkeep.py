@@ -13,7 +13,8 @@ import structlog
 from prometheus_client import Counter
 
 from hive.memory.v1.memory_pb2 import ConsolidateResponse, Memory
-from hivecorp_memory import graph, shelving
+from hivecorp_memory import graph
+from hivecorp_memory.search import shelving
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_memory.store import companies, links, memories, tables
 from hivecorp_runtime.db import sql

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
 from hivecorp_memory.access import audience
-from hivecorp_memory.ranking import question
+from hivecorp_memory.search.messages import question
 from hivecorp_memory.store import memories, messages
 from hivecorp_search.index import Entry
 from hivecorp_search.shelves import Shelves

@@ -14,10 +14,11 @@ from hive.memory.v1.memory_pb2 import (
     Memory,
 )
 from hivecorp_client.rendering import render_memories
-from hivecorp_memory import excerpts, search, shelving
 from hivecorp_memory.access import Reader
-from hivecorp_memory.budget import Budget, take_recent
-from hivecorp_memory.recall import Recall
+from hivecorp_memory.context.budget import Budget, take_recent
+from hivecorp_memory.context.recall import Recall
+from hivecorp_memory.search import excerpts, shelving
+from hivecorp_memory.search.messages import search
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_memory.store import memories, messages
 from hivecorp_runtime.auth.identity import Caller

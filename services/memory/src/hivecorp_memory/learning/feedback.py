@@ -3,9 +3,11 @@
 import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import Memory, RecordFeedbackRequest, RecordUseRequest
-from hivecorp_memory import fields, graph, shelving
+from hivecorp_memory import graph
 from hivecorp_memory.access import Reader
-from hivecorp_memory.memories import not_found
+from hivecorp_memory.records import validation as fields
+from hivecorp_memory.records.memories import not_found
+from hivecorp_memory.search import shelving
 from hivecorp_memory.store import companies, links, memories, tables
 from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.auth.identity import Caller

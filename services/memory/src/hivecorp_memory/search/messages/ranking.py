@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hivecorp_memory.ranking.hits import Hit
-from hivecorp_memory.ranking.question import Question
-from hivecorp_memory.ranking.signals import WEIGHTS
-from hivecorp_memory.ranking.talk import Talk, gather
+from hivecorp_memory.search.hits import Hit
+from hivecorp_memory.search.messages.candidates import Talk, gather
+from hivecorp_memory.search.messages.question import Question
+from hivecorp_memory.search.messages.signals import WEIGHTS
 from hivecorp_search.embedder import Vectors
 from hivecorp_search.index import Index, Mask, Scores
 from hivecorp_search.scoring import Query, match, top

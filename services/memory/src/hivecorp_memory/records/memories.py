@@ -7,8 +7,10 @@ import sqlalchemy as sa
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import Memory
-from hivecorp_memory import access, fields, shelving
+from hivecorp_memory import access
 from hivecorp_memory.access import Reader
+from hivecorp_memory.records import validation as fields
+from hivecorp_memory.search import shelving
 from hivecorp_memory.store import companies, links, tables
 from hivecorp_memory.store import memories as store
 from hivecorp_runtime.api.paging import Page

@@ -1,0 +1,1 @@
+"""How memories change with use, feedback and time."""

@@ -1,0 +1,1 @@
+"""Finding the memories and messages that match a query. docs/ranking.md explains the scores."""

@@ -1,0 +1,1 @@
+"""Searching the messages of one room."""
