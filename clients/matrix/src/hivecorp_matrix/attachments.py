@@ -1,8 +1,6 @@
 """An attached file as text."""
 
-from pathlib import Path
-
-from hivecorp_client.files import text as text_files
+from hivecorp_client import decoding
 from hivecorp_matrix.events import Event
 from hivecorp_matrix.homeserver import Homeserver, Refused
 
@@ -23,9 +21,9 @@ def decode(data: bytes, limit: int) -> str:
         raise Unreadable(f"it is over the limit of {limit:,} bytes; send the part that matters")
     cure = "send it as plain text in UTF-8, UTF-16 or CP949"
     try:
-        text = text_files.decode(Path(), data, None, lambda _: None)
-    except text_files.FileError as error:
-        raise Unreadable(f"{error.problem.partition(';')[0]}; {cure}") from None
+        text = decoding.decode(data).text
+    except decoding.DecodingError as error:
+        raise Unreadable(f"{error}; {cure}") from None
     if "\0" in text:
         raise Unreadable(f"it is not a text file; {cure}")
     if not text.strip():

@@ -10,7 +10,7 @@ from google.protobuf.descriptor import EnumDescriptor
 
 from hivecorp_client import Hive
 from hivecorp_client.cli.output import hint
-from hivecorp_client.files.text import decode
+from hivecorp_client.files.text import decode_file
 
 
 def connect(patience: float = 1) -> Hive:
@@ -63,7 +63,7 @@ def read_document(name: str | Path, encoding: str | None = None) -> str:
     """A file's text, or that of standard input for `-`."""
     path = Path("standard input") if str(name) == "-" else Path(name).expanduser()
     data = sys.stdin.buffer.read() if str(name) == "-" else path.read_bytes()
-    return decode(path, data, encoding, hint)
+    return decode_file(path, data, encoding, hint)
 
 
 def text_or_stdin(text: str) -> str:

@@ -13,7 +13,7 @@ from hivecorp_client.files.memories import Entry, Options, to_memories
 from hivecorp_client.files.notes import read_note
 from hivecorp_client.files.rows import field_for
 from hivecorp_client.files.tables import read_table
-from hivecorp_client.files.text import FileError, Notify, decode, unfenced
+from hivecorp_client.files.text import FileError, Notify, decode_file, unfenced
 
 _NOTES = (".md", ".markdown", ".txt", ".text")
 _TABLES = (".csv", ".tsv", ".tab")
@@ -56,7 +56,7 @@ def _read_file(path: Path, options: Options, notify: Notify) -> Iterable[Entry]:
         if file.peek().startswith(synaptic.MAGIC):
             _refuse_additions(path, options)
             return synaptic.read_synaptic(path, notify)
-        text = decode(path, file.read(), options.encoding, notify)
+        text = decode_file(path, file.read(), options.encoding, notify)
     suffix, data = path.suffix.lower(), unfenced(text)
     if not text.strip():
         return ()
