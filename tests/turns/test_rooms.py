@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hive.agent.v1 import agent_pb2 as pb
 from hive.tools.v1 import tools_pb2
-from hivecorp_agent import watching
+from hivecorp_agent.scheduling import streams as watching
 from hivecorp_testing.checks import eventually, refused
 from hivecorp_testing.model import Reply, call
 

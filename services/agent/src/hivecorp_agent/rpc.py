@@ -7,11 +7,14 @@ from contextlib import aclosing
 from google.protobuf.empty_pb2 import Empty
 
 from hive.agent.v1 import agent_pb2 as pb
-from hivecorp_agent import approvals, prompt, rating, recall
-from hivecorp_agent.runner import Runner, draft
+from hivecorp_agent import feedback as rating
+from hivecorp_agent.dependencies import World
+from hivecorp_agent.prompt import build as prompt
+from hivecorp_agent.scheduling import approvals
+from hivecorp_agent.scheduling.runner import Runner, draft
+from hivecorp_agent.scheduling.streams import HEARTBEAT_SECONDS, Streams, heartbeat
 from hivecorp_agent.store import agents, queue, turns
-from hivecorp_agent.watching import HEARTBEAT_SECONDS, Streams, heartbeat
-from hivecorp_agent.world import World
+from hivecorp_agent.turn import opening as recall
 from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller

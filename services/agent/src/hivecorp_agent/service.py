@@ -5,15 +5,15 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from hive.agent.v1 import agent_pb2
-from hivecorp_agent import approvals
-from hivecorp_agent.model import open_model
-from hivecorp_agent.peers import Memory, Tools
+from hivecorp_agent.clients.memory import Memory, Tools
+from hivecorp_agent.clients.model import open_model
+from hivecorp_agent.dependencies import World
 from hivecorp_agent.rpc import AgentServicer
-from hivecorp_agent.runner import Runner
+from hivecorp_agent.scheduling import approvals
+from hivecorp_agent.scheduling.runner import Runner
+from hivecorp_agent.scheduling.streams import Streams
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_agent.store import MIGRATIONS, tables
-from hivecorp_agent.watching import Streams
-from hivecorp_agent.world import World
 from hivecorp_runtime.api.peers import open_peer
 from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.background import every

@@ -13,7 +13,7 @@ from opentelemetry import trace
 from prometheus_client import Counter
 
 from hive.agent.v1.agent_pb2 import Usage
-from hivecorp_agent.prompt import Json, to_json
+from hivecorp_agent.prompt.build import Json, to_json
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_runtime.api.validation import parse_json
 from hivecorp_runtime.errors import (

@@ -14,15 +14,15 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from hive.agent.v1.agent_pb2 import Agent, ChatRequest, PreviewTurnRequest, Turn
 from hivecorp_agent.agents import DEFAULT_ID, with_defaults
-from hivecorp_agent.journal import Interrupted, Journal
-from hivecorp_agent.loop import run_turn, stop_turn
+from hivecorp_agent.dependencies import World
+from hivecorp_agent.scheduling.streams import Streams
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_agent.store import agents, queue
 from hivecorp_agent.store.queue import Lease
 from hivecorp_agent.store.turns import Saved
-from hivecorp_agent.turn import LiveTurn, new_turn
-from hivecorp_agent.watching import Streams
-from hivecorp_agent.world import World
+from hivecorp_agent.turn.journal import Interrupted, Journal
+from hivecorp_agent.turn.loop import run_turn, stop_turn
+from hivecorp_agent.turn.state import LiveTurn, new_turn
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import Aborted, HiveError, ResourceExhausted
 

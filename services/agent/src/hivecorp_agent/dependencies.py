@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from hivecorp_agent.model import Model
-from hivecorp_agent.peers import Memory, Tools
+from hivecorp_agent.clients.memory import Memory, Tools
+from hivecorp_agent.clients.model import Model
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.db.database import Database

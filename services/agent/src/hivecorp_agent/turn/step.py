@@ -5,10 +5,12 @@ import random
 import time
 
 from hive.agent.v1.agent_pb2 import StepFinished, StepReset, Usage
-from hivecorp_agent import model, prompt, toolbox
-from hivecorp_agent.limits import check_limits, seconds_left
-from hivecorp_agent.model import Response
-from hivecorp_agent.turn import Call, LiveTurn, add_usage
+from hivecorp_agent.clients import model
+from hivecorp_agent.clients.model import Response
+from hivecorp_agent.prompt import build as prompt
+from hivecorp_agent.prompt import tools as toolbox
+from hivecorp_agent.turn.limits import check_limits, seconds_left
+from hivecorp_agent.turn.state import Call, LiveTurn, add_usage
 from hivecorp_runtime.errors import (
     FailedPrecondition,
     HiveError,

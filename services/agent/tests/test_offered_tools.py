@@ -1,5 +1,5 @@
 from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse
-from hivecorp_agent import toolbox
+from hivecorp_agent.prompt import tools as toolbox
 
 KEPT = ["knowledge_search", "new", "newer", "old"]
 

@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable, Mapping
 
 from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, Tool
-from hivecorp_agent.prompt import Json
+from hivecorp_agent.prompt.build import Json
 
 FIND_TOOLS, DELEGATE = "find_tools", "delegate"
 ALWAYS = ("knowledge_search", "store_knowledge")

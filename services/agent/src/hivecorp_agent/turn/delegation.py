@@ -4,7 +4,7 @@ from hive.agent.v1.agent_pb2 import Started, Turn
 from hivecorp_agent.agents import with_defaults
 from hivecorp_agent.store import agents
 from hivecorp_agent.store.turns import Saved
-from hivecorp_agent.turn import LiveTurn, new_turn
+from hivecorp_agent.turn.state import LiveTurn, new_turn
 from hivecorp_runtime.errors import FailedPrecondition
 
 

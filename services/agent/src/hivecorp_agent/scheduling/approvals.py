@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import ApprovalDecision, ResumeTurnRequest, Turn
 from hive.tools.v1.tools_pb2 import Execution
+from hivecorp_agent.dependencies import World
 from hivecorp_agent.store import queue, turns
-from hivecorp_agent.world import World
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import FailedPrecondition, InvalidArgument, NotFound

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import RateTurnRequest, Rating, Turn
 from hive.memory.v1.memory_pb2 import Memory
-from hivecorp_agent.prompt import excerpt
+from hivecorp_agent.dependencies import World
+from hivecorp_agent.prompt.build import excerpt
 from hivecorp_agent.store import turns
-from hivecorp_agent.world import World
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql

@@ -11,11 +11,13 @@ import structlog
 from hive.agent.v1.agent_pb2 import Agent, Notice, Recall, Turn
 from hive.memory.v1.memory_pb2 import AssembleContextRequest, AssembleContextResponse, Memory
 from hive.tools.v1.tools_pb2 import RetrieveForTaskRequest, RetrieveForTaskResponse
-from hivecorp_agent import prompt, room, toolbox
-from hivecorp_agent.prompt import Prompt, excerpt
+from hivecorp_agent.dependencies import World
+from hivecorp_agent.prompt import build as prompt
+from hivecorp_agent.prompt import tools as toolbox
+from hivecorp_agent.prompt.build import Prompt, excerpt
 from hivecorp_agent.store import agents
-from hivecorp_agent.turn import LiveTurn
-from hivecorp_agent.world import World
+from hivecorp_agent.turn import posting as room
+from hivecorp_agent.turn.state import LiveTurn
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError
 

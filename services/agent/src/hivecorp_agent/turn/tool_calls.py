@@ -9,11 +9,12 @@ from itertools import takewhile
 
 from hive.agent.v1.agent_pb2 import ApprovalRequired, ToolFinished, ToolStarted, Turn
 from hive.tools.v1.tools_pb2 import ExecuteToolRequest, Execution, RetrieveForTaskRequest
-from hivecorp_agent import room, toolbox
-from hivecorp_agent.delegation import start_child
-from hivecorp_agent.limits import seconds_worked
-from hivecorp_agent.prompt import Json, excerpt, to_json
-from hivecorp_agent.turn import Call, LiveTurn
+from hivecorp_agent.prompt import tools as toolbox
+from hivecorp_agent.prompt.build import Json, excerpt, to_json
+from hivecorp_agent.turn import posting as room
+from hivecorp_agent.turn.delegation import start_child
+from hivecorp_agent.turn.limits import seconds_worked
+from hivecorp_agent.turn.state import Call, LiveTurn
 from hivecorp_runtime.errors import (
     DeadlineExceeded,
     HiveError,

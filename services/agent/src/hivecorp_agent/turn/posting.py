@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import structlog
 
 from hive.memory.v1.memory_pb2 import ChatMessage
-from hivecorp_agent.limits import seconds_left
-from hivecorp_agent.prompt import excerpt, to_json
-from hivecorp_agent.turn import Call, LiveTurn
+from hivecorp_agent.prompt.build import excerpt, to_json
+from hivecorp_agent.turn.limits import seconds_left
+from hivecorp_agent.turn.state import Call, LiveTurn
 from hivecorp_runtime.errors import HiveError
 
 log = structlog.get_logger(__name__)

@@ -15,13 +15,13 @@ import grpc
 import structlog
 
 from hive.agent.v1.agent_pb2 import StepReset, Turn
-from hivecorp_agent import room
-from hivecorp_agent.asking import ask_model
-from hivecorp_agent.calls import run_calls, stop_calls
-from hivecorp_agent.journal import Interrupted
-from hivecorp_agent.limits import check_limits, time_limit
-from hivecorp_agent.recall import open_turn
-from hivecorp_agent.turn import LiveTurn
+from hivecorp_agent.turn import posting as room
+from hivecorp_agent.turn.journal import Interrupted
+from hivecorp_agent.turn.limits import check_limits, time_limit
+from hivecorp_agent.turn.opening import open_turn
+from hivecorp_agent.turn.state import LiveTurn
+from hivecorp_agent.turn.step import ask_model
+from hivecorp_agent.turn.tool_calls import run_calls, stop_calls
 from hivecorp_runtime.errors import HiveError
 from hivecorp_runtime.telemetry import span
 

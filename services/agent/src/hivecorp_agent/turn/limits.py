@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from hive.agent.v1.agent_pb2 import Turn
 from hivecorp_agent.store import turns
-from hivecorp_agent.turn import LiveTurn, tokens
+from hivecorp_agent.turn.state import LiveTurn, tokens
 from hivecorp_runtime.errors import DeadlineExceeded, ResourceExhausted
 
 

@@ -26,10 +26,10 @@ from hive.agent.v1.agent_pb2 import (
     TurnEvent,
     Usage,
 )
-from hivecorp_agent.journal import Journal, interrupting
-from hivecorp_agent.prompt import Json, Prompt
+from hivecorp_agent.dependencies import World
+from hivecorp_agent.prompt.build import Json, Prompt
 from hivecorp_agent.store.turns import FINAL, Saved
-from hivecorp_agent.world import World
+from hivecorp_agent.turn.journal import Journal, interrupting
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import HiveError
 

@@ -1,0 +1,1 @@
+"""What the model is given: its instructions, the context and the tools."""

@@ -1,0 +1,1 @@
+"""Running one turn. Start reading at `loop.py`."""
