@@ -185,7 +185,7 @@ def test_turn_that_keeps_losing_its_replica_is_given_up(replica, model, monkeypa
         return save(conn, lease, changes)
 
     monkeypatch.setattr(queue, "save", failing_save)
-    monkeypatch.setattr("hivecorp_agent.scheduling.runner._MOST_CRASHES", 1)
+    monkeypatch.setattr("hivecorp_agent.scheduling.runner._MAX_CRASHES", 1)
     with replica(turn_lease_seconds=0.2) as hive:
         assert hive.turn("hi").error.reason == "TOO_MANY_CRASHES"
 

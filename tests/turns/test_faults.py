@@ -6,7 +6,7 @@ import grpc
 import pytest
 
 from hive.agent.v1 import agent_pb2 as pb
-from hivecorp_agent.turn import step as asking
+from hivecorp_agent.turn import step
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.model import Error, Reply, call, think
 from hivecorp_testing.programs import free_port
@@ -26,7 +26,7 @@ PASSING = {
 
 @pytest.fixture(autouse=True)
 def _short_pauses(monkeypatch):
-    monkeypatch.setattr(asking, "_FIRST_PAUSE", 0.005)
+    monkeypatch.setattr(step, "_FIRST_PAUSE", 0.005)
 
 
 @pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hive.agent.v1 import agent_pb2 as pb
 from hive.tools.v1 import tools_pb2
-from hivecorp_agent.scheduling import streams as watching
+from hivecorp_agent.scheduling import streams
 from hivecorp_testing.checks import eventually, refused
 from hivecorp_testing.model import Reply, call
 
@@ -34,7 +34,7 @@ def test_one_request_id_is_one_turn_at_once_and_after_a_restart(replica, model):
 
 
 def test_quiet_stream_gets_heartbeats_that_keep_the_sequence(hive, model, gate, monkeypatch):
-    monkeypatch.setattr(watching, "HEARTBEAT_SECONDS", 0.1)
+    monkeypatch.setattr(streams, "HEARTBEAT_SECONDS", 0.1)
     model.script = [Reply("Hm.", hold=gate)]
     stream, last = hive.start("hi"), None
     while not (event := next(stream)).HasField("heartbeat"):

@@ -1,5 +1,5 @@
 from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse
-from hivecorp_agent.prompt import tools as toolbox
+from hivecorp_agent.prompt import tools
 
 KEPT = ["knowledge_search", "new", "newer", "old"]
 
@@ -12,8 +12,8 @@ def choose(scores, limit):
         results=[{"tool": tool(name), "score": score} for name, score in scores.items()],
         named_tools=map(tool, KEPT),
     )
-    offered = toolbox.choose(toolbox.own_tools({}), retrieved, limit)
-    return {each["name"] for each in offered}, toolbox.not_offered(offered, retrieved)
+    offered = tools.choose(tools.own_tools({}), retrieved, limit)
+    return {each["name"] for each in offered}, tools.not_offered(offered, retrieved)
 
 
 def test_every_result_is_offered_while_there_is_room():

@@ -1,3 +1,5 @@
+"""The hive-agent command."""
+
 from hivecorp_agent.service import open_service
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_runtime.serving.command import run_service

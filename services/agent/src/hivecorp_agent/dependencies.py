@@ -1,19 +1,20 @@
-"""Everything outside a turn that it works with."""
+"""What the service's logic works with. `service.py` makes one for the process."""
 
 from dataclasses import dataclass
 
-from hivecorp_agent.clients.memory import Memory, Tools
-from hivecorp_agent.clients.model import Model
+from hivecorp_agent.clients.memory import MemoryClient
+from hivecorp_agent.clients.model import ModelClient
+from hivecorp_agent.clients.tools import ToolsClient
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.db.database import Database
 
 
 @dataclass(frozen=True)
-class World:
+class Dependencies:
     settings: AgentSettings
     database: Database
     request_ids: RequestIds
-    memory: Memory
-    tools: Tools
-    model: Model
+    memory: MemoryClient
+    tools: ToolsClient
+    model: ModelClient

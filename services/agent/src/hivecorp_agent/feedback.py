@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import RateTurnRequest, Rating, Turn
 from hive.memory.v1.memory_pb2 import Memory
-from hivecorp_agent.dependencies import World
-from hivecorp_agent.prompt.build import excerpt
+from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.store import turns
+from hivecorp_agent.text import excerpt
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
@@ -20,11 +20,11 @@ _LONGEST_COMMENT = 16 * 1024
 _TITLE_CHARACTERS = 120
 
 
-async def rate(world: World, caller: Caller, request: RateTurnRequest) -> Turn:
-    turn, used = await world.database.write(_store_rating, caller, request)
+async def rate(deps: Dependencies, caller: Caller, request: RateTurnRequest) -> Turn:
+    turn, used = await deps.database.write(_store_rating, caller, request)
     if used:
         good = request.verdict == Rating.GOOD
-        await world.memory.record_feedback(caller, used, good, request_id=turn.id)
+        await deps.memory.record_feedback(caller, used, good, request_id=turn.id)
     if request.store_lesson and not turn.rating.lesson_id:
         lesson = Memory(
             type=Memory.LESSON,
@@ -33,8 +33,9 @@ async def rate(world: World, caller: Caller, request: RateTurnRequest) -> Turn:
             room_id=turn.room_id,
             source=turn.id,
         )
-        turn.rating.lesson_id = await world.memory.create(caller, lesson, request_id=turn.id)
-    return await world.database.write(_mark_sent, caller, turn.id, turn.rating.lesson_id)
+        stored = await deps.memory.create_memory(caller, lesson, request_id=turn.id)
+        turn.rating.lesson_id = stored.id
+    return await deps.database.write(_mark_sent, caller, turn.id, turn.rating.lesson_id)
 
 
 def _store_rating(
@@ -42,8 +43,7 @@ def _store_rating(
 ) -> tuple[Turn, list[str]]:
     """The rated turn, and the memories that still need their feedback."""
     sql.lock(conn, "rating", caller.company, required(request.turn_id, "turn_id"))
-    saved = turns.get(conn, caller, request.turn_id)
-    turn = saved.turn
+    turn = turns.get(conn, caller, request.turn_id)
     _check(turn, request)
     rating = Rating(verdict=request.verdict, comment=request.comment, principal=caller.user)
     rating.lesson_id = turn.rating.lesson_id
@@ -54,13 +54,22 @@ def _store_rating(
             reason="ALREADY_RATED",
         )
     turn.rating.CopyFrom(rating)
-    turns.change(conn, caller.company, turn.id, turn=turn.SerializeToString())
+    turns.update(conn, caller.company, turn.id, turn=turn)
     if turns.feedback_sent(conn, caller.company, turn.id):
         return turn, []
-    # Standing memories are in every prompt, so a verdict says nothing about them.
-    helpers = sorted(turns.tree(conn, caller.company, turn.id), key=lambda each: each.turn.id)
-    used = (i for each in helpers if caller.may_act_as(each.role) for i in each.turn.knowledge_ids)
-    return turn, list(dict.fromkeys(used))
+    return turn, _memories_used(conn, caller, turn.id)
+
+
+def _memories_used(conn: sa.Connection, caller: Caller, root_id: str) -> list[str]:
+    """What the turn and its delegations recalled.
+
+    Standing memories are left out: they are in every prompt, so a verdict says nothing about them.
+    """
+    used: list[str] = []
+    for row in sorted(turns.tree(conn, caller.company, root_id), key=lambda row: row.turn.id):
+        if caller.may_act_as(row.role):
+            used += row.turn.knowledge_ids
+    return list(dict.fromkeys(used))
 
 
 def _check(turn: Turn, request: RateTurnRequest) -> None:
@@ -79,7 +88,7 @@ def _check(turn: Turn, request: RateTurnRequest) -> None:
 
 def _mark_sent(conn: sa.Connection, caller: Caller, turn_id: str, lesson_id: str) -> Turn:
     sql.lock(conn, "rating", caller.company, turn_id)
-    turn = turns.get(conn, caller, turn_id).turn
+    turn = turns.get(conn, caller, turn_id)
     turn.rating.lesson_id = turn.rating.lesson_id or lesson_id
-    turns.change(conn, caller.company, turn_id, turn=turn.SerializeToString(), feedback_sent=True)
+    turns.update(conn, caller.company, turn_id, turn=turn, feedback_sent=True)
     return turn

@@ -1,4 +1,4 @@
-"""The agent service's environment."""
+"""The agent service's settings."""
 
 from pydantic import Field, HttpUrl, SecretStr, field_validator
 
@@ -41,7 +41,7 @@ class AgentSettings(ServerSettings):
     daily_token_budget: int | None = Field(None, ge=1)
     """The tokens, cached ones included, that each company may use in a UTC day; any if unset."""
     max_offered_tools: int = Field(16, ge=10, le=100)
-    """How many tools an agent keeps at hand in a room; the longest unneeded one goes first."""
+    """How many tools an agent is offered at once; the one unneeded for longest gives way."""
 
     max_running_turns: int = Field(200, ge=1)
     """Turns that a replica runs at once; more get RESOURCE_EXHAUSTED."""

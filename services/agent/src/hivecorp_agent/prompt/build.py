@@ -6,18 +6,18 @@ Each ◆ is a cache breakpoint.
 """
 
 import html
-import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
-from typing import Any
+from itertools import groupby
+from operator import itemgetter
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from hive.agent.v1.agent_pb2 import Agent, Turn
 from hive.memory.v1.memory_pb2 import AssembleContextResponse, ChatMessage, Memory
+from hivecorp_agent.prompt.tools import is_permanent
+from hivecorp_agent.text import Json
 from hivecorp_client.rendering import render_memories
-
-type Json = dict[str, Any]
 
 _BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 _OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:message|memory|recalled)\b)", re.IGNORECASE)
@@ -37,22 +37,32 @@ Keep to the company's rules, culture and preferences. If a request goes against 
 Answer in the language of the message, and never claim to have done what no tool did."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Prompt:
+    """The parts of a request to the model. Its field names are stored: see `turn/progress.py`."""
+
     system: str
     history: list[tuple[str, str]]
-    """Each message's side of the conversation, and its text."""
+    """The room's recent messages: each one's role ("user" or "assistant") and text."""
     recalled: list[tuple[str, str]]
-    """Each item's id and text, the memories first."""
+    """What the search found: each item's id and text, the memories first."""
     preface: str
+    """What comes just before the message: the date, and who is asking."""
     text: str
+    """The message to answer."""
     tools: list[Json] = field(default_factory=list)
     """The most recently needed first."""
     exchange: list[Json] = field(default_factory=list)
     """This turn's responses and tool results, as Messages API messages."""
 
+    @property
+    def recalled_ids(self) -> set[str]:
+        return {item_id for item_id, _ in self.recalled}
 
-def build(agent: Agent, turn: Turn, context: AssembleContextResponse, has_tools: bool) -> Prompt:
+
+def build_prompt(
+    agent: Agent, turn: Turn, context: AssembleContextResponse, has_tools: bool
+) -> Prompt:
     zone = _zone(context.time_zone)
     guide = _GUIDE.format(id=agent.id, role=agent.role)
     system = [guide, agent.instructions, render_memories(context.standing)]
@@ -65,110 +75,134 @@ def build(agent: Agent, turn: Turn, context: AssembleContextResponse, has_tools:
     else:
         preface.append(f'Answer this message from "{_attribute(turn.author)}":')
 
+    history = [
+        ("assistant", each.text) if _is_own(each, agent) else ("user", _recent_message(each, zone))
+        for each in context.recent
+    ]
+    memories = [(each.id, _recalled_memory(each, zone)) for each in context.knowledge]
+    messages = [(each.id, _recalled_message(each, zone)) for each in context.recalled]
     return Prompt(
-        system="\n\n".join(filter(str.strip, system)),
-        history=[
-            ("assistant", each.text) if _is_own(each, agent) else ("user", _message(each, zone))
-            for each in context.recent
-        ],
-        recalled=[(each.id, _memory(each, zone)) for each in context.knowledge]
-        + [(each.id, _older(each, zone)) for each in context.recalled],
+        system="\n\n".join(part for part in system if part.strip()),
+        history=history,
+        recalled=memories + messages,
         preface=" ".join(preface),
         text=_quote(turn.text),
     )
 
 
-def request(prompt: Prompt, agent: Agent) -> Json:
+def with_message(prompt: Prompt, role: str, content: list[Json]) -> Prompt:
+    """The prompt with a response of the model, or the results of its tool calls, at the end."""
+    return replace(prompt, exchange=[*prompt.exchange, {"role": role, "content": content}])
+
+
+def request_body(prompt: Prompt, agent: Agent) -> Json:
     """The body of the next Messages API call."""
-    blocks = [(side, _text(text)) for side, text in prompt.history if text.strip()]
-    if blocks:
-        blocks[-1][1].update(_BREAKPOINT)
-        if blocks[0][0] == "assistant":
-            blocks.insert(0, ("user", _text("(Earlier messages are not shown.)")))
-    if prompt.recalled:
-        quoted = "\n".join(["<recalled>", *(text for _, text in prompt.recalled), "</recalled>"])
-        blocks.append(("user", _text(quoted)))
-    blocks += [("user", _text(prompt.preface)), ("user", _text(prompt.text))]
-    blocks += [(each["role"], block) for each in prompt.exchange for block in each["content"]]
-    # Most turns have one step, and writing their tail to the cache would only cost more.
-    if blocks[-1][1]["type"] == "tool_result":
-        blocks[-1] = ("user", blocks[-1][1] | _BREAKPOINT)
-
-    messages: list[Json] = []
-    for side, block in blocks:
-        if not messages or messages[-1]["role"] != side:
-            messages.append({"role": side, "content": []})
-        messages[-1]["content"].append(block)
-
     body: Json = {"model": agent.model, "max_tokens": agent.limits.output_tokens, "stream": True}
     if tools := sorted(prompt.tools, key=lambda tool: tool["name"]):
         body["tools"] = [*tools[:-1], tools[-1] | _BREAKPOINT]
-    return body | {"system": [_text(prompt.system) | _BREAKPOINT], "messages": messages}
-
-
-def shrink(prompt: Prompt, keep_tools: int) -> bool:
-    """Halves all but the instructions, the standing memories and the message. False if it can't."""
-    results = [
-        block
-        for message in prompt.exchange
-        for block in message["content"]
-        if block["type"] == "tool_result" and len(block["content"]) > _SHORTEST_RESULT
+    body["system"] = [_text_block(prompt.system) | _BREAKPOINT]
+    # The API wants the roles to alternate, so blocks of one role in a row share a message.
+    blocks = _history_blocks(prompt) + _turn_blocks(prompt)
+    body["messages"] = [
+        {"role": role, "content": [block for _, block in group]}
+        for role, group in groupby(blocks, key=itemgetter(0))
     ]
-    if not (prompt.history or prompt.recalled or results or prompt.tools[keep_tools:]):
-        return False
-    del prompt.history[: (len(prompt.history) + 1) // 2]
-    del prompt.recalled[len(prompt.recalled) // 2 :]
-    del prompt.tools[max(keep_tools, len(prompt.tools) // 2) :]
-    for block in results:
-        block["content"] = block["content"][: len(block["content"]) // 2] + _CUT
-    return True
+    return body
 
 
-def forget_thinking(prompt: Prompt) -> bool:
-    """Drops this turn's thinking blocks. False if there were none."""
-    before = sum(len(message["content"]) for message in prompt.exchange)
+def shrink(prompt: Prompt) -> Prompt | None:
+    """Halves all but the instructions, the standing memories and the message. None if it can't."""
+    permanent_tools = sum(is_permanent(tool["name"]) for tool in prompt.tools)
+    smaller = replace(
+        prompt,
+        history=prompt.history[(len(prompt.history) + 1) // 2 :],
+        recalled=prompt.recalled[: len(prompt.recalled) // 2],
+        tools=prompt.tools[: max(permanent_tools, len(prompt.tools) // 2)],
+        exchange=[
+            message | {"content": [_halve_result(block) for block in message["content"]]}
+            for message in prompt.exchange
+        ],
+    )
+    return None if smaller == prompt else smaller
+
+
+def without_thinking(prompt: Prompt) -> Prompt | None:
+    """The prompt without this turn's thinking blocks. None if it has none."""
+    exchange = []
     for message in prompt.exchange:
-        message["content"] = [b for b in message["content"] if not b["type"].endswith("thinking")]
-    return before > sum(len(message["content"]) for message in prompt.exchange)
+        kept = [block for block in message["content"] if not block["type"].endswith("thinking")]
+        exchange.append(message | {"content": kept})
+    return None if exchange == prompt.exchange else replace(prompt, exchange=exchange)
 
 
-def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _history_blocks(prompt: Prompt) -> list[tuple[str, Json]]:
+    blocks = [(role, _text_block(text)) for role, text in prompt.history if text.strip()]
+    if not blocks:
+        return []
+    first_role, _ = blocks[0]
+    if first_role == "assistant":  # the API wants the user to speak first
+        blocks.insert(0, ("user", _text_block("(Earlier messages are not shown.)")))
+    return _with_breakpoint(blocks)
 
 
-def excerpt(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+def _turn_blocks(prompt: Prompt) -> list[tuple[str, Json]]:
+    texts = [prompt.preface, prompt.text]
+    if prompt.recalled:
+        items = [text for _, text in prompt.recalled]
+        texts.insert(0, "\n".join(["<recalled>", *items, "</recalled>"]))
+    blocks = [("user", _text_block(text)) for text in texts]
+    blocks += [(each["role"], block) for each in prompt.exchange for block in each["content"]]
+    # Most turns have one step, and writing their tail to the cache would only cost more.
+    _, last_block = blocks[-1]
+    return _with_breakpoint(blocks) if last_block["type"] == "tool_result" else blocks
+
+
+def _with_breakpoint(blocks: list[tuple[str, Json]]) -> list[tuple[str, Json]]:
+    *earlier, (role, last_block) = blocks
+    return [*earlier, (role, last_block | _BREAKPOINT)]
+
+
+def _halve_result(block: Json) -> Json:
+    if block["type"] != "tool_result" or len(block["content"]) <= _SHORTEST_RESULT:
+        return block
+    return block | {"content": block["content"][: len(block["content"]) // 2] + _CUT}
 
 
 def _is_own(message: ChatMessage, agent: Agent) -> bool:
     return message.kind == ChatMessage.AGENT and message.author.casefold() == agent.id
 
 
-def _memory(memory: Memory, zone: tzinfo) -> str:
-    kind, date = Memory.Type.Name(memory.type).lower(), memory.create_time.ToDatetime(zone).date()
+def _recalled_memory(memory: Memory, zone: tzinfo) -> str:
+    kind = Memory.Type.Name(memory.type).lower()
+    date = memory.create_time.ToDatetime(zone).date()
     text = f"{memory.title}: {memory.content}" if memory.title else memory.content
-    return f'<memory type="{kind}" date="{date}"{_part(memory)}>{_quote(text)}</memory>'
+    return f'<memory type="{kind}" date="{date}"{_excerpt_of(memory)}>{_quote(text)}</memory>'
 
 
-def _message(message: ChatMessage, zone: tzinfo) -> str:
+def _recent_message(message: ChatMessage, zone: tzinfo) -> str:
     who = f'from="{_attribute(message.author)}"'
     if message.kind in _KINDS:
         who += f' kind="{_KINDS[message.kind]}"'
-    time = datetime.fromtimestamp(message.create_time.seconds, zone).isoformat(" ")[:16]
-    return f'<message {who} time="{time}"{_part(message)}>{_quote(message.text)}</message>'
+    time = (
+        datetime.fromtimestamp(message.create_time.seconds, zone)
+        .replace(tzinfo=None)
+        .isoformat(" ", "minutes")
+    )
+    text = _quote(message.text)
+    return f'<message {who} time="{time}"{_excerpt_of(message)}>{text}</message>'
 
 
-def _older(message: ChatMessage, zone: tzinfo) -> str:
-    """Briefer than `_message`, as these are many and never cached."""
+def _recalled_message(message: ChatMessage, zone: tzinfo) -> str:
+    """Briefer than `_recent_message`, as these are many and never cached."""
     date = datetime.fromtimestamp(message.create_time.seconds, zone).date()
     kind = f" ({_KINDS[message.kind]})" if message.kind in _KINDS else ""
     # Indented, so that no line of it can pass for another message.
     text = "\n  ".join(_quote(message.text).splitlines())
-    return f'- {date} "{_attribute(message.author)}"{kind}{_part(message)}: {text}'
+    return f'- {date} "{_attribute(message.author)}"{kind}{_excerpt_of(message)}: {text}'
 
 
-def _part(item: Memory | ChatMessage) -> str:
-    """The id lets the model fetch the rest with knowledge_search."""
+def _excerpt_of(item: Memory | ChatMessage) -> str:
+    """Marks an excerpt with its id, by which the model can fetch the rest with knowledge_search."""
     return f' excerpt-of="{_attribute(item.id)}"' if item.excerpt else ""
 
 
@@ -181,7 +215,7 @@ def _attribute(text: str) -> str:
     return html.escape(" ".join(text.split()), quote=False).replace('"', "&quot;")
 
 
-def _text(text: str) -> Json:
+def _text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 

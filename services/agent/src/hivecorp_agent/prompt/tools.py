@@ -8,12 +8,13 @@ import json
 from collections.abc import Iterable, Mapping
 
 from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, Tool
-from hivecorp_agent.prompt.build import Json
+from hivecorp_agent.text import Json
 
 FIND_TOOLS, DELEGATE = "find_tools", "delegate"
 ALWAYS = ("knowledge_search", "store_knowledge")
 """Offered whatever the task, if the role has them."""
 _COLLEAGUES_SHOWN = 50
+# A result stands out if it scores this many times the last result.
 _CLEAR_LEAD = 5
 
 
@@ -52,12 +53,16 @@ def choose(own: list[Json], retrieved: RetrieveForTaskResponse, limit: int) -> l
     new = [result for result in results if result.tool.name not in kept]
     fits = len(own) + len(kept) + len(new) <= limit
     stands_out = any(result.score >= _CLEAR_LEAD * results[-1].score for result in new)
-    chosen = [each.tool for each in results if fits or stands_out or each.tool.name in kept]
+    if fits or stands_out:
+        chosen = [result.tool for result in results]
+    else:
+        chosen = [result.tool for result in results if result.tool.name in kept]
     always = [kept[name] for name in ALWAYS if name in kept]
     return add(own, [*always, *chosen, *kept.values()], limit)
 
 
 def not_offered(offered: list[Json], retrieved: RetrieveForTaskResponse) -> list[str]:
+    """The names of the results that got no place."""
     names = {tool["name"] for tool in offered}
     return [each.tool.name for each in retrieved.results if each.tool.name not in names]
 
@@ -73,15 +78,33 @@ def add(offered: list[Json], found: Iterable[Tool], limit: int) -> list[Json]:
     return list(tools.values())[:limit]
 
 
-def reads(tools: Iterable[Tool]) -> list[str]:
-    return [tool.name for tool in tools if tool.risk == Tool.READ]
+def all_found(retrieved: RetrieveForTaskResponse) -> list[Tool]:
+    """The tools that were asked for by name, and then the results."""
+    return [*retrieved.named_tools, *(result.tool for result in retrieved.results)]
 
 
-def to_keep(offered: list[Json]) -> list[str]:
+def describe_found(offered: list[Json], retrieved: RetrieveForTaskResponse) -> str:
+    """The result of `find_tools`: the tools that it added, and what each needs first."""
+    found = {tool.name for tool in all_found(retrieved)}
+    needs = {result.tool.name: result.needs for result in retrieved.results}
+    lines = []
+    for name in (tool["name"] for tool in offered if tool["name"] in found):
+        after = f" (after {', '.join(needs[name])})" if needs.get(name) else ""
+        lines.append(f"- {name}{after}")
+    return "\n".join(["You can now call:", *lines]) if lines else "Your role has no tool for that."
+
+
+def read_only_names(retrieved: RetrieveForTaskResponse) -> list[str]:
+    return [tool.name for tool in all_found(retrieved) if tool.risk == Tool.READ]
+
+
+def names_to_keep(offered: list[Json]) -> list[str]:
+    """The tools to ask for by name in the room's next turn."""
     return [tool["name"] for tool in offered if not is_permanent(tool["name"])]
 
 
 def is_permanent(name: str) -> bool:
+    """Whether the tool is offered in every turn, and never gives way to another."""
     return name in (FIND_TOOLS, DELEGATE, *ALWAYS)
 
 

@@ -1,28 +1,26 @@
 """The turns that this replica runs: accepting and claiming them, and keeping their leases."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from contextvars import Context
-from typing import Any
 
 import grpc
 import sqlalchemy as sa
 import structlog
-from opentelemetry import context, propagate, trace
+from opentelemetry import context, propagate
 from prometheus_client import Counter, Gauge, Histogram
 
-from hive.agent.v1.agent_pb2 import Agent, ChatRequest, PreviewTurnRequest, Turn
-from hivecorp_agent.agents import DEFAULT_ID, with_defaults
-from hivecorp_agent.dependencies import World
+from hive.agent.v1.agent_pb2 import ChatRequest, Turn
+from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.scheduling.streams import Streams
-from hivecorp_agent.settings import AgentSettings
-from hivecorp_agent.store import agents, queue
-from hivecorp_agent.store.queue import Lease
-from hivecorp_agent.store.turns import Saved
+from hivecorp_agent.store import queue
+from hivecorp_agent.store.queue import Lease, RoomRow
+from hivecorp_agent.store.turns import TurnRow
 from hivecorp_agent.turn.journal import Interrupted, Journal
 from hivecorp_agent.turn.loop import run_turn, stop_turn
-from hivecorp_agent.turn.state import LiveTurn, new_turn
+from hivecorp_agent.turn.opening import draft_turn
+from hivecorp_agent.turn.state import LiveTurn
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import Aborted, HiveError, ResourceExhausted
 
@@ -37,45 +35,48 @@ SECONDS = Histogram(
     buckets=(0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640, 3600),
 )
 
-_MOST_CRASHES = 25
+_MAX_CRASHES = 25
 
 
 class Cancelled(HiveError):
     code = grpc.StatusCode.CANCELLED
 
 
-class Runner:
-    def __init__(self, world: World, streams: Streams) -> None:
-        self._world = world
+class TurnRunner:
+    def __init__(self, deps: Dependencies, streams: Streams) -> None:
+        self._deps = deps
         self._streams = streams
-        self._settings = world.settings
+        self._lease_seconds = deps.settings.turn_lease_seconds
         self._running: dict[asyncio.Task[None], Lease] = {}
-        self._claiming: set[asyncio.Task[Any]] = set()
+        self._claiming: set[asyncio.Task[object]] = set()
         self._draining = False
         self.wake = asyncio.Event()
-        """Set when `dispatch` may find something."""
+        """Set it to have `start_waiting_turns` run now."""
 
     async def accept(self, caller: Caller, request: ChatRequest) -> str:
         """Stores a turn and starts it if its room is free. A repeat finds the first one's id."""
-        return await self._to_the_end(self._accept(caller, request))
+        return await self._shielded(self._accept(caller, request))
 
     async def cancel(self, caller: Caller, room_id: str, root_id: str) -> None:
         """Takes the turn from whichever replica has it, and stops it here."""
-        claim = self._claim(queue.claim_to_cancel, caller.company, room_id, root_id)
-        if task := await self._to_the_end(claim):
+        room = RoomRow(caller.company, room_id)
+        claim = self._deps.database.write(queue.claim_to_cancel, room, root_id, self._lease_seconds)
+        if task := await self._shielded(self._start_if_claimed(claim)):
             await asyncio.wait([task])
 
-    async def dispatch(self) -> None:
+    async def start_waiting_turns(self) -> None:
         """Starts the turns whose room has come free or whose replica has gone."""
-        for room in await self._world.database.read(queue.rooms_with_work, self._free_slots()):
+        database = self._deps.database
+        for room in await database.read(queue.rooms_with_work, self._free_slots()):
             if self._free_slots():
-                await self._to_the_end(self._claim(queue.claim, *room))
+                claim = database.write(queue.claim, room, self._lease_seconds)
+                await self._shielded(self._start_if_claimed(claim))
 
-    async def renew(self) -> None:
+    async def renew_leases(self) -> None:
         """Keeps this replica's leases, and drops the turns that were cancelled or taken over."""
         if running := dict(self._running):
-            seconds = self._settings.turn_lease_seconds
-            kept = await self._world.database.write(queue.renew, [*running.values()], seconds)
+            leases = list(running.values())
+            kept = await self._deps.database.write(queue.renew, leases, self._lease_seconds)
             for task, lease in running.items():
                 if (lease.turn_id, lease.epoch) not in kept:
                     task.cancel()
@@ -85,50 +86,52 @@ class Runner:
         self._draining = True
         await asyncio.gather(*self._claiming, return_exceptions=True)
         if self._running:
-            await asyncio.wait(self._running, timeout=self._settings.shutdown_grace_seconds / 2)
+            grace_seconds = self._deps.settings.shutdown_grace_seconds
+            await asyncio.wait(self._running, timeout=grace_seconds / 2)
         if left := dict(self._running):
             for task in left:
                 task.cancel()
             await asyncio.wait(left)
             with suppress(HiveError):  # the leases will run out instead
-                await self._world.database.write(queue.release, [*left.values()])
+                await self._deps.database.write(queue.release, list(left.values()))
         self._streams.close()
 
     async def _accept(self, caller: Caller, request: ChatRequest) -> str:
-        settings, request_ids, carrier = self._settings, self._world.request_ids, dict[str, str]()
-        propagate.inject(carrier)
-        full = len(self._running) + len(self._claiming) > settings.max_running_turns
+        settings, request_ids = self._deps.settings, self._deps.request_ids
+        is_full = len(self._running) + len(self._claiming) > settings.max_running_turns
         # While stopping it only queues the turn, for another replica or the next start.
-        seconds = None if self._draining else settings.turn_lease_seconds
+        lease_seconds = None if self._draining else self._lease_seconds
+        traceparent = _traceparent()
 
         def store(conn: sa.Connection) -> tuple[str, Lease | None]:
             if turn_id := request_ids.replay(conn, caller, request):
                 return turn_id, None
-            if full:
+            if is_full:
                 raise ResourceExhausted(
                     "this replica runs all the turns it may; "
                     "try again, add replicas or raise HIVE_MAX_RUNNING_TURNS",
                     reason="OVERLOADED",
                     retry_after=1,
                 )
-            agent, turn = draft(conn, settings, caller, request)
+            agent, turn = draft_turn(conn, settings, caller, request)
             request_ids.record(conn, caller, request, turn.id)
-            saved = Saved(turn, agent.role, turn.id, 1, agent.SerializeToString())
-            parent, most = carrier.get("traceparent", ""), settings.max_queued_turns
-            return turn.id, queue.enqueue(conn, caller, saved, parent, most, seconds)
+            row = TurnRow(turn, agent.role, root_id=turn.id, last_sequence=1, agent=agent)
+            return turn.id, queue.enqueue(
+                conn, caller, row, traceparent, settings.max_queued_turns, lease_seconds
+            )
 
-        turn_id, lease = await self._world.database.write(store)
+        turn_id, lease = await self._deps.database.write(store)
         if lease:
             self._start(lease)
         return turn_id
 
-    async def _claim(
-        self, take: Callable[..., Lease | None], *which: str
+    async def _start_if_claimed(
+        self, claim: Coroutine[None, None, Lease | None]
     ) -> asyncio.Task[None] | None:
-        lease = await self._world.database.write(take, *which, self._settings.turn_lease_seconds)
+        lease = await claim
         return self._start(lease) if lease else None
 
-    async def _to_the_end[T](self, claim: Coroutine[None, None, T]) -> T:
+    async def _shielded[T](self, claim: Coroutine[None, None, T]) -> T:
         """A client that hangs up in mid-claim must not leave a lease with nobody to use it."""
         task = asyncio.create_task(claim)
         self._claiming.add(task)
@@ -136,8 +139,9 @@ class Runner:
         return await asyncio.shield(task)
 
     def _free_slots(self) -> int:
-        free = self._settings.max_running_turns - len(self._running)
-        return 0 if self._draining else max(0, free)
+        if self._draining:
+            return 0
+        return max(0, self._deps.settings.max_running_turns - len(self._running))
 
     def _start(self, lease: Lease) -> asyncio.Task[None]:
         for task, older in self._running.items():
@@ -150,14 +154,14 @@ class Runner:
 
     async def _run(self, lease: Lease) -> None:
         context.attach(propagate.extract({"traceparent": lease.traceparent}))
-        TAKEOVERS.inc(lease.taken_over)
-        journal = Journal(self._world.database, lease, self._streams.wake)
+        if lease.taken_over:
+            TAKEOVERS.inc()
+        journal = Journal(self._deps.database, lease, on_stored=self._streams.wake)
         try:
             with RUNNING.track_inprogress(), self._streams.running_here(lease.turn_id):
-                root = next(saved for saved in lease.tree if saved.turn.id == lease.turn_id)
-                turn = LiveTurn(self._world, journal, root, None)
+                turn = LiveTurn(journal, lease.root)
                 try:
-                    await _run_or_stop(turn, lease)
+                    await _run_or_stop(self._deps, turn, lease)
                 finally:
                     await journal.save()
         except Interrupted as why:
@@ -165,46 +169,33 @@ class Runner:
         except Exception:
             log.exception("turn interrupted", turn=lease.turn_id)
         else:
-            _count(turn.record)
+            if turn.is_finished:
+                _report_finished(turn.record)
         finally:
             self._streams.wake([lease.turn_id])
             self.wake.set()
 
 
-def draft(
-    conn: sa.Connection,
-    settings: AgentSettings,
-    caller: Caller,
-    request: ChatRequest | PreviewTurnRequest,
-) -> tuple[Agent, Turn]:
-    """The agent that would answer, and its turn, not yet stored."""
-    agent = with_defaults(agents.get(conn, caller, request.agent_id or DEFAULT_ID), settings)
-    span = trace.get_current_span().get_span_context()
-    return agent, new_turn(
-        agent,
-        room_id=request.room_id,
-        text=request.text,
-        author=request.author.strip() or caller.user,
-        principal=caller.user,
-        trace_id=trace.format_trace_id(span.trace_id) if span.is_valid else "",
-    )
-
-
-async def _run_or_stop(turn: LiveTurn, lease: Lease) -> None:
-    if lease.crashes > _MOST_CRASHES:
+async def _run_or_stop(deps: Dependencies, turn: LiveTurn, lease: Lease) -> None:
+    if lease.crashes > _MAX_CRASHES:
         message = f"{lease.crashes} replicas stopped while running this turn; see their logs"
-        await stop_turn(turn, Aborted(message, reason="TOO_MANY_CRASHES"))
+        await stop_turn(deps, turn, Aborted(message, reason="TOO_MANY_CRASHES"))
     # Once it has answered, the room may have the reply already: it is too late to cancel.
     elif lease.cancelled and not turn.progress.answered:
-        await stop_turn(turn, Cancelled("the turn was cancelled"))
+        await stop_turn(deps, turn, Cancelled("the turn was cancelled"))
     else:
-        await run_turn(turn)
+        await run_turn(deps, turn)
 
 
-def _count(turn: Turn) -> None:
-    if turn.HasField("end_time"):
-        state = Turn.State.Name(turn.state)
-        FINISHED.labels(state, turn.stop_reason).inc()
-        SECONDS.observe(turn.timings.total_seconds)
-        if turn.state == Turn.FAILED:
-            log.warning("turn failed", turn=turn.id, reason=turn.error.reason)
+def _traceparent() -> str:
+    """The current trace, stored with the turn so that any replica can continue it."""
+    headers: dict[str, str] = {}
+    propagate.inject(headers)
+    return headers.get("traceparent", "")
+
+
+def _report_finished(turn: Turn) -> None:
+    FINISHED.labels(Turn.State.Name(turn.state), turn.stop_reason).inc()
+    SECONDS.observe(turn.timings.total_seconds)
+    if turn.state == Turn.FAILED:
+        log.warning("turn failed", turn=turn.id, reason=turn.error.reason)

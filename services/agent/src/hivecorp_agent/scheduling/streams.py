@@ -7,10 +7,10 @@ from collections.abc import AsyncGenerator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from hive.agent.v1.agent_pb2 import Heartbeat, Turn, TurnEvent
+from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.store import turns
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
-from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import Unavailable
 
 HEARTBEAT_SECONDS = 10
@@ -19,26 +19,31 @@ _FASTEST_POLL, _SLOWEST_POLL = 0.05, 1
 
 
 class Streams:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    """The event streams that are open on this replica."""
+
+    def __init__(self, deps: Dependencies) -> None:
+        self._database = deps.database
         self._listeners: dict[str, set[asyncio.Event]] = defaultdict(set)
         self._running_here: set[str] = set()
         self._closed = False
 
     async def watch(self, caller: Caller, turn_id: str, after: int) -> AsyncGenerator[TurnEvent]:
-        with self._listening(turn_id) as news:
+        """Yields the events after that sequence, until the turn has finished or is paused."""
+        with self._listening(turn_id) as changed:
             last_sent, paused = time.monotonic(), False
             while True:
-                news.clear()
+                changed.clear()
                 closed = self._closed
-                tail = await self._database.read(turns.tail, caller, turn_id, after)
-                for event in tail.events:
+                batch = await self._database.read(turns.events_after, caller, turn_id, after)
+                status = batch.status
+                for event in batch.events:
                     yield event
                     after, paused = event.sequence, event.HasField("paused")
                     last_sent = time.monotonic()
-                if after < tail.last_sequence:
+                if after < status.last_sequence:
                     continue
-                if tail.state in turns.FINAL or (paused and tail.state == Turn.AWAITING_APPROVAL):
+                still_paused = paused and status.state == Turn.AWAITING_APPROVAL
+                if status.state in turns.FINAL or still_paused:
                     return
                 if closed:
                     raise Unavailable(
@@ -48,19 +53,20 @@ class Streams:
                     )
                 quiet = time.monotonic() - last_sent
                 if quiet >= HEARTBEAT_SECONDS:
-                    yield heartbeat(turn_id, tail.last_sequence)
+                    yield heartbeat(turn_id, status.last_sequence)
                     last_sent, quiet = time.monotonic(), 0
                 wait = HEARTBEAT_SECONDS - quiet
-                if tail.root_id not in self._running_here:
+                if status.root_id not in self._running_here:
                     wait = min(wait, _SLOWEST_POLL, _FASTEST_POLL + quiet / 4)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(wait):
-                        await news.wait()
+                        await changed.wait()
 
     def wake(self, turn_ids: Iterable[str]) -> None:
+        """Tells these turns' streams that there are new events."""
         for turn_id in turn_ids:
-            for news in self._listeners.get(turn_id, ()):
-                news.set()
+            for changed in self._listeners.get(turn_id, ()):
+                changed.set()
 
     @contextmanager
     def running_here(self, root_id: str) -> Iterator[None]:
@@ -77,12 +83,12 @@ class Streams:
 
     @contextmanager
     def _listening(self, turn_id: str) -> Iterator[asyncio.Event]:
-        news = asyncio.Event()
-        self._listeners[turn_id].add(news)
+        changed = asyncio.Event()
+        self._listeners[turn_id].add(changed)
         try:
-            yield news
+            yield changed
         finally:
-            self._listeners[turn_id].discard(news)
+            self._listeners[turn_id].discard(changed)
             if not self._listeners[turn_id]:
                 del self._listeners[turn_id]
 

@@ -1,4 +1,4 @@
-"""Who runs which turn, and when.
+"""Who runs which turn, and when. Each room has a queue of its unfinished root turns.
 
     QUEUED ──claim──▶ RUNNING ──save──▶ gone from the queue
        ▲                 │ save
@@ -11,36 +11,50 @@ was taken for dead, or whose turn was cancelled, can't add to the turn.
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from hive.agent.v1.agent_pb2 import Turn, TurnEvent
-from hivecorp_agent.store import agents, turns
+from hive.agent.v1.agent_pb2 import Started, Turn, TurnEvent
+from hivecorp_agent.store import kept_tools, turns
 from hivecorp_agent.store.tables import queue
-from hivecorp_agent.store.turns import Saved
+from hivecorp_agent.store.turns import EventRow, TurnRow
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.db.sql import matching
 from hivecorp_runtime.errors import ResourceExhausted
 
 _SECOND = 1_000_000
-_LONGEST_LOOK = 30 * _SECOND
+_LONGEST_POLL = 30 * _SECOND
 
-_IS_HELD = matching(queue, "company", "turn_id", "epoch") & (queue.c.state == Turn.RUNNING)
-_CHANGE_HELD = queue.update().where(_IS_HELD)
-_REMOVE_HELD = queue.delete().where(_IS_HELD)
-_LINE = queue.select().where(matching(queue, "company", "room_id")).order_by(queue.c.position)
-_LINE = _LINE.with_for_update()
-_HAS_LIVE_LEASE = (queue.c.state == Turn.RUNNING) & (queue.c.due > sa.bindparam("now"))
-_ROOMS_WITH_WORK = (
-    sa.select(queue.c.company, queue.c.room_id)
-    .where(queue.c.state != Turn.AWAITING_APPROVAL)
-    .group_by(queue.c.company, queue.c.room_id)
-    .having(sa.func.count().filter(_HAS_LIVE_LEASE) == 0)
-    .order_by(sa.func.min(queue.c.since))
-    .limit(sa.bindparam("most"))
-)
+
+class QueueRow(NamedTuple):
+    company: str
+    turn_id: str
+    room_id: str
+    position: int
+    state: Turn.State.ValueType
+    since: int
+    """When it entered this state."""
+    due: int
+    """RUNNING: when the lease ends. AWAITING_APPROVAL: when to poll its executions again."""
+    epoch: int
+    crashes: int
+    """How often its lease has run out."""
+    cancelled: bool
+    caller: str
+    """The claims of the person who started it, as JSON."""
+    traceparent: str
+
+
+class RoomRow(NamedTuple):
+    company: str
+    room_id: str
+
+
+class _LeaseRow(NamedTuple):
+    turn_id: str
+    epoch: int
 
 
 @dataclass(frozen=True)
@@ -51,36 +65,61 @@ class Lease:
     epoch: int
     caller: Caller
     traceparent: str
-    tree: list[Saved]
+    tree: list[TurnRow]
     cancelled: bool = False
     taken_over: bool = False
     crashes: int = 0
+
+    @property
+    def root(self) -> TurnRow:
+        return next(row for row in self.tree if row.turn.id == self.turn_id)
 
 
 @dataclass
 class Changes:
     """What a running turn stores in one transaction."""
 
-    created: list[Saved] = field(default_factory=list)
-    changed: list[Saved] = field(default_factory=list)
-    sequences: dict[str, int] = field(default_factory=dict)
-    """For turns that only gained events."""
-    events: list[tuple[str, TurnEvent]] = field(default_factory=list)
-    toolboxes: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    created: list[TurnRow] = field(default_factory=list)
+    updated: list[TurnRow] = field(default_factory=list)
+    last_sequences: dict[str, int] = field(default_factory=dict)
+    """By turn id, for the turns that only gained events."""
+    events: list[EventRow] = field(default_factory=list)
+    kept_tools: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    """By room and agent."""
     tokens: int = 0
+
+
+_IS_HELD = matching(queue, "company", "turn_id", "epoch") & (queue.c.state == Turn.RUNNING)
+_UPDATE_HELD = queue.update().where(_IS_HELD)
+_DELETE_HELD = queue.delete().where(_IS_HELD)
+_ROOM_QUEUE = (
+    sql.select(QueueRow, queue)
+    .where(matching(queue, "company", "room_id"))
+    .order_by(queue.c.position)
+    .with_for_update()
+)
+_HAS_LIVE_LEASE = (queue.c.state == Turn.RUNNING) & (queue.c.due > sa.bindparam("now"))
+_ROOMS_WITH_WORK = (
+    sql.select(RoomRow, queue)
+    .where(queue.c.state != Turn.AWAITING_APPROVAL)
+    .group_by(queue.c.company, queue.c.room_id)
+    .having(sa.func.count().filter(_HAS_LIVE_LEASE) == 0)
+    .order_by(sa.func.min(queue.c.since))
+    .limit(sa.bindparam("most"))
+)
 
 
 def enqueue(
     conn: sa.Connection,
     caller: Caller,
-    saved: Saved,
+    new: TurnRow,
     traceparent: str,
     max_queued: int,
     lease_seconds: float | None,
 ) -> Lease | None:
     """Stores a new turn. Given `lease_seconds`, it claims the turn too if the room is free."""
-    turn, now = saved.turn, sql.now()
-    in_room = _room(conn, caller.company, turn.room_id)
+    turn = new.turn
+    in_room = _lock_room(conn, caller.company, turn.room_id)
     ahead = sum(row.state != Turn.AWAITING_APPROVAL for row in in_room)
     if ahead > max_queued:
         raise ResourceExhausted(
@@ -90,82 +129,79 @@ def enqueue(
         )
     claimed = lease_seconds is not None and not ahead
     turn.state = Turn.RUNNING if claimed else Turn.QUEUED
-    started = TurnEvent(turn_id=turn.id, sequence=1, create_time=turn.create_time)
-    started.started.agent_id, started.started.turns_ahead = turn.agent_id, ahead
-    turns.put(conn, caller.company, saved, new=True)
-    turns.add_events(conn, caller.company, [(saved.role, started)])
-    row = {
-        "company": caller.company,
-        "turn_id": turn.id,
-        "room_id": turn.room_id,
-        "position": in_room[-1].position + 1 if in_room else 0,
-        "state": turn.state,
-        "since": now,
-        "due": sql.from_now(lease_seconds or 0),
-        "epoch": 0,
-        "crashes": 0,
-        "cancelled": False,
-        "caller": json.dumps(caller.to_claims()),
-        "traceparent": traceparent,
-    }
-    conn.execute(queue.insert(), row)
-    return Lease(turn.id, 0, _caller(row["caller"]), traceparent, [saved]) if claimed else None
+    started = TurnEvent(
+        turn_id=turn.id,
+        sequence=1,
+        create_time=turn.create_time,
+        started=Started(agent_id=turn.agent_id, turns_ahead=ahead),
+    )
+    turns.insert(conn, caller.company, new)
+    turns.add_events(conn, caller.company, [EventRow(new.role, started)])
+    row = QueueRow(
+        company=caller.company,
+        turn_id=turn.id,
+        room_id=turn.room_id,
+        position=in_room[-1].position + 1 if in_room else 0,
+        state=turn.state,
+        since=sql.now(),
+        due=sql.from_now(lease_seconds or 0),
+        epoch=0,
+        crashes=0,
+        cancelled=False,
+        caller=json.dumps(caller.to_claims()),
+        traceparent=traceparent,
+    )
+    conn.execute(queue.insert(), row._asdict())
+    return Lease(turn.id, row.epoch, _caller(row), traceparent, [new]) if claimed else None
 
 
-def rooms_with_work(conn: sa.Connection, limit: int) -> list[tuple[str, str]]:
-    """The companies and rooms in which a claim may succeed, the longest waiting first."""
-    rooms = conn.execute(_ROOMS_WITH_WORK, {"now": sql.now(), "most": limit})
-    return [(company, room_id) for company, room_id in rooms]
+def rooms_with_work(conn: sa.Connection, limit: int) -> list[RoomRow]:
+    """The rooms in which a claim may succeed, the longest waiting first."""
+    return sql.rows(conn, RoomRow, _ROOMS_WITH_WORK, {"now": sql.now(), "most": limit})
 
 
-def claim(conn: sa.Connection, company: str, room_id: str, lease_seconds: float) -> Lease | None:
-    """Takes the room's turn if its replica has let it go, or else the next one in line."""
-    in_room = _room(conn, company, room_id)
+def claim(conn: sa.Connection, room: RoomRow, lease_seconds: float) -> Lease | None:
+    """Takes the room's running turn if its lease has ended, or else the next one in the queue."""
+    in_room = _lock_room(conn, room.company, room.room_id)
     running = [row for row in in_room if row.state == Turn.RUNNING]
     if any(row.due > sql.now() for row in running):
         return None
     ready = running or [row for row in in_room if row.state == Turn.QUEUED]
-    return _take(conn, ready[0], lease_seconds, cancelled=ready[0].cancelled) if ready else None
+    if not ready:
+        return None
+    return _take(conn, ready[0], lease_seconds, cancelled=ready[0].cancelled)
 
 
 def claim_to_cancel(
-    conn: sa.Connection, company: str, room_id: str, turn_id: str, seconds: float
+    conn: sa.Connection, room: RoomRow, turn_id: str, lease_seconds: float
 ) -> Lease | None:
     """Takes a root turn from whoever has it. None if it has finished."""
-    for row in _room(conn, company, room_id):
+    for row in _lock_room(conn, room.company, room.room_id):
         if row.turn_id == turn_id:
-            return _take(conn, row, seconds, cancelled=True)
+            return _take(conn, row, lease_seconds, cancelled=True)
     return None
 
 
 def unfinished(conn: sa.Connection, company: str, room_id: str) -> list[str]:
-    """The room's root turns, the last in line first."""
+    """The ids of the room's root turns, the last in the queue first."""
     query = sa.select(queue.c.turn_id).filter_by(company=company, room_id=room_id)
     return list(conn.scalars(query.order_by(queue.c.position.desc())))
 
 
 def save(conn: sa.Connection, lease: Lease, changes: Changes) -> bool:
-    """False, and nothing is stored, if the lease is no longer this one."""
-    company, now = lease.caller.company, sql.now()
-    state = next((s.turn.state for s in changes.changed if s.turn.id == lease.turn_id), None)
-    if state in turns.FINAL:
-        fence = conn.execute(_REMOVE_HELD, _key(lease))
-    elif state == Turn.AWAITING_APPROVAL:
-        paused = {"state": state, "since": now, "due": now + _SECOND}
-        fence = conn.execute(_CHANGE_HELD, _key(lease) | paused)
-    else:  # this changes nothing, but keeps a claim out until the end of the transaction
-        fence = conn.execute(_CHANGE_HELD, _key(lease) | {"epoch": lease.epoch})
-    if not fence.rowcount:
+    """Returns False, and stores nothing, if the lease has been lost."""
+    if not _update_if_held(conn, lease, changes):
         return False
-    for saved in changes.created:
-        turns.put(conn, company, saved, new=True)
-    for saved in changes.changed:
-        turns.put(conn, company, saved, new=False)
-    for turn_id, sequence in changes.sequences.items():
-        turns.change(conn, company, turn_id, last_sequence=sequence)
+    company = lease.caller.company
+    for row in changes.created:
+        turns.insert(conn, company, row)
+    for row in changes.updated:
+        turns.replace(conn, company, row)
+    for turn_id, sequence in changes.last_sequences.items():
+        turns.update(conn, company, turn_id, last_sequence=sequence)
     turns.add_events(conn, company, changes.events)
-    for (room_id, agent_id), names in changes.toolboxes.items():
-        agents.keep_toolbox(conn, company, room_id, agent_id, names)
+    for (room_id, agent_id), names in changes.kept_tools.items():
+        kept_tools.put(conn, company, room_id, agent_id, names)
     if changes.tokens:
         turns.spend(conn, company, changes.tokens)
     return True
@@ -174,57 +210,92 @@ def save(conn: sa.Connection, lease: Lease, changes: Changes) -> bool:
 def renew(conn: sa.Connection, leases: Sequence[Lease], seconds: float) -> set[tuple[str, int]]:
     """Returns the turn and the epoch of each lease that no other claim has taken."""
     due = sql.from_now(seconds)
-    conn.execute(_CHANGE_HELD, [_key(lease) | {"due": due} for lease in leases])
-    renewed = conn.execute(sa.select(queue.c.turn_id, queue.c.epoch).filter_by(due=due))
-    return {(turn_id, epoch) for turn_id, epoch in renewed}
+    conn.execute(_UPDATE_HELD, [_held(lease) | {"due": due} for lease in leases])
+    return set(sql.rows(conn, _LeaseRow, sql.select(_LeaseRow, queue).filter_by(due=due)))
 
 
 def release(conn: sa.Connection, leases: Sequence[Lease]) -> None:
     """Lets any replica go on with the turns at once."""
-    conn.execute(_CHANGE_HELD, [_key(lease) | {"due": 0} for lease in leases])
+    conn.execute(_UPDATE_HELD, [_held(lease) | {"due": 0} for lease in leases])
 
 
 def paused_and_due(conn: sa.Connection, limit: int) -> list[tuple[Caller, Turn]]:
-    """Paused turns whose executions should be looked at; the longer a pause, the less often."""
+    """Paused turns whose executions should be polled now; the longer a pause, the less often."""
     now, found = sql.now(), []
-    query = queue.select().filter_by(state=Turn.AWAITING_APPROVAL).where(queue.c.due <= now)
-    query = query.order_by(queue.c.due).limit(limit).with_for_update(skip_locked=True)
-    for row in conn.execute(query).all():
-        _change(conn, row, due=now + min(_LONGEST_LOOK, (now - row.since) // 10))
-        caller = _caller(row.caller)
-        found.append((caller, turns.get(conn, caller, row.turn_id).turn))
+    query = (
+        sql.select(QueueRow, queue)
+        .where(queue.c.state == Turn.AWAITING_APPROVAL, queue.c.due <= now)
+        .order_by(queue.c.due)
+        .limit(limit)
+        .with_for_update(skip_locked=True)
+    )
+    for row in sql.rows(conn, QueueRow, query):
+        paused_for = now - row.since
+        _update(conn, row, due=now + min(_LONGEST_POLL, paused_for // 10))
+        caller = _caller(row)
+        found.append((caller, turns.get(conn, caller, row.turn_id)))
     return found
 
 
 def wake(conn: sa.Connection, caller: Caller, turn: Turn, decided: Collection[str]) -> None:
-    """Puts a root turn back in line, if it still waits for one of these executions."""
-    for row in _room(conn, caller.company, turn.room_id):
+    """Queues a paused root turn again, if it still waits for one of these executions."""
+    for row in _lock_room(conn, caller.company, turn.room_id):
         if row.turn_id == turn.id and row.state == Turn.AWAITING_APPROVAL:
-            turn = turns.get(conn, caller, turn.id).turn
+            turn = turns.get(conn, caller, turn.id)
             if any(each.execution_id in decided for each in turn.pending_approvals):
-                _move(conn, row, turn, Turn.QUEUED)
+                _change_state(conn, row, turn, Turn.QUEUED)
 
 
-def _room(conn: sa.Connection, company: str, room_id: str) -> Sequence[Any]:
-    """The room's line, which nobody else can change until this transaction ends."""
+def _lock_room(conn: sa.Connection, company: str, room_id: str) -> list[QueueRow]:
+    """The room's queue, which nobody else can change until this transaction ends."""
     sql.lock(conn, "room", company, room_id)
-    return conn.execute(_LINE, {"is_company": company, "is_room_id": room_id}).all()
+    return sql.rows(conn, QueueRow, _ROOM_QUEUE, {"is_company": company, "is_room_id": room_id})
 
 
-def _take(conn: sa.Connection, row: Any, seconds: float, *, cancelled: bool) -> Lease:
-    tree = turns.tree(conn, row.company, row.turn_id)
-    root = next(saved.turn for saved in tree if saved.turn.id == row.turn_id)
+def _update_if_held(conn: sa.Connection, lease: Lease, changes: Changes) -> bool:
+    """Brings the queue's row in step with the root turn. False if the lease has been lost."""
+    states = {row.turn.id: row.turn.state for row in changes.updated}
+    state = states.get(lease.turn_id)
+    if state in turns.FINAL:
+        result = conn.execute(_DELETE_HELD, _held(lease))
+    elif state == Turn.AWAITING_APPROVAL:
+        paused = {"state": state, "since": sql.now(), "due": sql.from_now(1)}
+        result = conn.execute(_UPDATE_HELD, _held(lease) | paused)
+    else:  # this changes nothing, but keeps a claim out until the end of the transaction
+        result = conn.execute(_UPDATE_HELD, _held(lease) | {"epoch": lease.epoch})
+    return bool(result.rowcount)
+
+
+def _take(conn: sa.Connection, row: QueueRow, lease_seconds: float, *, cancelled: bool) -> Lease:
+    # A lease that was released has `due` 0. One that ran out means that its replica died.
     taken_over = row.state == Turn.RUNNING and 0 < row.due <= sql.now()
-    epoch, crashes = row.epoch + 1, row.crashes + taken_over
-    held = {"epoch": epoch, "crashes": crashes, "cancelled": cancelled}
-    _move(conn, row, root, Turn.RUNNING, due=sql.from_now(seconds), **held)
-    caller = _caller(row.caller)
-    return Lease(row.turn_id, epoch, caller, row.traceparent, tree, cancelled, taken_over, crashes)
+    lease = Lease(
+        turn_id=row.turn_id,
+        epoch=row.epoch + 1,
+        caller=_caller(row),
+        traceparent=row.traceparent,
+        tree=turns.tree(conn, row.company, row.turn_id),
+        cancelled=cancelled,
+        taken_over=taken_over,
+        crashes=row.crashes + 1 if taken_over else row.crashes,
+    )
+    _change_state(
+        conn,
+        row,
+        lease.root.turn,
+        Turn.RUNNING,
+        due=sql.from_now(lease_seconds),
+        epoch=lease.epoch,
+        crashes=lease.crashes,
+        cancelled=cancelled,
+    )
+    return lease
 
 
-def _move(
-    conn: sa.Connection, row: Any, turn: Turn, state: Turn.State.ValueType, **values: object
+def _change_state(
+    conn: sa.Connection, row: QueueRow, turn: Turn, state: Turn.State.ValueType, **columns: object
 ) -> None:
+    """Changes the turn and its row in the queue together, and counts the time that it waited."""
     now = sql.now()
     waited = max(0, now - row.since) / _SECOND
     if row.state == Turn.QUEUED:
@@ -233,15 +304,16 @@ def _move(
         turn.timings.approval_seconds += waited
     turn.state = state
     turn.ClearField("pending_approvals")
-    turns.change(conn, row.company, turn.id, state=state, turn=turn.SerializeToString())
-    _change(conn, row, state=state, since=now, **values)
+    turns.update(conn, row.company, turn.id, state=state, turn=turn)
+    _update(conn, row, state=state, since=now, **columns)
 
 
-def _change(conn: sa.Connection, row: Any, **values: object) -> None:
-    conn.execute(queue.update().filter_by(company=row.company, turn_id=row.turn_id), values)
+def _update(conn: sa.Connection, row: QueueRow, **columns: object) -> None:
+    conn.execute(queue.update().filter_by(company=row.company, turn_id=row.turn_id), columns)
 
 
-def _key(lease: Lease) -> dict[str, object]:
+def _held(lease: Lease) -> dict[str, object]:
+    """The parameters of `_IS_HELD`."""
     return {
         "is_company": lease.caller.company,
         "is_turn_id": lease.turn_id,
@@ -249,5 +321,5 @@ def _key(lease: Lease) -> dict[str, object]:
     }
 
 
-def _caller(claims: object) -> Caller:
-    return Caller.from_claims(json.loads(str(claims)))
+def _caller(row: QueueRow) -> Caller:
+    return Caller.from_claims(json.loads(row.caller))

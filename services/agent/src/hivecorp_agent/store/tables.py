@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from hive.agent.v1.agent_pb2 import Agent, Turn, TurnEvent
 from hivecorp_runtime.api.request_ids import request_ids_table
 from hivecorp_runtime.db import sql
 
@@ -17,7 +18,7 @@ agents = sa.Table(
     sa.Column("role", sql.Text, nullable=False),
     sa.Column("description", sql.Text, nullable=False),
     # NULL once deleted, which keeps a built-in agent from coming back.
-    sa.Column("agent", sa.LargeBinary),
+    sa.Column("agent", sql.Serialized(Agent)),
 )
 
 turns = sa.Table(
@@ -33,9 +34,9 @@ turns = sa.Table(
     sa.Column("state", sa.Integer, nullable=False),
     sa.Column("last_sequence", sa.BigInteger, nullable=False),
     sa.Column("feedback_sent", sa.Boolean, nullable=False),
-    sa.Column("turn", sa.LargeBinary, nullable=False),
-    # What it takes to go on. Both are dropped at the end, with their copies of memories.
-    sa.Column("agent", sa.LargeBinary),
+    sa.Column("turn", sql.Serialized(Turn), nullable=False),
+    # Needed only to go on. Both are cleared when the turn ends, as they hold copies of memories.
+    sa.Column("agent", sql.Serialized(Agent)),
     sa.Column("progress", sa.LargeBinary),
     sa.Index("turns_by_room", "company", "room_id", "id"),
     sa.Index("turns_by_root", "company", "root_id"),
@@ -48,9 +49,8 @@ events = sa.Table(
     sa.Column("turn_id", sql.Text, primary_key=True),
     sa.Column("sequence", sa.BigInteger, primary_key=True),
     sa.Column("kind", sql.Text, nullable=False),
-    # Whose work it shows: for a delegated event, the role of the agent that was delegated to.
     sa.Column("role", sql.Text, nullable=False),
-    sa.Column("event", sa.LargeBinary, nullable=False),
+    sa.Column("event", sql.Serialized(TurnEvent), nullable=False),
 )
 
 # One small row for each unfinished root turn, so that scheduling never reads the history.
@@ -63,7 +63,6 @@ queue = sa.Table(
     sa.Column("position", sa.BigInteger, nullable=False),
     sa.Column("state", sa.Integer, nullable=False),
     sa.Column("since", sa.BigInteger, nullable=False),
-    # RUNNING: when the lease ends. AWAITING_APPROVAL: when to look at its executions again.
     sa.Column("due", sa.BigInteger, nullable=False),
     sa.Column("epoch", sa.BigInteger, nullable=False),
     sa.Column("crashes", sa.Integer, nullable=False),
@@ -73,7 +72,7 @@ queue = sa.Table(
     sa.Index("queue_by_room", "company", "room_id"),
 )
 
-toolboxes = sa.Table(
+kept_tools = sa.Table(
     "toolboxes",
     metadata,
     sa.Column("company", sql.Text, primary_key=True),

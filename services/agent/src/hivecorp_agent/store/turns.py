@@ -1,13 +1,13 @@
-"""Turns and their events."""
+"""Turns, their events, and the tokens that they spend."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from hive.agent.v1.agent_pb2 import ListTurnsRequest, Turn, TurnEvent
-from hivecorp_agent.store.tables import events, queue, spending, toolboxes, turns
+from hive.agent.v1.agent_pb2 import Agent, ListTurnsRequest, Turn, TurnEvent
+from hivecorp_agent.store.tables import events, kept_tools, queue, spending, turns
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
@@ -16,18 +16,56 @@ from hivecorp_runtime.errors import NotFound, quoted
 
 FINAL = (Turn.COMPLETED, Turn.FAILED, Turn.CANCELLED)
 _DAY = 86_400_000_000
-_EVENTS_AT_ONCE = 200
 _ROWS_AT_ONCE = 200
 
+
+class TurnRow(NamedTuple):
+    """All that is stored of a turn but its events."""
+
+    turn: Turn
+    role: str
+    root_id: str
+    last_sequence: int
+    agent: Agent | None = None
+    """The agent as it was when the turn started. None once the turn has ended."""
+    progress: bytes | None = None
+    """The JSON of `turn/progress.py`. None before the first write and once the turn has ended."""
+
+
+class StatusRow(NamedTuple):
+    """A turn's small columns, which a stream reads again and again."""
+
+    id: str
+    room_id: str
+    role: str
+    root_id: str
+    state: Turn.State.ValueType
+    last_sequence: int
+
+
+class EventRow(NamedTuple):
+    role: str
+    """Whose work it shows. For a `delegated` event, that is the child's role."""
+    event: TurnEvent
+
+
+@dataclass(frozen=True)
+class EventBatch:
+    """Some of a turn's events, and where the turn stood when they were read."""
+
+    events: list[TurnEvent]
+    status: StatusRow
+
+
 _IS_TURN = matching(turns, "company", "id")
-_HEAD = sa.select(*turns.c["room_id", "role", "root_id", "state", "last_sequence"]).where(_IS_TURN)
-_HEAD_AND_TURN = _HEAD.add_columns(turns.c.turn)
-_CHANGE = turns.update().where(_IS_TURN)
+_STATUS = sql.select(StatusRow, turns).where(_IS_TURN)
+_TURN = sa.select(turns.c.turn).where(_IS_TURN)
+_UPDATE = turns.update().where(_IS_TURN)
 _EVENTS = (
-    sa.select(events.c.role, events.c.event)
+    sql.select(EventRow, events)
     .where(matching(events, "company", "turn_id"), events.c.sequence > sa.bindparam("after"))
     .order_by(events.c.sequence)
-    .limit(_EVENTS_AT_ONCE)
+    .limit(_ROWS_AT_ONCE)
 )
 _SPEND = (
     spending.update()
@@ -36,65 +74,53 @@ _SPEND = (
 )
 
 
-@dataclass(frozen=True)
-class Saved:
-    """A turn's row."""
-
-    turn: Turn
-    role: str
-    root_id: str
-    last_sequence: int
-    agent: bytes | None = None
-    progress: bytes | None = None
+def get(conn: sa.Connection, caller: Caller, turn_id: str) -> Turn:
+    """The turn, if the caller may read it."""
+    _status(conn, caller, turn_id)
+    return _read(conn, caller.company, turn_id)
 
 
-@dataclass(frozen=True)
-class Tail:
-    """Some of a turn's events, and where the turn stood when they were read."""
-
-    events: list[TurnEvent]
-    root_id: str
-    state: int
-    last_sequence: int
+def get_root(conn: sa.Connection, caller: Caller, turn_id: str) -> Turn:
+    """The turn that a person started and that led to this one, if the caller may read both."""
+    return get(conn, caller, _status(conn, caller, turn_id).root_id)
 
 
-def get(conn: sa.Connection, caller: Caller, turn_id: str) -> Saved:
-    """The turn without its progress, if the caller may read it."""
-    row = _visible(conn, caller, turn_id, _HEAD_AND_TURN)
-    return Saved(Turn.FromString(row.turn), row.role, row.root_id, row.last_sequence)
-
-
-def tree(conn: sa.Connection, company: str, root_id: str) -> list[Saved]:
+def tree(conn: sa.Connection, company: str, root_id: str) -> list[TurnRow]:
     """A root turn and all that it delegated."""
-    return [
-        Saved(Turn.FromString(r.turn), r.role, r.root_id, r.last_sequence, r.agent, r.progress)
-        for r in conn.execute(turns.select().filter_by(company=company, root_id=root_id))
-    ]
+    query = sql.select(TurnRow, turns).filter_by(company=company, root_id=root_id)
+    return sql.rows(conn, TurnRow, query)
 
 
-def put(conn: sa.Connection, company: str, saved: Saved, *, new: bool) -> None:
-    turn = saved.turn
-    changing = {
-        "state": turn.state,
-        "last_sequence": saved.last_sequence,
-        "turn": turn.SerializeToString(),
-        "agent": saved.agent,
-        "progress": saved.progress,
+def insert(conn: sa.Connection, company: str, row: TurnRow) -> None:
+    columns = {
+        "company": company,
+        "id": row.turn.id,
+        "room_id": row.turn.room_id,
+        "parent_id": row.turn.parent_turn_id,
+        "state": row.turn.state,
+        "feedback_sent": False,
     }
-    if not new:
-        change(conn, company, turn.id, **changing)
-        return
-    place = {"room_id": turn.room_id, "parent_id": turn.parent_turn_id, "root_id": saved.root_id}
-    identity = {"company": company, "id": turn.id, "role": saved.role, "feedback_sent": False}
-    conn.execute(turns.insert(), identity | place | changing)
+    conn.execute(turns.insert(), columns | row._asdict())
 
 
-def change(conn: sa.Connection, company: str, turn_id: str, /, **values: object) -> None:
-    conn.execute(_CHANGE, values | {"is_company": company, "is_id": turn_id})
+def replace(conn: sa.Connection, company: str, row: TurnRow) -> None:
+    update(
+        conn,
+        company,
+        row.turn.id,
+        turn=row.turn,
+        state=row.turn.state,
+        last_sequence=row.last_sequence,
+        agent=row.agent,
+        progress=row.progress,
+    )
 
 
-def add_events(conn: sa.Connection, company: str, added: Sequence[tuple[str, TurnEvent]]) -> None:
-    """Each comes with the role whose work it shows."""
+def update(conn: sa.Connection, company: str, turn_id: str, /, **columns: object) -> None:
+    conn.execute(_UPDATE, columns | {"is_company": company, "is_id": turn_id})
+
+
+def add_events(conn: sa.Connection, company: str, added: Sequence[EventRow]) -> None:
     rows = [
         {
             "company": company,
@@ -102,7 +128,7 @@ def add_events(conn: sa.Connection, company: str, added: Sequence[tuple[str, Tur
             "sequence": event.sequence,
             "kind": event.WhichOneof("event"),
             "role": role,
-            "event": event.SerializeToString(),
+            "event": event,
         }
         for role, event in added
     ]
@@ -110,16 +136,17 @@ def add_events(conn: sa.Connection, company: str, added: Sequence[tuple[str, Tur
         conn.execute(events.insert(), rows)
 
 
-def tail(conn: sa.Connection, caller: Caller, turn_id: str, after: int) -> Tail:
-    head = _visible(conn, caller, turn_id)
+def events_after(conn: sa.Connection, caller: Caller, turn_id: str, after: int) -> EventBatch:
+    """The next events. Of a delegated turn that the caller may not read, they show no content."""
+    status = _status(conn, caller, turn_id)
+    if after >= status.last_sequence:
+        return EventBatch([], status)
     which = {"is_company": caller.company, "is_turn_id": turn_id, "after": after}
-    found = []
-    for role, raw in conn.execute(_EVENTS, which) if after < head.last_sequence else ():
-        event = TurnEvent.FromString(raw)
-        if not caller.may_act_as(role):
-            event.delegated.ClearField("event")
-        found.append(event)
-    return Tail(found, head.root_id, head.state, head.last_sequence)
+    rows = sql.rows(conn, EventRow, _EVENTS, which)
+    for row in rows:
+        if not caller.may_act_as(row.role):
+            row.event.delegated.ClearField("event")
+    return EventBatch([row.event for row in rows], status)
 
 
 def feedback_sent(conn: sa.Connection, company: str, turn_id: str) -> bool:
@@ -130,16 +157,17 @@ def feedback_sent(conn: sa.Connection, company: str, turn_id: str) -> bool:
 def pauses(conn: sa.Connection, company: str, turn_id: str) -> list[TurnEvent]:
     """The turn's `paused` events, the latest first."""
     query = sa.select(events.c.event).filter_by(company=company, turn_id=turn_id, kind="paused")
-    newest_first = query.order_by(events.c.sequence.desc())
-    return [TurnEvent.FromString(raw) for raw in conn.scalars(newest_first)]
+    return list(conn.scalars(query.order_by(events.c.sequence.desc())))
 
 
-def page(conn: sa.Connection, caller: Caller, request: ListTurnsRequest) -> tuple[list[Turn], str]:
-    query = sa.select(turns.c.id, turns.c.room_id, turns.c.role).filter_by(
+def list_page(
+    conn: sa.Connection, caller: Caller, request: ListTurnsRequest
+) -> tuple[list[Turn], str]:
+    query = sql.select(StatusRow, turns).filter_by(
         company=caller.company, parent_id=request.parent_turn_id
     )
     if request.parent_turn_id:
-        query = query.filter_by(root_id=_visible(conn, caller, request.parent_turn_id).root_id)
+        query = query.filter_by(root_id=_status(conn, caller, request.parent_turn_id).root_id)
     if request.room_id:
         query = query.filter_by(room_id=request.room_id)
     if request.state:
@@ -147,14 +175,14 @@ def page(conn: sa.Connection, caller: Caller, request: ListTurnsRequest) -> tupl
     query = query.order_by(turns.c.id.desc()).limit(_ROWS_AT_ONCE)
 
     def readable(before: str) -> Iterator[tuple[str, Turn]]:
-        while rows := conn.execute(query.where(turns.c.id < before)).all():
-            for turn_id, room_id, role in rows:
-                if caller.may_enter(room_id) and caller.may_act_as(role):
-                    yield turn_id, get(conn, caller, turn_id).turn
+        while rows := sql.rows(conn, StatusRow, query.where(turns.c.id < before)):
+            for row in rows:
+                if caller.may_enter(row.room_id) and caller.may_act_as(row.role):
+                    yield row.id, _read(conn, caller.company, row.id)
             before = rows[-1].id
 
-    paging = Page(request, caller, "~")  # sorts after every id
-    return paging.fill(readable(paging.after))
+    page = Page(request, caller, "~")  # sorts after every id
+    return page.fill(readable(page.after))
 
 
 def purge(conn: sa.Connection, company: str, room_id: str) -> None:
@@ -163,7 +191,7 @@ def purge(conn: sa.Connection, company: str, room_id: str) -> None:
     conn.execute(queue.delete().filter_by(company=company, room_id=room_id))
     ids = sa.select(turns.c.id).filter_by(company=company, room_id=room_id)
     conn.execute(events.delete().filter_by(company=company).where(events.c.turn_id.in_(ids)))
-    for table in (turns, toolboxes):
+    for table in (turns, kept_tools):
         conn.execute(table.delete().filter_by(company=company, room_id=room_id))
 
 
@@ -174,21 +202,33 @@ def spent_today(conn: sa.Connection, company: str) -> int:
 
 def spend(conn: sa.Connection, company: str, tokens: int) -> None:
     day = sql.now() // _DAY
-    while not conn.execute(_SPEND, {"is_company": company, "is_day": day, "more": tokens}).rowcount:
+    addition = {"is_company": company, "is_day": day, "more": tokens}
+    if not conn.execute(_SPEND, addition).rowcount:
         first = {"company": company, "day": day, "tokens": 0}
         conn.execute(sql.insert(conn.dialect.name, spending).on_conflict_do_nothing(), first)
+        conn.execute(_SPEND, addition)
 
 
-def _visible(
-    conn: sa.Connection, caller: Caller, turn_id: str, query: sa.Executable = _HEAD
-) -> Any:
-    row = conn.execute(query, {"is_company": caller.company, "is_id": turn_id}).first()
+def _status(conn: sa.Connection, caller: Caller, turn_id: str) -> StatusRow:
+    """Raises unless the turn exists and the caller may read it."""
+    row = sql.first(conn, StatusRow, _STATUS, {"is_company": caller.company, "is_id": turn_id})
     if row is None:
-        raise NotFound(
-            f"there is no turn {quoted(turn_id)}, or its room was purged; "
-            "see them with: hive turns list",
-            reason="TURN_NOT_FOUND",
-        )
+        raise _not_found(turn_id)
     caller.require_room(row.room_id)
     caller.require_role(row.role)
     return row
+
+
+def _read(conn: sa.Connection, company: str, turn_id: str) -> Turn:
+    turn: Turn | None = conn.scalar(_TURN, {"is_company": company, "is_id": turn_id})
+    if turn is None:  # purged since its status was read, which a write transaction can see
+        raise _not_found(turn_id)
+    return turn
+
+
+def _not_found(turn_id: str) -> NotFound:
+    return NotFound(
+        f"there is no turn {quoted(turn_id)}, or its room was purged; "
+        "see them with: hive turns list",
+        reason="TURN_NOT_FOUND",
+    )

@@ -1,40 +1,55 @@
 """Handing a task to another agent, as a child turn under the same lease, limits and caller."""
 
-from hive.agent.v1.agent_pb2 import Started, Turn
-from hivecorp_agent.agents import with_defaults
-from hivecorp_agent.store import agents
-from hivecorp_agent.store.turns import Saved
-from hivecorp_agent.turn.state import LiveTurn, new_turn
+from collections.abc import Awaitable, Callable, Sequence
+
+from hive.agent.v1.agent_pb2 import ApprovalRequired, Turn
+from hivecorp_agent import agents
+from hivecorp_agent.dependencies import Dependencies
+from hivecorp_agent.turn.journal import interrupt_on_database_error
+from hivecorp_agent.turn.limits import seconds_worked
+from hivecorp_agent.turn.progress import ToolCall
+from hivecorp_agent.turn.state import LiveTurn
 from hivecorp_runtime.errors import FailedPrecondition
 
-
-async def start_child(turn: LiveTurn, agent_id: str, task: str) -> LiveTurn:
-    """Raises, for the model to read, if the task may not be handed to that agent."""
-    agent_id = agent_id.strip().casefold()
-    _check_bounds(turn, agent_id)
-    # Only an agent whose role the person may act as is returned.
-    agent = with_defaults(await turn.read(agents.get, turn.caller, agent_id), turn.world.settings)
-    parent = turn.record
-    record = new_turn(
-        agent,
-        state=Turn.RUNNING,
-        room_id=parent.room_id,
-        parent_turn_id=parent.id,
-        text=task,
-        author=turn.agent.id,
-        principal=parent.principal,
-        trace_id=parent.trace_id,
-        message_id=parent.message_id,
-    )
-    saved = Saved(record, agent.role, turn.journal.lease.turn_id, 0, agent.SerializeToString())
-    child = LiveTurn(turn.world, turn.journal, saved, turn)
-    # It also sees the person's message, which the task may only allude to.
-    child.progress.before_sequence = turn.lineage[-1].progress.before_sequence + 1
-    child.emit(started=Started(agent_id=agent.id))
-    return child
+type RunTurn = Callable[[Dependencies, LiveTurn], Awaitable[None]]
 
 
-def _check_bounds(turn: LiveTurn, agent_id: str) -> None:
+async def delegate(
+    deps: Dependencies, turn: LiveTurn, call: ToolCall, agent_id: str, task: str, run_child: RunTurn
+) -> Sequence[ApprovalRequired]:
+    """Runs the child to its end, or to a pause, whose approvals it returns.
+
+    Raises, for the model to read, if the task may not be handed to that agent.
+    """
+    if call.child_id:
+        child = turn.children[call.child_id]
+    else:
+        agent_id = agent_id.strip().casefold()
+        _check_chain(turn, agent_id)
+        with interrupt_on_database_error():
+            # This refuses an agent whose role the person may not act as.
+            agent = await deps.database.read(agents.get, turn.caller, agent_id)
+        child = turn.start_child(call, agents.with_defaults(agent, deps.settings), task)
+
+    if not child.is_finished:
+        child.resume()
+        await run_child(deps, child)
+    if child.is_finished:
+        finish_with_report(turn, call, child)
+    return child.record.pending_approvals
+
+
+def finish_with_report(turn: LiveTurn, call: ToolCall, child: LiveTurn) -> None:
+    """The child's reply, or its error, is the result of the `delegate` call."""
+    record = child.record
+    state = "SUCCEEDED" if record.state == Turn.COMPLETED else Turn.State.Name(record.state)
+    notices = [f"({notice.message})" for notice in record.notices]
+    report = "\n".join([record.reply or record.error.message, *notices])
+    turn.finish_call(call, state, report, seconds_worked(record))
+
+
+def _check_chain(turn: LiveTurn, agent_id: str) -> None:
+    """Refuses a circle, and a chain that is deeper than any agent in it allows."""
     chain = " → ".join(each.agent.id for each in reversed(turn.lineage))
     if any(each.agent.id == agent_id for each in turn.lineage):
         problem = f"{agent_id} is already working on this task ({chain})"
@@ -43,5 +58,5 @@ def _check_bounds(turn: LiveTurn, agent_id: str) -> None:
     else:
         return
     message = f"delegation stopped at its limit: {problem}"
-    turn.lineage[-1].notify("DELEGATION_LIMIT", message)
+    turn.root.notify("DELEGATION_LIMIT", message)
     raise FailedPrecondition(f"{message}; do it yourself, or report what is missing")

@@ -1,31 +1,28 @@
-"""Storing what a turn and the turns it delegated have done: in order, in batches, under a lease."""
+"""Stores what a turn and the turns it delegated have done: in order, in batches, under a lease."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from hive.agent.v1.agent_pb2 import TurnEvent
 from hivecorp_agent.store import queue
 from hivecorp_agent.store.queue import Changes, Lease
-from hivecorp_agent.store.turns import Saved
+from hivecorp_agent.store.turns import EventRow, TurnRow
 from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import ResourceExhausted, Unavailable
 
 _BATCH_SECONDS = 0.05
 
-type Snapshot = Callable[[], Saved]
-
 
 class Interrupted(Exception):
-    """This replica can't store the turn: it lost the lease, or the database is away.
+    """This replica can't store the turn: it lost the lease, or the database is unavailable.
 
-    That is no failure of the turn, which goes on from its last stored step under the next lease.
+    The turn has not failed. It goes on from its last stored step under the next lease.
     """
 
 
 @contextmanager
-def interrupting() -> Iterator[None]:
-    """Around a turn's use of its own database."""
+def interrupt_on_database_error() -> Iterator[None]:
+    """Wraps a running turn's use of its own database, so that an outage doesn't fail the turn."""
     try:
         yield
     except (Unavailable, ResourceExhausted) as error:
@@ -33,50 +30,58 @@ def interrupting() -> Iterator[None]:
 
 
 class Journal:
+    """Collects changes, and writes them within 50 ms or when `save` is awaited."""
+
     def __init__(
         self, database: Database, lease: Lease, on_stored: Callable[[Iterable[str]], None]
     ) -> None:
         self.lease = lease
         self._database = database
         self._on_stored = on_stored
-        self._stored = {saved.turn.id for saved in lease.tree}
+        self._stored_ids = {row.turn.id for row in lease.tree}
         self._changes = Changes()
-        self._marked: dict[str, Snapshot] = {}
+        self._changed_turns: dict[str, Callable[[], TurnRow]] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._writing: asyncio.Task[None] | None = None
-        self._fault: Exception | None = None
+        self._failure: Exception | None = None
 
-    def add(self, role: str, event: TurnEvent, snapshot: Snapshot | None) -> None:
-        self._changes.events.append((role, event))
-        self._changes.sequences[event.turn_id] = event.sequence
-        if snapshot:
-            self._marked[event.turn_id] = snapshot
+    def add_event(self, row: EventRow) -> None:
+        self._changes.events.append(row)
+        self._changes.last_sequences[row.event.turn_id] = row.event.sequence
         self._schedule()
 
-    def extend_text(self, copies: int, turn_id: str, text: str) -> bool:
-        """Adds to the latest event and its copies in the turns above, if that is unstored text."""
-        latest = [event for _, event in self._changes.events[-copies:]]
-        if not latest or latest[0].turn_id != turn_id or not latest[0].HasField("text_delta"):
+    def extend_text(self, turn_id: str, streams: int, text: str) -> bool:
+        """Adds the text to the latest event, if that is this turn's unwritten `text_delta`.
+
+        The event is in that many `streams`: the turn's own, and those of the turns above it.
+        """
+        latest = [row.event for row in self._changes.events[-streams:]]
+        if not latest:
             return False
-        for event in [latest[0], *(copy.delegated.event for copy in latest[1:])]:
-            event.text_delta.text += text
+        own, *copies = latest
+        if own.turn_id != turn_id or not own.HasField("text_delta"):
+            return False
+        own.text_delta.text += text
+        for copy in copies:
+            copy.delegated.event.text_delta.text += text
         return True
 
-    def mark(self, turn_id: str, snapshot: Snapshot) -> None:
-        self._marked[turn_id] = snapshot
+    def mark_changed(self, turn_id: str, to_row: Callable[[], TurnRow]) -> None:
+        """`to_row` is called when the batch is written, so many changes cost one row."""
+        self._changed_turns[turn_id] = to_row
         self._schedule()
 
     def spend(self, tokens: int) -> None:
         self._changes.tokens += tokens
 
-    def keep_toolbox(self, room_id: str, agent_id: str, names: list[str]) -> None:
-        self._changes.toolboxes[room_id, agent_id] = names
+    def keep_tools(self, room_id: str, agent_id: str, names: list[str]) -> None:
+        self._changes.kept_tools[room_id, agent_id] = names
 
     async def save(self) -> None:
         # Shielded, because a batch that was half cancelled would leave a gap in the events.
         await asyncio.shield(self._start_writing())
-        if self._fault:
-            raise self._fault
+        if self._failure:
+            raise self._failure
 
     def _schedule(self) -> None:
         if self._timer is None:
@@ -86,25 +91,32 @@ class Journal:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        self._writing = asyncio.create_task(self._write(self._writing))
+        self._writing = asyncio.create_task(self._write(after=self._writing))
         return self._writing
 
-    async def _write(self, earlier: asyncio.Task[None] | None) -> None:
-        if earlier:
-            await earlier
-        if self._fault or not (self._marked or self._changes.events):
+    async def _write(self, after: asyncio.Task[None] | None) -> None:
+        if after:
+            await after
+        if self._failure or not (self._changed_turns or self._changes.events):
             return
-        changes, self._changes = self._changes, Changes()
-        marked, self._marked = self._marked, {}
-        touched = {*marked, *changes.sequences}
+        turn_ids = {*self._changed_turns, *self._changes.last_sequences}
         try:
-            for turn_id, snapshot in marked.items():
-                (changes.changed if turn_id in self._stored else changes.created).append(snapshot())
-                changes.sequences.pop(turn_id, None)
-            self._stored |= touched
-            with interrupting():
+            changes = self._take_batch()
+            self._stored_ids |= turn_ids
+            with interrupt_on_database_error():
                 if not await self._database.write(queue.save, self.lease, changes):
                     raise Interrupted("LEASE_LOST")
-        except Exception as fault:
-            self._fault = fault
-        self._on_stored(touched)
+        except Exception as failure:
+            self._failure = failure
+        self._on_stored(turn_ids)
+
+    def _take_batch(self) -> Changes:
+        changes, self._changes = self._changes, Changes()
+        changed_turns, self._changed_turns = self._changed_turns, {}
+        for turn_id, to_row in changed_turns.items():
+            if turn_id in self._stored_ids:
+                changes.updated.append(to_row())
+            else:
+                changes.created.append(to_row())
+            changes.last_sequences.pop(turn_id, None)  # the row has it
+        return changes

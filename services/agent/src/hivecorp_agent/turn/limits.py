@@ -5,24 +5,31 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from hive.agent.v1.agent_pb2 import Turn
+from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.store import turns
-from hivecorp_agent.turn.state import LiveTurn, tokens
+from hivecorp_agent.turn.journal import interrupt_on_database_error
+from hivecorp_agent.turn.state import LiveTurn, total_tokens
 from hivecorp_runtime.errors import DeadlineExceeded, ResourceExhausted
 
 
-async def check_limits(turn: LiveTurn) -> None:
-    """Called before tools too: running them would be of no use if no step could read the result."""
+async def check_limits(deps: Dependencies, turn: LiveTurn) -> None:
+    """Raises if the turn may take no further step.
+
+    It is called before tools too, which are of no use if no step can read their results.
+    """
     for each in turn.lineage:
         limits = each.agent.limits
         if each.record.steps >= limits.max_steps:
             raise ResourceExhausted(_reached(each, limits.max_steps, "steps"), reason="STEP_LIMIT")
-        if tokens(each.record.usage) >= limits.max_tokens:
+        if total_tokens(each.record.usage) >= limits.max_tokens:
             message = _reached(each, limits.max_tokens, "tokens")
             raise ResourceExhausted(message, reason="TOKEN_LIMIT")
 
-    if budget := turn.world.settings.daily_token_budget:
+    if budget := deps.settings.daily_token_budget:
         await turn.save()
-        if await turn.read(turns.spent_today, turn.caller.company) >= budget:
+        with interrupt_on_database_error():
+            spent = await deps.database.read(turns.spent_today, turn.caller.company)
+        if spent >= budget:
             raise ResourceExhausted(
                 f"the company has used its {budget} tokens for today; "
                 "wait until midnight UTC, or raise HIVE_DAILY_TOKEN_BUDGET",
@@ -31,7 +38,7 @@ async def check_limits(turn: LiveTurn) -> None:
 
 
 def seconds_worked(turn: Turn) -> float:
-    """Without its waits for the room and for approval."""
+    """The turn's time so far, without its waits for the room and for approval."""
     return turn.timings.context_seconds + turn.timings.model_seconds + turn.timings.tool_seconds
 
 

@@ -1,146 +1,165 @@
-"""Opening a turn: asking memory and tools what the model should know and have."""
+"""Opening a turn: asking memory what the model should know, and tools what it should have."""
 
-import asyncio
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 import structlog
+from opentelemetry import trace
 
-from hive.agent.v1.agent_pb2 import Agent, Notice, Recall, Turn
+from hive.agent.v1.agent_pb2 import Agent, ChatRequest, Notice, PreviewTurnRequest, Recall, Turn
 from hive.memory.v1.memory_pb2 import AssembleContextRequest, AssembleContextResponse, Memory
 from hive.tools.v1.tools_pb2 import RetrieveForTaskRequest, RetrieveForTaskResponse
-from hivecorp_agent.dependencies import World
-from hivecorp_agent.prompt import build as prompt
-from hivecorp_agent.prompt import tools as toolbox
-from hivecorp_agent.prompt.build import Prompt, excerpt
-from hivecorp_agent.store import agents
-from hivecorp_agent.turn import posting as room
-from hivecorp_agent.turn.state import LiveTurn
+from hivecorp_agent import agents
+from hivecorp_agent.dependencies import Dependencies
+from hivecorp_agent.prompt import tools as offered
+from hivecorp_agent.prompt.build import build_prompt
+from hivecorp_agent.settings import AgentSettings
+from hivecorp_agent.store import kept_tools
+from hivecorp_agent.text import excerpt
+from hivecorp_agent.turn.journal import interrupt_on_database_error
+from hivecorp_agent.turn.posting import post_message
+from hivecorp_agent.turn.state import LiveTurn, Opening, new_turn
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError
+from hivecorp_runtime.tasks import gather
 
 log = structlog.get_logger(__name__)
 
-_EXCERPT = 160
-_EXCHANGE_CHARACTERS = 500
+_EXCERPT_CHARACTERS = 160
+# Tool retrieval also reads the last exchange, so that "yes, do it" finds the right tool.
+_EXCHANGE_MESSAGES, _EXCHANGE_CHARACTERS = 2, 500
 
 
 @dataclass(frozen=True)
-class AtHand:
+class StoredContext:
     """What this service's own database adds to a prompt."""
 
     colleagues: dict[str, str]
-    tool_names: list[str]
+    """The agents that may be delegated to: each one's description, by its id."""
+    kept_tools: list[str]
+    """The tools that this agent was offered in the room's last turn."""
 
 
-@dataclass(frozen=True)
-class Opening:
-    prompt: Prompt
-    reads: list[str]
-    recalled: Recall
-    notices: list[Notice]
-
-
-async def open_turn(turn: LiveTurn) -> None:
-    world, caller, agent, record = turn.world, turn.caller, turn.agent, turn.record
-
-    async def post_and_assemble() -> AssembleContextResponse:
-        if not record.parent_turn_id:
-            await room.post_message(turn)
-        return await _assemble(world, caller, agent, record, turn.progress.before_sequence)
-
-    started = time.monotonic()
+async def open_turn(deps: Dependencies, turn: LiveTurn) -> None:
     with turn.timed("context_seconds"):
-        kept = await turn.read(_at_hand, caller, record)
-        context, tools = await asyncio.gather(
-            post_and_assemble(), _retrieve(world, caller, agent, record, kept)
+        with interrupt_on_database_error():
+            stored = await deps.database.read(_stored_context, turn.caller, turn.record)
+        if not turn.record.parent_turn_id:
+            turn.attach_message(await post_message(deps, turn))
+        opening = await _prepare(
+            deps, turn.caller, turn.agent, turn.record, stored, turn.progress.before_sequence
         )
-    opening = _combine(world, agent, record, kept, context, tools)
-    opening.recalled.seconds = time.monotonic() - started
-
-    turn.progress.prompt, turn.progress.reads = opening.prompt, opening.reads
-    record.knowledge_ids.extend(memory.id for memory in context.knowledge)
-    record.memory_ids.extend(memory.id for memory in (*context.knowledge, *context.standing))
-    if tools is not None and (names := toolbox.to_keep(opening.prompt.tools)) != kept.tool_names:
-        turn.journal.keep_toolbox(record.room_id, agent.id, names)
-    turn.emit(recalled=opening.recalled)
-    for notice in opening.notices:
-        turn.notify(notice.reason, notice.message)
+    turn.open(opening)
 
 
-async def preview(world: World, caller: Caller, agent: Agent, turn: Turn) -> Opening:
-    """What `open_turn` would come to, with nothing stored."""
-    started = time.monotonic()
-    kept = await world.database.read(_at_hand, caller, turn)
-    context, tools = await asyncio.gather(
-        _assemble(world, caller, agent, turn, before=0), _retrieve(world, caller, agent, turn, kept)
+async def preview_turn(deps: Dependencies, caller: Caller, agent: Agent, turn: Turn) -> Opening:
+    """`open_turn`, with no message appended and nothing stored."""
+    stored = await deps.database.read(_stored_context, caller, turn)
+    return await _prepare(deps, caller, agent, turn, stored, before_sequence=0)
+
+
+def draft_turn(
+    conn: sa.Connection,
+    settings: AgentSettings,
+    caller: Caller,
+    request: ChatRequest | PreviewTurnRequest,
+) -> tuple[Agent, Turn]:
+    """The agent that would answer the request, and its turn, not yet stored."""
+    agent = agents.get(conn, caller, request.agent_id or agents.DEFAULT_ID)
+    agent = agents.with_defaults(agent, settings)
+    span = trace.get_current_span().get_span_context()
+    return agent, new_turn(
+        agent,
+        room_id=request.room_id,
+        text=request.text,
+        author=request.author.strip() or caller.user,
+        principal=caller.user,
+        trace_id=trace.format_trace_id(span.trace_id) if span.is_valid else "",
     )
-    opening = _combine(world, agent, turn, kept, context, tools)
-    opening.recalled.seconds = time.monotonic() - started
-    return opening
 
 
-def _at_hand(conn: sa.Connection, caller: Caller, turn: Turn) -> AtHand:
-    colleagues = agents.roster(conn, caller)
+def _stored_context(conn: sa.Connection, caller: Caller, turn: Turn) -> StoredContext:
+    colleagues = agents.descriptions(conn, caller)
     colleagues.pop(turn.agent_id, None)
-    return AtHand(colleagues, agents.toolbox(conn, caller.company, turn.room_id, turn.agent_id))
+    kept = kept_tools.get(conn, caller.company, turn.room_id, turn.agent_id)
+    return StoredContext(colleagues, kept)
 
 
-async def _assemble(
-    world: World, caller: Caller, agent: Agent, turn: Turn, before: int
-) -> AssembleContextResponse:
+async def _prepare(
+    deps: Dependencies,
+    caller: Caller,
+    agent: Agent,
+    turn: Turn,
+    stored: StoredContext,
+    before_sequence: int,
+) -> Opening:
+    started = time.monotonic()
     request = AssembleContextRequest(
         role=agent.role,
         room_id=turn.room_id,
         query=turn.text,
         max_tokens=agent.limits.context_tokens,
-        before_sequence=before,
+        before_sequence=before_sequence,
     )
-    return await world.memory.assemble_context(caller, request)
+    context, retrieved = await gather(
+        deps.memory.assemble_context(caller, request),
+        _retrieve_tools(deps, caller, agent, turn, stored, before_sequence),
+    )
+    opening = Opening(
+        prompt=build_prompt(agent, turn, context, has_tools=retrieved is not None),
+        recalled=_summarise(context, retrieved, seconds=time.monotonic() - started),
+        notices=_notices(context, has_tools=retrieved is not None),
+    )
+    if retrieved is None:
+        return opening
+    return _with_tools(opening, agent, stored, retrieved, deps.settings.max_offered_tools)
 
 
-async def _retrieve(
-    world: World, caller: Caller, agent: Agent, turn: Turn, kept: AtHand
+async def _retrieve_tools(
+    deps: Dependencies,
+    caller: Caller,
+    agent: Agent,
+    turn: Turn,
+    stored: StoredContext,
+    before_sequence: int,
 ) -> RetrieveForTaskResponse | None:
-    """None if the tools service is away."""
-    latest = await world.memory.latest_texts(caller, agent.role, turn.room_id)
-    # The turn's own message may or may not be in the room yet.
-    exchange = [text[:_EXCHANGE_CHARACTERS] for text in latest if text != turn.text][-2:]
+    """None if the tools service is unavailable."""
+    said = await deps.memory.list_latest_texts(caller, agent.role, turn.room_id, before_sequence)
     request = RetrieveForTaskRequest(
         task=turn.text,
-        context="\n".join(exchange),
+        context="\n".join(text[:_EXCHANGE_CHARACTERS] for text in said[-_EXCHANGE_MESSAGES:]),
         role=agent.role,
         runnable_only=True,
-        tool_names=[*toolbox.ALWAYS, *kept.tool_names],
+        tool_names=[*offered.ALWAYS, *stored.kept_tools],
     )
     try:
-        return await world.tools.retrieve_for_task(caller, request)
+        return await deps.tools.retrieve_for_task(caller, request)
     except HiveError as error:
         log.warning("answering without tools", turn=turn.id, reason=error.reason)
         return None
 
 
-def _combine(
-    world: World,
+def _with_tools(
+    opening: Opening,
     agent: Agent,
-    turn: Turn,
-    kept: AtHand,
-    context: AssembleContextResponse,
-    tools: RetrieveForTaskResponse | None,
+    stored: StoredContext,
+    retrieved: RetrieveForTaskResponse,
+    limit: int,
 ) -> Opening:
-    built = prompt.build(agent, turn, context, has_tools=tools is not None)
-    recalled, reads = _summary(context), []
-    if tools is not None:
-        own = toolbox.own_tools(kept.colleagues if agent.limits.max_depth else {})
-        built.tools = toolbox.choose(own, tools, world.settings.max_offered_tools)
-        if more := toolbox.not_offered(built.tools, tools):
-            built.preface = f"find_tools can also get you {', '.join(more)}. {built.preface}"
-        found = [*(result.tool for result in tools.results), *tools.named_tools]
-        reads = [toolbox.FIND_TOOLS, *toolbox.reads(found)]
-        recalled.tools.extend(Recall.Tool(name=r.tool.name, reason=r.reason) for r in tools.results)
-    return Opening(built, reads, recalled, _notices(context, has_tools=tools is not None))
+    colleagues = stored.colleagues if agent.limits.max_depth else {}
+    tools = offered.choose(offered.own_tools(colleagues), retrieved, limit)
+    preface = opening.prompt.preface
+    if left_out := offered.not_offered(tools, retrieved):
+        preface = f"find_tools can also get you {', '.join(left_out)}. {preface}"
+    to_keep = offered.names_to_keep(tools)
+    return replace(
+        opening,
+        prompt=replace(opening.prompt, tools=tools, preface=preface),
+        read_only_tools=(offered.FIND_TOOLS, *offered.read_only_names(retrieved)),
+        tools_to_keep=None if to_keep == stored.kept_tools else to_keep,
+    )
 
 
 def _notices(context: AssembleContextResponse, has_tools: bool) -> list[Notice]:
@@ -157,31 +176,39 @@ def _notices(context: AssembleContextResponse, has_tools: bool) -> list[Notice]:
     return notices
 
 
-def _summary(context: AssembleContextResponse) -> Recall:
-    def brief(memories: Iterable[Memory]) -> list[Recall.Memory]:
-        return [
-            Recall.Memory(
-                id=memory.id,
-                type=Memory.Type.Name(memory.type),
-                title=excerpt(memory.title, _EXCERPT),
-                excerpt=excerpt(memory.content, _EXCERPT),
-            )
-            for memory in memories
-        ]
-
+def _summarise(
+    context: AssembleContextResponse, retrieved: RetrieveForTaskResponse | None, seconds: float
+) -> Recall:
+    """What the person is shown of the prompt, in the `recalled` event."""
+    messages = [
+        Recall.Message(
+            id=message.id,
+            author=message.author,
+            excerpt=excerpt(message.text, _EXCERPT_CHARACTERS),
+            create_time=message.create_time,
+        )
+        for message in context.recalled
+    ]
+    results = retrieved.results if retrieved else ()
     return Recall(
-        standing=brief(context.standing),
-        knowledge=brief(context.knowledge),
-        messages=[
-            Recall.Message(
-                id=m.id,
-                author=m.author,
-                excerpt=excerpt(m.text, _EXCERPT),
-                create_time=m.create_time,
-            )
-            for m in context.recalled
-        ],
+        standing=_summarise_memories(context.standing),
+        knowledge=_summarise_memories(context.knowledge),
+        messages=messages,
+        tools=[Recall.Tool(name=result.tool.name, reason=result.reason) for result in results],
         recent_messages=len(context.recent),
         omitted_standing=context.omitted_standing,
         estimated_tokens=context.estimated_tokens,
+        seconds=seconds,
     )
+
+
+def _summarise_memories(memories: Iterable[Memory]) -> list[Recall.Memory]:
+    return [
+        Recall.Memory(
+            id=memory.id,
+            type=Memory.Type.Name(memory.type),
+            title=excerpt(memory.title, _EXCERPT_CHARACTERS),
+            excerpt=excerpt(memory.content, _EXCERPT_CHARACTERS),
+        )
+        for memory in memories
+    ]

@@ -1,192 +1,361 @@
-"""A turn while it runs.
+"""A turn while it runs, and the transitions by which alone it changes.
 
-A turn may be stored at any `await`, so a change and the event that tells of it are always made
-together, with no `await` between them. Whatever was stored can then be picked up by any replica.
+    transition          event
+    attach_message
+    open                recalled
+    begin_step          step_reset, if an interrupted step starts over
+    stream_text         text_delta
+    count_usage
+    reset_step          step_reset
+    abandon_step        step_reset
+    accept_response     step_finished
+    start_call          tool_started
+    start_child         started, in the child's stream
+    finish_call         tool_finished
+    return_results
+    pause               approval_required, paused
+    resume
+    notify              notice
+    complete, stop      finished
+
+A turn may be stored at any `await`. No transition awaits, so a change and its event are always
+stored together, and any replica can go on from what was stored.
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, Concatenate
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
-import sqlalchemy as sa
-from pydantic import TypeAdapter
+import grpc
 
-from hive.agent.v1.agent_pb2 import (
-    Agent,
-    ApprovalRequired,
-    Delegated,
-    Finished,
-    Notice,
-    Paused,
-    Status,
-    TextDelta,
-    Turn,
-    TurnEvent,
-    Usage,
-)
-from hivecorp_agent.dependencies import World
-from hivecorp_agent.prompt.build import Json, Prompt
-from hivecorp_agent.store.turns import FINAL, Saved
-from hivecorp_agent.turn.journal import Journal, interrupting
+from hive.agent.v1 import agent_pb2 as pb
+from hive.agent.v1.agent_pb2 import Agent, Turn, TurnEvent, Usage
+from hive.memory.v1.memory_pb2 import ChatMessage
+from hivecorp_agent.clients.response import Response
+from hivecorp_agent.prompt.build import Prompt, with_message
+from hivecorp_agent.prompt.tools import names_to_keep
+from hivecorp_agent.store.turns import FINAL, EventRow, TurnRow
+from hivecorp_agent.text import Json, excerpt, to_json
+from hivecorp_agent.turn.journal import Journal
+from hivecorp_agent.turn.progress import Progress, ToolCall, dump_progress, load_progress
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import HiveError
 
-# Each turn above pauses too, and so asks for these itself.
+_EXCERPT_CHARACTERS = 2000
+_LONGEST_TOOL_NAME = 64
+# When a delegated turn pauses, each turn above it pauses too and emits these itself.
 _NOT_PASSED_UP = ("approval_required", "paused")
+# The errors whose reason is also the turn's stop reason.
+_STOP_REASONS = {
+    "cancelled", "step_limit", "token_limit", "time_limit", "daily_budget",
+    "max_tokens", "refusal", "model_context_window_exceeded", "schema_enforcement_failed",
+}  # fmt: skip
 
 
-@dataclass
-class Call:
-    """A tool call in the model's latest response."""
+@dataclass(frozen=True)
+class Opening:
+    """What a turn starts from: its first prompt, and what to tell the person about it."""
 
-    id: str
-    """From the turn, the step and the position: the request id that lets it run only once."""
-    tool_use_id: str
-    name: str
-    arguments: Json
-    started: bool = False
-    child_id: str = ""
-    state: str = ""
-    """Empty until it has its result."""
-    output: str = ""
-
-
-@dataclass
-class Progress:
-    """How far a turn has come. Stored as JSON, so a new field needs a default."""
-
-    before_sequence: int = 0
-    """The turn sees the room as it was before this message."""
-    prompt: Prompt | None = None
-    reads: list[str] = field(default_factory=list)
-    """The offered tools that change nothing."""
-    step: int = 0
-    asking: bool = False
-    """Whether this step still lacks its response."""
-    calls: list[Call] = field(default_factory=list)
-    reply: str = ""
-    answered: bool = False
-
-
-_PROGRESS = TypeAdapter(Progress)
+    prompt: Prompt
+    recalled: pb.Recall
+    notices: list[pb.Notice]
+    read_only_tools: tuple[str, ...] = ()
+    tools_to_keep: list[str] | None = None
+    """The tools to offer again in this room's next turn, or None if they are the same as before."""
 
 
 class LiveTurn:
-    def __init__(
-        self, world: World, journal: Journal, saved: Saved, parent: "LiveTurn | None"
-    ) -> None:
-        self.world = world
-        self.journal = journal
+    def __init__(self, journal: Journal, row: TurnRow, parent: "LiveTurn | None" = None) -> None:
+        self._journal = journal
+        self._progress = load_progress(row.progress)
+        self._last_sequence = row.last_sequence
         self.caller = journal.lease.caller
-        self.record = saved.turn
-        self.role = saved.role
-        self.agent = Agent.FromString(saved.agent or b"")
-        self.progress = _PROGRESS.validate_json(saved.progress or b"{}")
-        self.lineage: list[LiveTurn] = [self, *(parent.lineage if parent else [])]
-        """This turn, and then each that it was delegated by."""
-        self.children: dict[str, LiveTurn] = {}
-        self.last_sequence = saved.last_sequence
-        if parent:
-            parent.children[self.record.id] = self
-        for each in journal.lease.tree:
-            if each.turn.parent_turn_id == self.record.id:
-                LiveTurn(world, journal, each, self)
+        self.record = row.turn
+        """The turn as the API shows it. Other modules only read it."""
+        self.role = row.role
+        self.agent = row.agent or Agent()
+        self.lineage: list[LiveTurn] = [self, *parent.lineage] if parent else [self]
+        """This turn, the one that delegated to it, and so on up to the one a person started."""
+        self.children = {
+            each.turn.id: LiveTurn(journal, each, self)
+            for each in journal.lease.tree
+            if each.turn.parent_turn_id == self.record.id
+        }
+
+    @property
+    def progress(self) -> Progress:
+        return self._progress
 
     @property
     def prompt(self) -> Prompt:
-        assert self.progress.prompt, "the turn has not been opened"
-        return self.progress.prompt
+        assert self._progress.prompt, "the turn has not been opened"
+        return self._progress.prompt
+
+    @property
+    def unfinished_calls(self) -> list[ToolCall]:
+        return [call for call in self._progress.calls if not call.is_finished]
+
+    @property
+    def root(self) -> "LiveTurn":
+        return self.lineage[-1]
 
     @property
     def is_finished(self) -> bool:
         return self.record.state in FINAL
 
-    def emit(self, **event: Any) -> None:
-        """Adds an event to this turn's stream and to those above. It is stored within moments."""
-        own = self._number(event)
-        self.journal.add(self.role, own, None if "text_delta" in event else self._snapshot)
-        if own.WhichOneof("event") not in _NOT_PASSED_UP:
-            for depth, above in enumerate(self.lineage[1:], 1):
-                wrapped = Delegated(agent_id=self.agent.id, depth=depth, event=own)
-                self.journal.add(self.role, above._number({"delegated": wrapped}), None)
-
-    def say(self, text: str) -> None:
-        """Streams text. What arrives between two writes becomes one event."""
-        if not self.journal.extend_text(len(self.lineage), self.record.id, text):
-            self.emit(text_delta=TextDelta(text=text))
-
-    def notify(self, reason: str, message: str) -> None:
-        if all(notice.reason != reason for notice in self.record.notices):
-            self.record.notices.add(reason=reason, message=message)
-            self.emit(notice=Notice(reason=reason, message=message))
-
-    def touch(self) -> None:
-        """Has the turn stored after a change that no event tells of."""
-        self.journal.mark(self.record.id, self._snapshot)
-
-    def spend(self, usage: Usage, steps: int = 0) -> None:
-        self.journal.spend(tokens(usage))
-        for each in self.lineage:
-            each.record.steps += steps
-            add_usage(each.record.usage, usage)
-            each.touch()
-
-    def pause(self, approvals: Sequence[ApprovalRequired]) -> None:
-        self.record.state = Turn.AWAITING_APPROVAL
-        self.record.pending_approvals.extend(approvals)
-        for approval in approvals:
-            self.emit(approval_required=approval)
-        self.emit(paused=Paused(approvals=approvals))
-
-    def finish(self, state: Turn.State.ValueType, error: HiveError | None = None) -> None:
-        record = self.record
-        record.state = state
-        record.ClearField("pending_approvals")
-        if error:
-            status = Status(code=error.code.value[0], message=str(error), reason=error.reason)
-            record.error.CopyFrom(status)
-        record.end_time.FromMicroseconds(sql.now())
-        elapsed = record.end_time.ToDatetime() - record.create_time.ToDatetime()
-        record.timings.total_seconds = elapsed.total_seconds()
-        self.emit(finished=Finished(turn=record))
-
     async def save(self) -> None:
         """Stores all that has happened. Call it before anything that can't be taken back."""
-        await self.journal.save()
-
-    async def read[**P, T](
-        self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        with interrupting():
-            return await self.world.database.read(work, *args, **kwargs)
+        await self._journal.save()
 
     @contextmanager
-    def timed(self, part: str) -> Iterator[None]:
+    def timed(
+        self, timing: Literal["context_seconds", "model_seconds", "tool_seconds"]
+    ) -> Iterator[None]:
         """Adds the block's time to that field of the turn's timings."""
         started, timings = time.monotonic(), self.record.timings
         try:
             yield
         finally:
-            setattr(timings, part, getattr(timings, part) + time.monotonic() - started)
+            setattr(timings, timing, getattr(timings, timing) + time.monotonic() - started)
 
-    def _number(self, event: dict[str, Any]) -> TurnEvent:
-        self.last_sequence += 1
-        numbered = TurnEvent(
-            turn_id=self.record.id, sequence=self.last_sequence, step=self.progress.step, **event
+    # Opening
+
+    def attach_message(self, message: ChatMessage) -> None:
+        """The person's message is in the room, and the turn sees what came before it."""
+        self.record.message_id = message.id
+        self._update(before_sequence=message.sequence)
+
+    def open(self, opening: Opening) -> None:
+        recalled = opening.recalled
+        self._update(prompt=opening.prompt, reads=opening.read_only_tools)
+        self.record.knowledge_ids.extend(memory.id for memory in recalled.knowledge)
+        self.record.memory_ids.extend(each.id for each in (*recalled.knowledge, *recalled.standing))
+        if opening.tools_to_keep is not None:
+            self._journal.keep_tools(self.record.room_id, self.agent.id, opening.tools_to_keep)
+        self._emit(recalled=recalled)
+        for notice in opening.notices:
+            self.notify(notice.reason, notice.message)
+
+    # A step: one call of the model
+
+    def begin_step(self) -> None:
+        if self._progress.asking:
+            self.reset_step("the turn was interrupted, and goes on from here")
+        else:
+            self._update(step=self._progress.step + 1, asking=True)
+            self._mark_changed()
+
+    def stream_text(self, text: str) -> None:
+        """Text that arrives between two writes to the database becomes one event."""
+        if not self._journal.extend_text(self.record.id, len(self.lineage), text):
+            self._emit(text_delta=pb.TextDelta(text=text))
+
+    def count_usage(self, usage: Usage) -> None:
+        """Tokens count as they are reported, also those of an attempt that then fails."""
+        self._journal.spend(total_tokens(usage))
+        for turn in self.lineage:
+            add_usage(turn.record.usage, usage)
+            turn._mark_changed()
+
+    def reset_step(self, reason: str, prompt: Prompt | None = None) -> None:
+        """Withdraws the step's text. The model is asked again, with `prompt` if one is given."""
+        if prompt:
+            left_out = self.prompt.recalled_ids - prompt.recalled_ids
+            for ids in (self.record.memory_ids, self.record.knowledge_ids):
+                ids[:] = [each for each in ids if each not in left_out]
+            self._update(prompt=prompt)
+        self._emit(step_reset=pb.StepReset(reason=reason))
+
+    def abandon_step(self, reason: str) -> None:
+        """Withdraws the text of a step that will get no response."""
+        self._update(asking=False)
+        self._emit(step_reset=pb.StepReset(reason=reason))
+
+    def accept_response(self, response: Response, text: str, usage: Usage, seconds: float) -> None:
+        """Ends the step. The response either answers the person, or calls tools."""
+        step_id = f"{self.record.id}/{self._progress.step}"
+        calls = tuple(
+            ToolCall(f"{step_id}/{position}", use["id"], use["name"], use["input"])
+            for position, use in enumerate(response.tool_uses)
         )
-        numbered.create_time.FromMicroseconds(sql.now())
-        return numbered
+        # The calls decide and not the stop reason, as some servers say end_turn after a tool call.
+        answered = not calls and response.stop_reason != "pause_turn"
+        self._update(
+            prompt=with_message(self.prompt, "assistant", response.content),
+            reply=self._progress.reply + text,
+            asking=False,
+            calls=calls,
+            answered=answered,
+        )
+        for turn in self.lineage:
+            turn.record.steps += 1
+            turn._mark_changed()
+        if answered:
+            self.record.stop_reason = response.stop_reason
+            self._notify_if_reply_is_lacking()
+        finished = pb.StepFinished(stop_reason=response.stop_reason, usage=usage, seconds=seconds)
+        self._emit(step_finished=finished)
 
-    def _snapshot(self) -> Saved:
+    # Tool calls
+
+    def start_call(self, call: ToolCall) -> None:
+        self._update_call(call, started=True)
+        name = call.name[:_LONGEST_TOOL_NAME]
+        if name not in self.record.tool_names:
+            self.record.tool_names.append(name)
+        arguments = to_json(call.arguments)
+        self._emit(
+            tool_started=pb.ToolStarted(call_id=call.id, tool_name=name, arguments_json=arguments)
+        )
+
+    def start_child(self, call: ToolCall, agent: Agent, task: str) -> "LiveTurn":
+        """Starts the turn in which another agent does the task of a `delegate` call."""
+        record = new_turn(
+            agent,
+            state=Turn.RUNNING,
+            room_id=self.record.room_id,
+            parent_turn_id=self.record.id,
+            text=task,
+            author=self.agent.id,
+            principal=self.record.principal,
+            trace_id=self.record.trace_id,
+            message_id=self.record.message_id,
+        )
+        row = TurnRow(record, agent.role, self.root.record.id, last_sequence=0, agent=agent)
+        child = self.children[record.id] = LiveTurn(self._journal, row, self)
+        # The child also sees the person's message, which the task may only allude to.
+        child._update(before_sequence=self.root.progress.before_sequence + 1)
+        child._emit(started=pb.Started(agent_id=agent.id))
+        self._update_call(call, child_id=record.id)
+        self._mark_changed()
+        return child
+
+    def finish_call(
+        self, call: ToolCall, state: str, output: str, seconds: float = 0, execution_id: str = ""
+    ) -> None:
+        call = self._update_call(call, state=state, output=output)
+        if not call.started:  # cancelled before its `tool_started`, so it is in no stream
+            self._mark_changed()
+            return
+        finished = pb.ToolFinished(
+            call_id=call.id,
+            tool_name=call.name[:_LONGEST_TOOL_NAME],
+            state=state,
+            excerpt=excerpt(output, _EXCERPT_CHARACTERS),
+            execution_id=execution_id,
+            seconds=seconds,
+        )
+        self._emit(tool_finished=finished)
+
+    def finish_find_tools(
+        self, call: ToolCall, output: str, seconds: float, tools: list[Json], reads: Sequence[str]
+    ) -> None:
+        """`finish_call` for `find_tools`: from now on the model is offered `tools`."""
+        self._update(
+            prompt=replace(self.prompt, tools=tools), reads=(*self._progress.reads, *reads)
+        )
+        self._journal.keep_tools(self.record.room_id, self.agent.id, names_to_keep(tools))
+        self.finish_call(call, "SUCCEEDED", output, seconds)
+
+    def return_results(self) -> None:
+        """Every call has finished, and the results go into the prompt for the next step."""
+        results = [_tool_result(call) for call in self._progress.calls]
+        self._update(prompt=with_message(self.prompt, "user", results), calls=())
+
+    # Pausing and ending
+
+    def pause(self, approvals: Sequence[pb.ApprovalRequired]) -> None:
+        self.record.state = Turn.AWAITING_APPROVAL
+        self.record.pending_approvals.extend(approvals)
+        for approval in approvals:
+            self._emit(approval_required=approval)
+        self._emit(paused=pb.Paused(approvals=approvals))
+
+    def resume(self) -> None:
+        """For a delegated turn. One that a person started resumes through `store/queue.py`."""
+        self.record.state = Turn.RUNNING
+        self.record.ClearField("pending_approvals")
+        self._mark_changed()
+
+    def notify(self, reason: str, message: str) -> None:
+        """Tells the person of something that fell short, once for each reason."""
+        if all(notice.reason != reason for notice in self.record.notices):
+            self.record.notices.add(reason=reason, message=message)
+            self._emit(notice=pb.Notice(reason=reason, message=message))
+
+    def complete(self) -> None:
+        self.record.reply = self._progress.reply
+        self._finish(Turn.COMPLETED)
+
+    def stop(self, error: HiveError) -> None:
+        """Ends the turn without an answer."""
+        reason = error.reason.lower()
+        self.record.stop_reason = reason if reason in _STOP_REASONS else "error"
+        status = pb.Status(code=error.code.value[0], message=str(error), reason=error.reason)
+        self.record.error.CopyFrom(status)
+        self._finish(Turn.CANCELLED if error.code is grpc.StatusCode.CANCELLED else Turn.FAILED)
+
+    def _finish(self, state: Turn.State.ValueType) -> None:
+        record = self.record
+        record.state = state
+        record.ClearField("pending_approvals")
+        record.end_time.FromMicroseconds(sql.now())
+        elapsed = record.end_time.ToDatetime() - record.create_time.ToDatetime()
+        record.timings.total_seconds = elapsed.total_seconds()
+        self._emit(finished=pb.Finished(turn=record))
+
+    def _notify_if_reply_is_lacking(self) -> None:
+        if self.record.stop_reason == "max_tokens":
+            message = "the reply was cut off at its limit; ask the agent to go on"
+            self.notify("REPLY_CUT_OFF", message)
+        elif not self._progress.reply.strip():
+            self.notify("REPLY_EMPTY", "the model ended the turn without saying anything")
+
+    def _update(self, **changes: Any) -> None:
+        self._progress = replace(self._progress, **changes)
+
+    def _update_call(self, call: ToolCall, **changes: Any) -> ToolCall:
+        calls = {each.id: each for each in self._progress.calls}
+        calls[call.id] = replace(calls[call.id], **changes)
+        self._update(calls=tuple(calls.values()))
+        return calls[call.id]
+
+    def _emit(self, **payload: Any) -> None:
+        """Adds an event to this turn's stream and, wrapped, to the streams of the turns above."""
+        event = self._next_event(**payload)
+        self._journal.add_event(EventRow(self.role, event))
+        if not event.HasField("text_delta"):  # streamed text changes nothing else of the turn
+            self._mark_changed()
+        if event.WhichOneof("event") in _NOT_PASSED_UP:
+            return
+        for depth, above in enumerate(self.lineage[1:], 1):
+            wrapped = pb.Delegated(agent_id=self.agent.id, depth=depth, event=event)
+            self._journal.add_event(EventRow(self.role, above._next_event(delegated=wrapped)))
+
+    def _next_event(self, **payload: Any) -> TurnEvent:
+        self._last_sequence += 1
+        event = TurnEvent(
+            turn_id=self.record.id,
+            sequence=self._last_sequence,
+            step=self._progress.step,
+            **payload,
+        )
+        event.create_time.FromMicroseconds(sql.now())
+        return event
+
+    def _mark_changed(self) -> None:
+        self._journal.mark_changed(self.record.id, self._to_row)
+
+    def _to_row(self) -> TurnRow:
+        # A copy, because the turn goes on changing while another thread writes the row.
         record = Turn()
         record.CopyFrom(self.record)
-        where = (self.role, self.journal.lease.turn_id, self.last_sequence)
+        row = TurnRow(record, self.role, self.root.record.id, self._last_sequence)
         if self.is_finished:
-            return Saved(record, *where)
-        progress = _PROGRESS.dump_json(self.progress)
-        return Saved(record, *where, self.agent.SerializeToString(), progress)
+            return row
+        return row._replace(agent=self.agent, progress=dump_progress(self._progress))
 
 
 def new_turn(agent: Agent, **fields: Any) -> Turn:
@@ -200,5 +369,12 @@ def add_usage(total: Usage, more: Usage) -> None:
         setattr(total, kind.name, getattr(total, kind.name) + count)
 
 
-def tokens(usage: Usage) -> int:
+def total_tokens(usage: Usage) -> int:
     return sum(count for _, count in usage.ListFields())
+
+
+def _tool_result(call: ToolCall) -> Json:
+    block = {"type": "tool_result", "tool_use_id": call.tool_use_id}
+    if call.state == "SUCCEEDED":
+        return block | {"content": call.output if call.output.strip() else "(no output)"}
+    return block | {"content": f"{call.state}: {call.output}", "is_error": True}

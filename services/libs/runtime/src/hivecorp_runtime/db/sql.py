@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from google.protobuf.message import Message
 from sqlalchemy.dialects import postgresql, sqlite
 
 _ESCAPED = re.compile("\x01([\x01\x02])")
@@ -32,6 +33,23 @@ class Text(sa.TypeDecorator[str]):
         if value and "\x01" in value:
             return _ESCAPED.sub(lambda match: chr(ord(match[1]) - 1), value)
         return value
+
+
+class Serialized[M: Message](sa.TypeDecorator[M]):
+    """A protobuf message, stored as its bytes."""
+
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def __init__(self, message_type: type[M]) -> None:
+        super().__init__()
+        self.message_type = message_type
+
+    def process_bind_param(self, value: M | None, dialect: sa.Dialect) -> bytes | None:
+        return None if value is None else value.SerializeToString()
+
+    def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> M | None:
+        return None if value is None else self.message_type.FromString(value)
 
 
 def now() -> int:

@@ -1,0 +1,74 @@
+"""The calls that this service makes to the tools service. Each is safe to repeat."""
+
+from hive.agent.v1.agent_pb2 import ApprovalDecision
+from hive.tools.v1 import tools_pb2, tools_pb2_grpc
+from hive.tools.v1.tools_pb2 import (
+    ExecuteToolRequest,
+    Execution,
+    ResolveExecutionRequest,
+    RetrieveForTaskRequest,
+    RetrieveForTaskResponse,
+)
+from hivecorp_runtime.api.peers import Peer
+from hivecorp_runtime.auth.identity import Caller
+
+_RETRIEVAL_SECONDS = 10
+# A turn can do without tools, so it doesn't wait long for them.
+_RETRIEVAL_RETRY_SECONDS = 2
+# The tools service limits a tool's time, and the turn's limit cancels the call.
+_TOOL_SECONDS = 86_400
+
+
+class ToolsClient:
+    def __init__(self, peer: Peer, retry_seconds: float) -> None:
+        self._call = peer.call
+        self._stub = tools_pb2_grpc.ToolRegistryServiceStub(peer.channel)
+        self._retry_seconds = retry_seconds
+
+    async def retrieve_for_task(
+        self, caller: Caller, request: RetrieveForTaskRequest
+    ) -> RetrieveForTaskResponse:
+        retry_seconds = min(self._retry_seconds, _RETRIEVAL_RETRY_SECONDS)
+        return await self._call(
+            self._stub.RetrieveForTask,
+            request,
+            caller,
+            seconds=_RETRIEVAL_SECONDS,
+            retry_seconds=retry_seconds,
+        )
+
+    async def execute_tool(self, caller: Caller, request: ExecuteToolRequest) -> Execution:
+        """The request id makes a repeat find the first execution, so no tool runs twice."""
+        return await self._call(
+            self._stub.ExecuteTool,
+            request,
+            caller,
+            seconds=_TOOL_SECONDS,
+            retry_seconds=self._retry_seconds,
+        )
+
+    async def get_execution(self, caller: Caller, execution_id: str) -> Execution:
+        request = tools_pb2.GetExecutionRequest(id=execution_id)
+        return await self._call(self._stub.GetExecution, request, caller)
+
+    async def resolve_execution(self, person: Caller, decision: ApprovalDecision) -> Execution:
+        """Sends the person's own token, because a service never approves."""
+        approved = decision.decision == ApprovalDecision.APPROVE
+        request = ResolveExecutionRequest(
+            id=decision.execution_id,
+            decision=ResolveExecutionRequest.APPROVE if approved else ResolveExecutionRequest.DENY,
+            reason=decision.reason,
+        )
+        return await self._call(
+            self._stub.ResolveExecution, request, person, seconds=_TOOL_SECONDS, own_token=True
+        )
+
+    async def cancel_execution(self, caller: Caller, request_id: str) -> Execution:
+        request = tools_pb2.CancelExecutionRequest(execute_request_id=request_id)
+        return await self._call(
+            self._stub.CancelExecution, request, caller, retry_seconds=self._retry_seconds
+        )
+
+    async def purge_executions(self, caller: Caller, room_id: str) -> None:
+        request = tools_pb2.PurgeExecutionsRequest(room_id=room_id)
+        await self._call(self._stub.PurgeExecutions, request, caller)

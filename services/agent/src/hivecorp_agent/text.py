@@ -1,0 +1,14 @@
+"""Text as the model and the room get it: JSON with its Korean unescaped, and excerpts."""
+
+import json
+from typing import Any
+
+type Json = dict[str, Any]
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def excerpt(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
