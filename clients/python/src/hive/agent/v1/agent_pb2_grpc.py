@@ -198,7 +198,8 @@ class AgentServiceServicer:
 
     def PurgeRoom(self, request, context):
         """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-        messages and memories. For admins. If it fails part of the way, call it again.
+        messages and memories. Files in the company's workspace stay. For admins. If it fails part of
+        the way, call it again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

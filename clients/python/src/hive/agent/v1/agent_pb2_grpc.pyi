@@ -71,7 +71,8 @@ class AgentServiceStub:
     """
     PurgeRoom: _grpc.UnaryUnaryMultiCallable[_agent_pb2.PurgeRoomRequest, _empty_pb2.Empty]
     """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-    messages and memories. For admins. If it fails part of the way, call it again.
+    messages and memories. Files in the company's workspace stay. For admins. If it fails part of
+    the way, call it again.
     """
     CheckModel: _grpc.UnaryUnaryMultiCallable[_agent_pb2.CheckModelRequest, _agent_pb2.CheckModelResponse]
     """Says whether a model is configured and, if asked, whether it answers."""
@@ -128,7 +129,8 @@ class AgentServiceAsyncStub(AgentServiceStub):
     """
     PurgeRoom: _aio.UnaryUnaryMultiCallable[_agent_pb2.PurgeRoomRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-    messages and memories. For admins. If it fails part of the way, call it again.
+    messages and memories. Files in the company's workspace stay. For admins. If it fails part of
+    the way, call it again.
     """
     CheckModel: _aio.UnaryUnaryMultiCallable[_agent_pb2.CheckModelRequest, _agent_pb2.CheckModelResponse]  # type: ignore[assignment]
     """Says whether a model is configured and, if asked, whether it answers."""
@@ -236,7 +238,8 @@ class AgentServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-        messages and memories. For admins. If it fails part of the way, call it again.
+        messages and memories. Files in the company's workspace stay. For admins. If it fails part of
+        the way, call it again.
         """
 
     @_abc_1.abstractmethod
