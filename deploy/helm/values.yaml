@@ -84,7 +84,7 @@ affinity: {}
 podAnnotations: {}
 podLabels: {}
 
-# docs/kubernetes.md has the measurements behind each `resources`.
+# docs/benchmarks.md has the measurements behind each `resources`.
 memory:
   replicas: 1
   autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 6, cpuPercent: 70}

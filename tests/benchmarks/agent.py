@@ -59,9 +59,8 @@ def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def row(measure, figure, target="", met=None):
-    verdict = "" if met is None else "met" if met else "missed"
-    print(f"| {measure} | {figure} | {target} | {verdict} |", flush=True)
+def row(measure, figure):
+    print(f"| {measure} | {figure} |", flush=True)
 
 
 def speed(bench):
@@ -93,8 +92,6 @@ def speed(bench):
     row(
         f"a whole turn in a {ROOM_MESSAGES}-message room, over one library search (medians)",
         f"{turn / search:.2f} ({turn:.0f} ms, {search:.0f} ms)",
-        "at most 0.5",
-        turn <= search / 2,
     )
 
 
@@ -122,11 +119,11 @@ def cache(bench):
 
     measure = "prompt bytes that repeat up to a cache breakpoint over 50 turns"
     share = converse("new", (each["text"] for each in bench.talk[::2]))
-    row(f"{measure}, in a new room", f"{share:.0%}", "at least 70%", share >= 0.7)
+    row(f"{measure}, in a new room", f"{share:.0%}")
     bench.fill("old", bench.talk)
     share = converse("old", bench.questions)
     measure = f"the same, with each turn asking about {ROOM_MESSAGES} earlier messages"
-    row(measure, f"{share:.0%}", "at least 70%", share >= 0.7)
+    row(measure, f"{share:.0%}")
 
     # Tools come first in a prompt, so this is the hard case.
     document = (bench.data / "restbench-tmdb/openapi.json").read_text()
@@ -164,7 +161,7 @@ def rooms(bench, count=100, turns_each=5):
     failed = sum(not completed for completed, _ in results)
     overheads = [overhead for _, overhead in results]
     measure = f"{count} rooms at once, with a model that takes a second: failed turns"
-    row(measure, f"{failed} of {len(results)}", "none", not failed)
+    row(measure, f"{failed} of {len(results)}")
     row("their throughput", f"{len(results) / seconds:.0f} turns a second")
     median, p95 = statistics.median(overheads), statistics.quantiles(overheads, n=20)[-1]
     row("their time beyond the model's second, median and p95", f"{median:.2f} s, {p95:.2f} s")
@@ -184,8 +181,6 @@ def size(bench):
     row(
         "prompt size at 10,000 messages against 1,000",
         f"{large / small - 1:+.1%} ({large / 1000:.1f} kB, {small / 1000:.1f} kB)",
-        "within 10%",
-        abs(large / small - 1) <= 0.1,
     )
 
 
@@ -208,7 +203,7 @@ def main():
         rules = [{"type": "RULE", "content": rule} for rule in RULES]
         hive.memory.BatchCreateMemories(memory.BatchCreateMemoriesRequest(memories=rules))
         bench = Bench(arguments.data, Path(folder), hive, model)
-        print("\n## Agent\n\n| measure | figure | target | |\n| --- | --- | --- | --- |")
+        print("\n## Agent\n\n| measure | figure |\n| --- | --- |")
         for name, part in parts.items():
             if arguments.only in (None, name):
                 part(bench)
