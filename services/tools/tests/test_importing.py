@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_tools.arguments import read_arguments
 from hivecorp_tools.definitions import Limits, ToolFailure, Unusable
+from hivecorp_tools.execution.arguments import read_arguments
 from hivecorp_tools.importing.declared import Declared, import_declared
 from hivecorp_tools.importing.document import parse_document
 from hivecorp_tools.importing.openapi import import_openapi
-from hivecorp_tools.sources.requests import build_request
+from hivecorp_tools.sources.openapi.requests import build_request
 
 LIMITS = Limits(depth=64, tools=1000, schema_bytes=16 * 1024)
 SMALL = """\

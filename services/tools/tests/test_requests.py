@@ -14,7 +14,7 @@ from hivecorp_testing.registry import Answer, WebServer, state
 from hivecorp_testing.tokens import SECRET, bearer
 from hivecorp_tools.definitions import Limits
 from hivecorp_tools.importing.openapi import import_openapi
-from hivecorp_tools.sources.requests import build_request
+from hivecorp_tools.sources.openapi.requests import build_request
 
 KEY = "s3cret/key+0123"
 LIST, MAP = ["a b", "c,d"], {"r": 1, "g": True}

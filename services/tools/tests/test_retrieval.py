@@ -198,7 +198,7 @@ def test_question_prefers_a_tool_that_reads(registry, openapi):
 
 
 def test_indexing_that_was_cut_short_is_finished_after_a_restart(storage, monkeypatch):
-    from hivecorp_tools.registry import Registry
+    from hivecorp_tools.catalog.registry import Registry
 
     async def nothing(*_):
         pass

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from hivecorp_testing.registry import Answer, WebServer, state
 from hivecorp_testing.tokens import SECRET
-from hivecorp_tools import network
-from hivecorp_tools.network import Reach
+from hivecorp_tools.http import client as network
+from hivecorp_tools.http.client import Reach
 from hivecorp_tools.settings import ToolsSettings
 
 HTML = (("content-type", "text/html"),)

@@ -10,11 +10,11 @@ from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_tools.executions import Executions, get_visible, list_visible
-from hivecorp_tools.grants import Acting
-from hivecorp_tools.listing import Listing
-from hivecorp_tools.registry import Registry
-from hivecorp_tools.retrieval.retriever import Retriever
+from hivecorp_tools.catalog.grants import Acting
+from hivecorp_tools.catalog.listing import Listing
+from hivecorp_tools.catalog.registry import Registry
+from hivecorp_tools.execution.execute import Executions, get_visible, list_visible
+from hivecorp_tools.retrieval.retrieve import Retriever
 from hivecorp_tools.store import grants, tools
 from hivecorp_tools.store.executions import to_message
 

@@ -12,19 +12,19 @@ from hivecorp_runtime.background import every
 from hivecorp_runtime.db.database import open_database
 from hivecorp_runtime.serving.service import Service
 from hivecorp_search.shelves import open_shelves
-from hivecorp_tools.builtins.knowledge import Knowledge
-from hivecorp_tools.executions import Executions
-from hivecorp_tools.listing import Listing
-from hivecorp_tools.naming import BUILTIN
-from hivecorp_tools.registry import Registry
-from hivecorp_tools.retrieval.retriever import Retriever
+from hivecorp_tools.catalog.listing import Listing
+from hivecorp_tools.catalog.registry import Registry
+from hivecorp_tools.execution.execute import Executions
+from hivecorp_tools.execution.runner import Runner
+from hivecorp_tools.importing.naming import BUILTIN
+from hivecorp_tools.retrieval.retrieve import Retriever
 from hivecorp_tools.rpc import ToolsServicer
-from hivecorp_tools.runner import Runner
 from hivecorp_tools.settings import ToolsSettings
-from hivecorp_tools.sources.builtin import Builtins, unavailable_builtins
+from hivecorp_tools.sources.builtin.knowledge_search import Knowledge
+from hivecorp_tools.sources.builtin.source import Builtins, unavailable_builtins
 from hivecorp_tools.sources.inline import Inline
 from hivecorp_tools.sources.mcp import Mcp
-from hivecorp_tools.sources.openapi import OpenApi
+from hivecorp_tools.sources.openapi.source import OpenApi
 from hivecorp_tools.sources.protocol import SourceKind
 from hivecorp_tools.store import indexing, tables
 

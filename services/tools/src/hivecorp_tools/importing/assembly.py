@@ -16,10 +16,10 @@ from hivecorp_tools.definitions import (
     object_of,
 )
 from hivecorp_tools.importing.fitting import compact
+from hivecorp_tools.importing.naming import tool_names
 from hivecorp_tools.importing.profiles import Profile, profile
 from hivecorp_tools.importing.relations import relate
 from hivecorp_tools.importing.words import plain_words
-from hivecorp_tools.naming import tool_names
 
 _MAX_OPERATION_CHARS = 1024
 _MAX_DETAILS_CHARS, _MAX_RESULT_CHARS = 900, 400

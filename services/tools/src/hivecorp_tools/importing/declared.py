@@ -8,9 +8,9 @@ from hivecorp_tools.definitions import Definition, Imported, Json, Limits, Risk,
 from hivecorp_tools.importing.assembly import assemble, check_count
 from hivecorp_tools.importing.document import parse_document
 from hivecorp_tools.importing.fitting import fitted
+from hivecorp_tools.importing.naming import argument_name
 from hivecorp_tools.importing.schemas import Schemas
 from hivecorp_tools.importing.shapes import shapes
-from hivecorp_tools.naming import argument_name
 
 
 @dataclass(frozen=True)

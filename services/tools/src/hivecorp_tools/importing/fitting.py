@@ -7,8 +7,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from hivecorp_tools.definitions import Json, Unusable
+from hivecorp_tools.importing.naming import argument_name
 from hivecorp_tools.importing.schemas import NOTES, Schemas, map_children
-from hivecorp_tools.naming import argument_name
 
 
 class _Plan(NamedTuple):

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from hivecorp_tools.definitions import Json, Unusable, is_true, list_of, object_of, text_of
+from hivecorp_tools.http.urls import HEADER_NAME
+from hivecorp_tools.importing.naming import argument_name
 from hivecorp_tools.importing.schemas import NOTES, Schemas
-from hivecorp_tools.naming import argument_name
-from hivecorp_tools.urls import HEADER_NAME
 
 FORM, MULTIPART, JSON = (
     "application/x-www-form-urlencoded",

@@ -18,6 +18,7 @@ from hivecorp_tools.definitions import (
     object_of,
     text_of,
 )
+from hivecorp_tools.http.urls import bind_credential, http_url
 from hivecorp_tools.importing.assembly import assemble, check_count
 from hivecorp_tools.importing.document import parse_document
 from hivecorp_tools.importing.fitting import fitted
@@ -25,7 +26,6 @@ from hivecorp_tools.importing.inputs import read_inputs
 from hivecorp_tools.importing.schemas import Schemas
 from hivecorp_tools.importing.shapes import shapes
 from hivecorp_tools.importing.words import plain_words
-from hivecorp_tools.urls import bind_credential, http_url
 
 _RISKS: dict[str, Risk] = {"get": "READ", "head": "READ", "options": "READ"}
 _RISKS |= {"post": "WRITE", "put": "WRITE", "patch": "WRITE", "delete": "DANGEROUS"}

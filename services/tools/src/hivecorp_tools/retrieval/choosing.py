@@ -13,8 +13,8 @@ import numpy as np
 
 from hivecorp_search.index import Mask
 from hivecorp_tools.definitions import Relation
-from hivecorp_tools.retrieval.catalog import Catalog
 from hivecorp_tools.retrieval.matching import Floats
+from hivecorp_tools.retrieval.snapshot import Catalog
 
 _SHORTLIST = 40
 _TOO_FAINT_TO_PASS_ON = 0.002

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from hivecorp_search.bm25 import idf
 from hivecorp_search.index import Index, Mask, Slots
 from hivecorp_search.scoring import runs
-from hivecorp_tools.retrieval.catalog import Layout
-from hivecorp_tools.retrieval.passages import DETAILS, HEADING, SUMMARY
+from hivecorp_tools.retrieval.snapshot import Layout
 from hivecorp_tools.retrieval.task import Task
+from hivecorp_tools.store.passages import DETAILS, HEADING, SUMMARY
 
 type Floats = NDArray[np.float64]
 

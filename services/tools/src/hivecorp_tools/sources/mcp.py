@@ -13,16 +13,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hivecorp_runtime.errors import quoted
-from hivecorp_tools.credentials import NO_SECRET, Secret, hiding, load_secret
 from hivecorp_tools.definitions import Imported, Json, Risk, ToolFailure, Unusable
+from hivecorp_tools.http.client import explain, open_client
+from hivecorp_tools.http.credentials import NO_SECRET, Secret, hiding, load_secret
+from hivecorp_tools.http.urls import bind_credential
 from hivecorp_tools.importing.assembly import check_count
 from hivecorp_tools.importing.declared import Declared, import_declared
-from hivecorp_tools.network import explain, open_client
 from hivecorp_tools.settings import StdioServer, ToolsSettings
-from hivecorp_tools.sources.openapi import check_address, source_reach
+from hivecorp_tools.sources.openapi.source import check_address, source_reach
 from hivecorp_tools.sources.protocol import Call, Inquiry
 from hivecorp_tools.sources.worker import imported_by
-from hivecorp_tools.urls import bind_credential
 
 if TYPE_CHECKING:
     from mcp import Client

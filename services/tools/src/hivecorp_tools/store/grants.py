@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
-from hivecorp_tools.grants import EVERY_ROLE
+from hivecorp_tools.catalog.grants import EVERY_ROLE
 from hivecorp_tools.store.tables import grants
 
 _c = grants.c

@@ -8,7 +8,7 @@ from hivecorp_runtime.db import sql
 from hivecorp_search.index import Entry
 from hivecorp_search.shelves import Shelves
 from hivecorp_search.store import ShelfKey
-from hivecorp_tools.retrieval.passages import lines_of, text_of_tool
+from hivecorp_tools.store.passages import lines_of, text_of_tool
 from hivecorp_tools.store.tables import tools
 
 _c = tools.c

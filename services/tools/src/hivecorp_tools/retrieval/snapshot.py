@@ -8,10 +8,10 @@ import numpy as np
 
 from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_search.index import Index, Mask, Slots
-from hivecorp_tools.grants import EVERY_ROLE, NOT_GRANTED, Acting, decide
+from hivecorp_tools.catalog.grants import EVERY_ROLE, NOT_GRANTED, Acting, decide
+from hivecorp_tools.catalog.listing import Listing
 from hivecorp_tools.graph import Relations
-from hivecorp_tools.listing import Listing
-from hivecorp_tools.retrieval.passages import DETAILS, FIRST_SENTENCE, HEADING, SUMMARY
+from hivecorp_tools.store.passages import DETAILS, FIRST_SENTENCE, HEADING, SUMMARY
 
 _MAX_SCOPES = 64
 

@@ -6,13 +6,13 @@ import json
 import httpx2
 
 from hivecorp_runtime.errors import quoted
-from hivecorp_tools.builtins.pages import decoded, readable
-from hivecorp_tools.credentials import NO_SECRET, in_header
 from hivecorp_tools.definitions import ToolFailure, list_of, object_of, text_of
-from hivecorp_tools.network import Reach, explain, open_client, read_up_to
-from hivecorp_tools.output import continued
+from hivecorp_tools.http.client import Reach, explain, open_client, read_up_to
+from hivecorp_tools.http.credentials import NO_SECRET, in_header
+from hivecorp_tools.http.pages import decoded, readable
+from hivecorp_tools.http.urls import http_url, origin
 from hivecorp_tools.settings import ToolsSettings
-from hivecorp_tools.urls import http_url, origin
+from hivecorp_tools.sources.output import continued
 
 _MAX_PAGE_BYTES = 4 << 20
 _RESULTS = 8

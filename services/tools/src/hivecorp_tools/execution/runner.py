@@ -14,9 +14,9 @@ from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import HiveError, ResourceExhausted
 from hivecorp_runtime.telemetry import span
 from hivecorp_tools.definitions import ToolFailure
-from hivecorp_tools.naming import BUILTIN
-from hivecorp_tools.output import capped
+from hivecorp_tools.importing.naming import BUILTIN
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_tools.sources.output import capped
 from hivecorp_tools.sources.protocol import Call, SourceKind
 from hivecorp_tools.store import executions as store
 from hivecorp_tools.store.executions import Key, State

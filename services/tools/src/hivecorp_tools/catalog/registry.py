@@ -17,9 +17,9 @@ from hivecorp_runtime.db import sql
 from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import AlreadyExists, FailedPrecondition, InvalidArgument, quoted
 from hivecorp_search.shelves import Shelves
+from hivecorp_tools.catalog.grants import FIRST_GRANTS
 from hivecorp_tools.definitions import MAX_DESCRIPTION_CHARS, Imported, ToolFailure, Unusable
-from hivecorp_tools.grants import FIRST_GRANTS
-from hivecorp_tools.naming import BUILTIN
+from hivecorp_tools.importing.naming import BUILTIN
 from hivecorp_tools.sources.protocol import Inquiry, SourceKind
 from hivecorp_tools.store import grants, indexing, tools
 

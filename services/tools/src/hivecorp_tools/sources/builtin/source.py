@@ -4,14 +4,16 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-from hivecorp_tools.builtins import files, shell, web
-from hivecorp_tools.builtins.declared import DEFINITIONS
-from hivecorp_tools.builtins.knowledge import Knowledge, reaches_beyond_its_room
 from hivecorp_tools.definitions import Imported, Json, ToolFailure
 from hivecorp_tools.importing.assembly import assemble
-from hivecorp_tools.naming import BUILTIN
+from hivecorp_tools.importing.naming import BUILTIN
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_tools.sources.builtin import web_fetch as web
+from hivecorp_tools.sources.builtin.knowledge_search import Knowledge, reaches_beyond_its_room
+from hivecorp_tools.sources.builtin.tool import DEFINITIONS
 from hivecorp_tools.sources.protocol import Call, Inquiry
+from hivecorp_tools.workspaces import files
+from hivecorp_tools.workspaces import sandbox as shell
 
 
 async def unavailable_builtins(settings: ToolsSettings) -> dict[str, str]:

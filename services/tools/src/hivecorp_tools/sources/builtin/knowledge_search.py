@@ -9,7 +9,7 @@ from hive.memory.v1.memory_pb2_grpc import MemoryServiceStub
 from hivecorp_runtime.api.peers import Peer
 from hivecorp_runtime.errors import NotFound, PermissionDenied, quoted
 from hivecorp_tools.definitions import Json, ToolFailure
-from hivecorp_tools.output import continued
+from hivecorp_tools.sources.output import continued
 from hivecorp_tools.sources.protocol import Call
 
 STANDING_TYPES = ["RULE", "CULTURE", "PREFERENCE"]

@@ -5,16 +5,16 @@ from functools import partial
 
 import httpx2
 
-from hivecorp_tools.builtins.pages import decoded, readable
-from hivecorp_tools.credentials import Secret, load_secret
 from hivecorp_tools.definitions import Imported, ToolFailure, Unusable
+from hivecorp_tools.http.client import Reach, explain, open_client, read_up_to
+from hivecorp_tools.http.credentials import Secret, load_secret
+from hivecorp_tools.http.pages import decoded, readable
+from hivecorp_tools.http.urls import http_url, origin
 from hivecorp_tools.importing.openapi import import_openapi
-from hivecorp_tools.network import Reach, explain, open_client, read_up_to
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_tools.sources.openapi.requests import build_request
 from hivecorp_tools.sources.protocol import Call, Inquiry
-from hivecorp_tools.sources.requests import build_request
 from hivecorp_tools.sources.worker import imported_by
-from hivecorp_tools.urls import http_url, origin
 
 _MAX_REDIRECTS = 5
 _MAX_URL_CHARS = 2000

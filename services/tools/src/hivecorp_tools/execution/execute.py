@@ -23,13 +23,13 @@ from hivecorp_runtime.errors import (
     PermissionDenied,
     quoted,
 )
-from hivecorp_tools.arguments import read_arguments
+from hivecorp_tools.catalog.grants import NOT_GRANTED, Acting, Approval, decide
+from hivecorp_tools.catalog.listing import Listing
 from hivecorp_tools.definitions import Json
-from hivecorp_tools.grants import NOT_GRANTED, Acting, Approval, decide
-from hivecorp_tools.listing import Listing
-from hivecorp_tools.runner import Runner, count_outcome
+from hivecorp_tools.execution.arguments import read_arguments
+from hivecorp_tools.execution.runner import Runner, count_outcome
 from hivecorp_tools.settings import ToolsSettings
-from hivecorp_tools.sources.builtin import always_asks
+from hivecorp_tools.sources.builtin.source import always_asks
 from hivecorp_tools.sources.protocol import Call
 from hivecorp_tools.store import executions as store
 from hivecorp_tools.store import grants, tools

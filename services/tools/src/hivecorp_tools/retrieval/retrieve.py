@@ -11,11 +11,11 @@ from hivecorp_runtime.api.paging import within_response
 from hivecorp_runtime.db.database import Database
 from hivecorp_search.index import Index
 from hivecorp_search.shelves import Shelves
-from hivecorp_tools.grants import Acting
-from hivecorp_tools.listing import Listing
-from hivecorp_tools.retrieval.catalog import Catalog
+from hivecorp_tools.catalog.grants import Acting
+from hivecorp_tools.catalog.listing import Listing
 from hivecorp_tools.retrieval.choosing import choose
 from hivecorp_tools.retrieval.matching import chances
+from hivecorp_tools.retrieval.snapshot import Catalog
 from hivecorp_tools.retrieval.task import Task
 from hivecorp_tools.store import grants, tools
 from hivecorp_tools.store.indexing import shelf_of

@@ -1,7 +1,7 @@
 """What the model is told about the builtins."""
 
-from hivecorp_tools.builtins.knowledge import STANDING_TYPES
 from hivecorp_tools.definitions import Definition, Json, Risk
+from hivecorp_tools.sources.builtin.knowledge_search import STANDING_TYPES
 
 
 def _text(description: str, **rules: object) -> Json:

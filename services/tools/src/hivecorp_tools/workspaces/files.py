@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hivecorp_runtime.errors import quoted
 from hivecorp_tools.definitions import ToolFailure
-from hivecorp_tools.output import continued
+from hivecorp_tools.sources.output import continued
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _CHUNK = 1 << 20

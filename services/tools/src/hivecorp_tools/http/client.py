@@ -13,9 +13,9 @@ import httpx2
 
 from hivecorp_runtime.auth.identity import matches
 from hivecorp_runtime.errors import quoted
-from hivecorp_tools.credentials import NO_SECRET, Secret
 from hivecorp_tools.definitions import ToolFailure
-from hivecorp_tools.urls import http_url, origin
+from hivecorp_tools.http.credentials import NO_SECRET, Secret
+from hivecorp_tools.http.urls import http_url, origin
 
 type Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 

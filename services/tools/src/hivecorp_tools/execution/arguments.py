@@ -15,7 +15,7 @@ from referencing import Registry
 from hivecorp_runtime.api.validation import parse_json
 from hivecorp_runtime.errors import InvalidArgument, quoted
 from hivecorp_tools.definitions import Json, list_of, object_of
-from hivecorp_tools.naming import argument_name
+from hivecorp_tools.importing.naming import argument_name
 
 _MAX_PROBLEMS = 5
 _MAX_REFERENCES = 100_000

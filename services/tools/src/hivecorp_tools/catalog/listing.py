@@ -10,7 +10,7 @@ from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
-from hivecorp_tools.grants import NOT_GRANTED, Acting, decide
+from hivecorp_tools.catalog.grants import NOT_GRANTED, Acting, decide
 from hivecorp_tools.store import grants, tools
 from hivecorp_tools.store.tools import ToolRow
 

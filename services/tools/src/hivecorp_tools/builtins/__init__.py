@@ -1,1 +1,0 @@
-"""The seven tools that every company has."""

@@ -1,0 +1,1 @@
+"""Running tool calls: permission, arguments, approval, leases and the audit log."""

@@ -1,0 +1,1 @@
+"""Outgoing HTTP: allowed hosts, credentials, and the text of a response."""
