@@ -105,7 +105,7 @@ def searches(room, said, queries, vectors):
     for query in queries:
         asked = question.read(query["query"], index, index.live, now, UTC)
         talk = messages.talk_for(index, asked, vectors.of_query(asked.topic), index.live, 10)
-        evidence = index.only(query["expected"])[talk.slots] / len(query["expected"])
+        evidence = index.with_ids(query["expected"])[talk.slots] / len(query["expected"])
         yield Search(
             room, query.get("category", "document"), messages.signal_values(talk).T, evidence
         )

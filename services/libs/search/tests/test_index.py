@@ -21,7 +21,7 @@ def test_items_that_are_gone_or_not_allowed_leave_no_trace_in_the_scores():
     crowded = index_of(a="old text", hidden="fox " * 50, gone="red fox", b="red red hen")
     crowded.remove("gone")
     crowded.add([Entry("a", "red fox")])
-    found = words(crowded, "red fox", crowded.only(["a", "b", "gone"]))
+    found = words(crowded, "red fox", crowded.with_ids(["a", "b", "gone"]))
     assert found == words(alone, "red fox", alone.live)
     assert list(found) == ["a", "b"]
 

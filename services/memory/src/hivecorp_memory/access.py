@@ -44,8 +44,8 @@ class Reader:
         """The items of a shelf that the roles may read."""
         if self.roles is None:
             return index.live
-        restricted = index.having("role", index.values("role"))
-        return (index.live & ~restricted) | index.having("role", self.roles)
+        restricted = index.with_label("role", index.label_values("role"))
+        return (index.live & ~restricted) | index.with_label("role", self.roles)
 
 
 def audience(roles: Iterable[str]) -> frozenset[str]:

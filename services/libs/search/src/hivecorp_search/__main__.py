@@ -21,7 +21,7 @@ def main() -> None:
     if settings.embedder.lower() == "none":
         return
     try:
-        load_model(settings, functools.cache(print))
+        load_model(settings, progress=functools.cache(print))  # prints each message once
     except Exception as error:
         sys.exit(f"{NAME}: {settings.embedder} can't be loaded: {error}")
     print(f"{settings.embedder} is ready in {settings.models}")

@@ -12,14 +12,19 @@ import numpy as np
 from filelock import FileLock
 
 type Progress = Callable[[str], None]
+"""Is told, in words, what is being done."""
 
 MANIFEST = "hive.json"
 _REQUIRED = ("config.json", "tokenizer.json", "model.safetensors")
 _OPTIONAL = ("sentence_bert_config.json", "1_Pooling/config.json")
+_LARGE_FILE_BYTES = 50e6
 
 
 def prepare(model: str, models: Path, progress: Progress) -> Path:
-    """The folder of the converted model. With that in place it needs no network and no write."""
+    """Returns the folder of the converted model, which it makes under `models` the first time.
+
+    `model` is a name on the Hugging Face Hub or a folder. Later calls need no network and no write.
+    """
     source = Path(model).expanduser()
     if (source / MANIFEST).is_file():
         return source
@@ -46,16 +51,19 @@ def prepare(model: str, models: Path, progress: Progress) -> Path:
 
 
 def _download(model: str, folder: Path, progress: Progress) -> Path:
+    # Slow to import, and needed only on the first run.
     from huggingface_hub import errors, hf_hub_download
     from tqdm import tqdm
 
     class Reporter(tqdm):  # type: ignore[type-arg]
+        """A progress bar that draws nothing, and reports each tenth of a large file."""
+
         def __init__(self, *_: Any, total: int | None = None, initial: int = 0, **__: Any) -> None:
             super().__init__(total=total, initial=initial, disable=True)
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
-            if self.total and self.total > 50e6:
+            if self.total and self.total > _LARGE_FILE_BYTES:
                 percent = int(self.n / self.total * 10) * 10
                 progress(f"downloading, {percent}% of {self.total / 1e6:.0f} MB")
 
@@ -80,7 +88,7 @@ def _fingerprint(source: Path) -> str:
 
 
 def _convert(source: Path, target: Path) -> None:
-    config = _read(source / "config.json")
+    config = _read_json(source / "config.json")
     if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
         raise ValueError("only BERT models run in the service; serve others behind an endpoint")
     spec = _encoder_spec(config, source / "model.safetensors")
@@ -94,16 +102,18 @@ def _convert(source: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
     spec.save(str(target))
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
-    longest = _read(source / "sentence_bert_config.json").get("max_seq_length")
+    max_tokens = _read_json(source / "sentence_bert_config.json").get("max_seq_length")
+    pooling = _read_json(source / "1_Pooling/config.json")
     manifest = {
         "fingerprint": _fingerprint(source),
-        "max_tokens": longest or config["max_position_embeddings"],
-        "first_token": bool(_read(source / "1_Pooling/config.json").get("pooling_mode_cls_token")),
+        "max_tokens": max_tokens or config["max_position_embeddings"],
+        "first_token": bool(pooling.get("pooling_mode_cls_token")),
     }
     (target / MANIFEST).write_text(json.dumps(manifest))
 
 
 def _encoder_spec(config: dict[str, Any], weights_file: Path) -> Any:
+    """CTranslate2's description of the encoder, filled with the BERT weights."""
     from ctranslate2 import specs
     from safetensors.numpy import load_file
 
@@ -133,16 +143,16 @@ def _encoder_spec(config: dict[str, Any], weights_file: Path) -> Any:
     )
     norm(encoder.layernorm_embedding, "embeddings")
     for number, layer in enumerate(encoder.layer):
-        at = f"encoder.layer.{number}"
-        heads = (f"{at}.attention.self.{part}" for part in ("query", "key", "value"))
-        linear(layer.self_attention.linear[0], *heads)
-        linear(layer.self_attention.linear[1], f"{at}.attention.output.dense")
-        norm(layer.self_attention.layer_norm, f"{at}.attention.output")
-        linear(layer.ffn.linear_0, f"{at}.intermediate.dense")
-        linear(layer.ffn.linear_1, f"{at}.output.dense")
-        norm(layer.ffn.layer_norm, f"{at}.output")
+        prefix = f"encoder.layer.{number}"
+        projections = (f"{prefix}.attention.self.{part}" for part in ("query", "key", "value"))
+        linear(layer.self_attention.linear[0], *projections)
+        linear(layer.self_attention.linear[1], f"{prefix}.attention.output.dense")
+        norm(layer.self_attention.layer_norm, f"{prefix}.attention.output")
+        linear(layer.ffn.linear_0, f"{prefix}.intermediate.dense")
+        linear(layer.ffn.linear_1, f"{prefix}.output.dense")
+        norm(layer.ffn.layer_norm, f"{prefix}.output")
     return specs.TransformerEncoderModelSpec(encoder)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes())) if path.exists() else {}

@@ -11,6 +11,7 @@ yourself
 """
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 
+# Each group is a base form and then its irregular forms.
 # Forms that are also common words in their own right (left, saw, rose, bit) are not here.
 _IRREGULAR = """
 become became; begin began begun; bend bent; bite bitten; blow blew blown; break broke broken;
@@ -32,5 +33,5 @@ undergo underwent undergone; understand understood; wake woke woken; wear wore w
 win won; withdraw withdrew withdrawn; woman women; write wrote written
 """
 BASE_FORMS = {
-    form: forms[0] for forms in map(str.split, _IRREGULAR.split(";")) for form in forms[1:]
+    form: base for base, *forms in map(str.split, _IRREGULAR.split(";")) for form in forms
 }

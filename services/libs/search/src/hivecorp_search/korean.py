@@ -15,13 +15,16 @@ _FUNCTION_WORD = re.compile(
 )
 
 
-def core(word: str) -> str:
-    """The word without its ending. It is a guess, so the ending is only made to count for less."""
+def stem(word: str) -> str:
+    """The word without its particle or verb ending. This is a guess, and can cut too much."""
     return _ENDING.sub("", word, count=1)
 
 
 def one_syllable(word: str) -> str:
-    """돈 for 돈이 and 돈을, which have no pair in common. Empty for any other kind of word."""
+    """The noun, if the word is a noun of one syllable and a particle; otherwise empty.
+
+    돈이 and 돈을 have no pair of characters in common, so both are also indexed as 돈.
+    """
     match = _ONE_SYLLABLE.fullmatch(word)
     return match[1] if match else ""
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Protocol
 
@@ -20,25 +21,29 @@ class EmbeddingModel(Protocol):
     id: str
     """Differs between any two models whose vectors must not be compared."""
     small_talk: Floats | None
-    """Where the model puts texts that say nothing, as a unit vector, if that is known."""
+    """The unit vector towards remarks that say nothing, such as "응", if that is known."""
 
     def encode(self, texts: Sequence[str], *, urgent: bool) -> Floats:
         """One row for each text. `urgent` means that a caller is waiting."""
 
 
 class LocalModel:
+    """A model that `conversion.prepare` converted, run in this process by CTranslate2."""
+
     # Small batches of like lengths waste little on padding and stay in the processor's cache.
     _BATCH = 8
 
     def __init__(self, folder: Path) -> None:
+        # Slow to import, and a service that runs no model never needs them.
         import ctranslate2
         from tokenizers import Tokenizer, Truncation
 
         manifest = json.loads((folder / MANIFEST).read_bytes())
         self.id: str = manifest["fingerprint"]
-        self._first_token = manifest["first_token"]
+        self._pools_first_token = manifest["first_token"]
         tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
-        tokenizer.padding, tokenizer.truncation = None, Truncation(manifest["max_tokens"])
+        tokenizer.padding = None
+        tokenizer.truncation = Truncation(manifest["max_tokens"])
         self._tokenizer = tokenizer.compile()
         # The workers share the weights. Background work takes one, so queries always have others.
         workers = min(os.cpu_count() or 1, 4) + 1
@@ -47,26 +52,30 @@ class LocalModel:
 
     def encode(self, texts: Sequence[str], *, urgent: bool) -> Floats:
         # With no closing punctuation, the default model can hardly tell short Korean texts apart.
-        closed = (f"{text}." if text[-1:].isalnum() else text for text in texts)
-        tokens = [self._tokenizer.encode(text).ids for text in closed]
-        order = sorted(range(len(texts)), key=lambda number: len(tokens[number]))
+        punctuated = (f"{text}." if text[-1:].isalnum() else text for text in texts)
+        tokens = [self._tokenizer.encode(text).ids for text in punctuated]
+        shortest_first = sorted(range(len(texts)), key=lambda number: len(tokens[number]))
         vectors = {}
-        for start in range(0, len(order), self._BATCH):
-            batch = order[start : start + self._BATCH]
+        for batch in batched(shortest_first, self._BATCH):
             output = self._encoder.forward_batch([tokens[number] for number in batch])
             for number, states in zip(batch, np.array(output.last_hidden_state), strict=True):
-                vectors[number] = states[: 1 if self._first_token else len(tokens[number])].mean(0)
+                # The states after the text's own tokens are padding.
+                pooled_tokens = 1 if self._pools_first_token else len(tokens[number])
+                vectors[number] = states[:pooled_tokens].mean(axis=0)
         return np.array([vectors[number] for number in range(len(texts))], np.float32)
 
     def _find_small_talk(self) -> Floats | None:
         remarks = self.encode(["음", "응", "그래요", "뭐야?", "그렇지"], urgent=False).sum(axis=0)
         direction: Floats = remarks / np.linalg.norm(remarks)
-        # Some models put every text there, and without it no match would seem close.
+        # Some models put every text in that direction, and with it removed nothing would match.
         (fact,) = self.encode(["Invoices are paid within a month"], urgent=False)
-        return direction if fact @ direction < np.linalg.norm(fact) / 2 else None
+        fact_is_elsewhere = fact @ direction < np.linalg.norm(fact) / 2
+        return direction if fact_is_elsewhere else None
 
 
-class Endpoint:
+class EndpointModel:
+    """A model behind an OpenAI-style embeddings endpoint."""
+
     _BATCH = 32
     small_talk: Floats | None = None
 
@@ -75,30 +84,31 @@ class Endpoint:
         self._url = url if "/embeddings" in url else f"{url}/embeddings"
         self._model = model
         self._client = httpx2.Client(headers={"authorization": f"Bearer {key}"} if key else {})
-        self._size = len(self._post(["hello"], 30)[0])
-        self.id = hashlib.sha256(f"{url} {model} {self._size}".encode()).hexdigest()[:16]
+        self._dimensions = len(self._post(["hello"], timeout=30)[0])
+        self.id = hashlib.sha256(f"{url} {model} {self._dimensions}".encode()).hexdigest()[:16]
 
     def encode(self, texts: Sequence[str], *, urgent: bool) -> Floats:
-        batches = (texts[at : at + self._BATCH] for at in range(0, len(texts), self._BATCH))
-        vectors = np.concatenate([self._accepted(batch, 2 if urgent else 20) for batch in batches])
-        if vectors.shape != (len(texts), self._size) or not np.isfinite(vectors).all():
+        timeout = 2 if urgent else 20
+        batches = batched(texts, self._BATCH)
+        vectors = np.concatenate([self._encode_batch(batch, timeout) for batch in batches])
+        if vectors.shape != (len(texts), self._dimensions) or not np.isfinite(vectors).all():
             raise ValueError("the endpoint's vectors are malformed or have changed in size")
         return vectors
 
-    def _accepted(self, texts: Sequence[str], seconds: float) -> Floats:
-        """Gives a text that the endpoint refuses an empty vector, so that it holds up no others."""
+    def _encode_batch(self, texts: Sequence[str], timeout: float) -> Floats:
+        """Gives a text that the endpoint refuses a zero vector, so that it holds up no others."""
         try:
-            return self._post(texts, seconds)
+            return self._post(texts, timeout)
         except httpx2.HTTPStatusError as error:
             if error.response.status_code not in (400, 413, 422):
                 raise
-        if len(texts) > 1:
-            return np.concatenate([self._accepted([text], seconds) for text in texts])
-        self._post(["hello"], seconds)  # raises if the text was not the cause
-        return np.zeros((1, self._size), np.float32)
+        if len(texts) > 1:  # one at a time, to find which was refused
+            return np.concatenate([self._encode_batch([text], timeout) for text in texts])
+        self._post(["hello"], timeout)  # raises if the text was not the cause
+        return np.zeros((1, self._dimensions), np.float32)
 
-    def _post(self, texts: Sequence[str], seconds: float) -> Floats:
+    def _post(self, texts: Sequence[str], timeout: float) -> Floats:
         body = {"model": self._model, "input": list(texts)}
-        response = self._client.post(self._url, json=body, timeout=seconds).raise_for_status()
+        response = self._client.post(self._url, json=body, timeout=timeout).raise_for_status()
         rows = sorted(response.json()["data"], key=lambda row: row.get("index", 0))
         return np.array([row["embedding"] for row in rows], np.float32)

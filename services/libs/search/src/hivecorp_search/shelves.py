@@ -1,4 +1,8 @@
-"""Shelves: indexes that are derived from SQL, cached, and caught up before every search."""
+"""A shelf is a set of items that are searched together, such as one room's messages.
+
+The items are rows in the service's own tables. Each replica builds an index of a shelf from those
+rows, caches it, and applies the latest changes to it before every search.
+"""
 
 import asyncio
 import time
@@ -6,8 +10,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from itertools import batched
-from typing import Any
+from itertools import batched, islice
 
 import sqlalchemy as sa
 from prometheus_client import Counter, Gauge
@@ -19,7 +22,7 @@ from hivecorp_search import text
 from hivecorp_search.embedder import Embedder, State, open_embedder
 from hivecorp_search.index import Entry, Index
 from hivecorp_search.settings import EmbedderSettings
-from hivecorp_search.store import ShelfKey, ShelfTables, digest
+from hivecorp_search.store import ItemVectors, ShelfKey, ShelfTables, digest
 
 BACKLOG = Gauge("hive_embedding_backlog", "Items that wait for a vector.", ["service"])
 EMBEDDED = Counter("hive_embedded_items", "Items that this replica embedded.", ["service"])
@@ -29,49 +32,59 @@ LOOKUPS = Counter(
     "hive_index_cache_lookups", "Indexes found cached (hit) or built (miss).", ["service", "result"]
 )
 
-type Load = Callable[[sa.Connection, ShelfKey, Sequence[str]], Iterable[Entry]]
+type LoadEntries = Callable[[sa.Connection, ShelfKey, Sequence[str]], Iterable[Entry]]
 """Reads the entries that have these ids, 1,000 at most, with the texts that `put` was given."""
 
-_CHUNK = 1000
+_ENTRIES_AT_ONCE = 1000
 _PASSAGES_AT_ONCE = 64
 _COUNT_BACKLOG_SECONDS = 5
-_SETTLE_SECONDS = 0.15
+_PAUSE_AFTER_WRITE_SECONDS = 0.15
+# An index is built again once its dead slots outnumber its live ones by this many.
+_SPARE_DEAD_SLOTS = 1000
 # Raise it when the way in which texts are split changes, and the stored vectors are made again.
 _PASSAGE_FORMAT = 2
 
 
 @dataclass
-class _Copy:
+class _CachedShelf:
+    """This replica's index of a shelf, and what it was built from."""
+
     index: Index = field(default_factory=Index)
-    origin: tuple[str, str] = ("", "")
-    """The shelf's epoch, and the model whose vectors the index has."""
+    epoch: str = ""
     revision: int = 0
+    model: str = ""
+    """The model whose vectors the index has."""
     nbytes: int = 0
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Lets one call at a time bring the index up to date."""
 
 
 class Shelves:
-    """Call `put`, or `tables.remove` or `tables.drop`, in the transaction that changes the rows."""
+    """A service's shelves: the cache of their indexes, and the work of embedding their items.
+
+    Call `put`, `tables.remove` or `tables.drop` in the transaction that changes the items' rows.
+    """
 
     def __init__(
         self,
         service: str,
         database: Database,
         tables: ShelfTables,
-        load: Load,
+        load: LoadEntries,
         embedder: Embedder,
-        budget: int,
+        max_cache_bytes: int,
     ) -> None:
         self.tables = tables
         self.embedder = embedder
         self.wake: Callable[[], object] = lambda: None
+        """Has `embed_backlog` run now. It may be called from any thread."""
         self._service = service
         self._database = database
         self._load = load
-        self._budget = budget
-        self._copies: OrderedDict[ShelfKey, _Copy] = OrderedDict()
-        self._nbytes = 0
-        self._counted = 0.0
+        self._cache: OrderedDict[ShelfKey, _CachedShelf] = OrderedDict()  # last used at the end
+        self._cache_bytes = 0
+        self._max_cache_bytes = max_cache_bytes
+        self._backlog_counted_at = 0.0
 
     def put(self, conn: sa.Connection, key: ShelfKey, texts: Mapping[str, str]) -> None:
         """Notes, by id, the items whose text, labels or numbers are new or changed."""
@@ -84,7 +97,7 @@ class Shelves:
 
     async def read[T](self, key: ShelfKey, work: Callable[[sa.Connection, Index], T]) -> T:
         """Like `open`, and runs some brief work on the index in the same transaction."""
-        # Shielded, so that a build outlives an impatient caller and serves the next one.
+        # Shielded, so that a build outlives a caller that gave up and serves the next one.
         return await asyncio.shield(self._read(key, work))
 
     def pending(self, index: Index) -> int:
@@ -95,106 +108,148 @@ class Shelves:
             return int((index.live & ~index.embedded).sum())
 
     def forget(self, key: ShelfKey) -> None:
-        """Frees this replica's copy of a shelf that was dropped."""
-        if key in self._copies:
-            self._nbytes -= self._copies.pop(key).nbytes
+        """Takes the shelf's index out of this replica's cache."""
+        if key in self._cache:
+            self._cache_bytes -= self._cache.pop(key).nbytes
 
     async def embed_backlog(self) -> None:
+        """Embeds the items that lack vectors, a batch at a time, until none is left."""
         # A write is usually followed by a search, which should have the processor first.
-        await asyncio.sleep(_SETTLE_SECONDS)
+        await asyncio.sleep(_PAUSE_AFTER_WRITE_SECONDS)
         if self.embedder.state is State.FAILED and self._model:
             await self.embedder.recover()
         while True:
             model = self._model
-            if time.monotonic() > self._counted + _COUNT_BACKLOG_SECONDS:
-                self._counted = time.monotonic()
-                backlog = await self._database.read(self.tables.backlog, model or "?")
-                BACKLOG.labels(self._service).set(backlog)
+            await self._report_backlog(model)
             if self.embedder.state is not State.READY or not model:
                 return
             claimed: defaultdict[ShelfKey, list[str]] = defaultdict(list)
             for row in await self._database.write(self.tables.claim, model):
                 claimed[ShelfKey(row.company, row.shelf)].append(row.id)
-            if not sum([await self._embed(key, ids, model) for key, ids in claimed.items()]):
+            embedded = 0
+            for key, ids in claimed.items():
+                embedded += await self._embed(key, ids, model)
+            if not embedded:
                 return
 
     @property
     def _model(self) -> str:
-        return self.embedder.model_id and f"{self.embedder.model_id}.{_PASSAGE_FORMAT}"
+        """What is stored with vectors to tell how they were made. Empty until the model loads."""
+        if not self.embedder.model_id:
+            return ""
+        return f"{self.embedder.model_id}.{_PASSAGE_FORMAT}"
+
+    async def _report_backlog(self, model: str) -> None:
+        if time.monotonic() > self._backlog_counted_at + _COUNT_BACKLOG_SECONDS:
+            self._backlog_counted_at = time.monotonic()
+            # No item has the model "?", so until a model has loaded every item counts.
+            backlog = await self._database.read(self.tables.count_backlog, model or "?")
+            BACKLOG.labels(self._service).set(backlog)
 
     async def _embed(self, key: ShelfKey, ids: list[str], model: str) -> int:
+        """Makes and stores the vectors of the items that still exist, and returns their number."""
+
         def read(conn: sa.Connection) -> list[tuple[Entry, list[str]]]:
-            found = self._load(conn, key, ids)
-            return [(each, text.to_embed(each.text, each.split(each.text))) for each in found]
+            entries = self._load(conn, key, ids)
+            return [(each, text.to_embed(each.text, each.split(each.text))) for each in entries]
 
         entries = await self._database.read(read)
+        all_passages = [passage for _, passages in entries for passage in passages]
         vectors: list[bytes] = []
-        for batch in batched((part for _, parts in entries for part in parts), _PASSAGES_AT_ONCE):
+        for batch in batched(all_passages, _PASSAGES_AT_ONCE):
             vectors += [vector.tobytes() for vector in await self.embedder.passages(batch)]
-        rest = iter(vectors)
-        made = [
-            (entry.id, digest(entry.text), b"".join(next(rest) for _ in parts))
-            for entry, parts in entries
-        ]
-        if made:
-            await self._database.write(self.tables.save_vectors, key, model, made)
-            EMBEDDED.labels(self._service).inc(len(made))
-        return len(made)
+
+        items = []
+        remaining = iter(vectors)
+        for entry, passages in entries:
+            packed = b"".join(islice(remaining, len(passages)))
+            items.append(ItemVectors(entry.id, digest(entry.text), packed))
+        if items:
+            await self._database.write(self.tables.save_vectors, key, model, items)
+            EMBEDDED.labels(self._service).inc(len(items))
+        return len(items)
 
     async def _read[T](self, key: ShelfKey, work: Callable[[sa.Connection, Index], T]) -> T:
-        def run(conn: sa.Connection) -> tuple[int, T]:
-            return self._catch_up(conn, key, copy), work(conn, copy.index)
+        cached = self._cache.setdefault(key, _CachedShelf())
+        self._cache.move_to_end(key)
 
-        copy = self._copies.setdefault(key, _Copy())
-        self._copies.move_to_end(key)
-        async with copy.turn:
-            before = copy.index
+        def run(conn: sa.Connection) -> tuple[int, T]:
+            self._catch_up(conn, key, cached)
+            with cached.index.lock:
+                nbytes = cached.index.nbytes
+            return nbytes, work(conn, cached.index)
+
+        async with cached.lock:
+            index_before = cached.index
             nbytes, result = await self._database.read(run)
-            LOOKUPS.labels(self._service, "hit" if copy.index is before else "miss").inc()
-            if self._copies.get(key) is copy:
-                self._nbytes += nbytes - copy.nbytes
-                copy.nbytes = nbytes
-            while self._nbytes > self._budget and len(self._copies) > 1:
-                self.forget(next(iter(self._copies)))
-            CACHE_BYTES.labels(self._service).set(self._nbytes)
-            CACHE_SHELVES.labels(self._service).set(len(self._copies))
+            LOOKUPS.labels(self._service, "hit" if cached.index is index_before else "miss").inc()
+            if self._cache.get(key) is cached:  # it may have been evicted meanwhile
+                self._cache_bytes += nbytes - cached.nbytes
+                cached.nbytes = nbytes
+            self._trim_cache()
             return result
 
-    def _catch_up(self, conn: sa.Connection, key: ShelfKey, copy: _Copy) -> int:
-        epoch, revision = self.tables.head(conn, key)
-        origin = (epoch, self._model)
-        mostly_gone = len(copy.index.ids) > 2 * len(copy.index.slots) + _CHUNK
-        # A revision that went back means that the database was restored from a backup.
-        if origin != copy.origin or revision < copy.revision or mostly_gone:
-            copy.index, copy.origin, copy.revision = Index(), origin, 0
-        if revision > copy.revision:
-            with copy.index.lock:
-                self._apply(conn, key, copy.index, copy.revision, origin[1])
-            copy.revision = revision
-        with copy.index.lock:
-            return copy.index.nbytes
+    def _trim_cache(self) -> None:
+        while self._cache_bytes > self._max_cache_bytes and len(self._cache) > 1:
+            least_recently_used = next(iter(self._cache))
+            self.forget(least_recently_used)
+        CACHE_BYTES.labels(self._service).set(self._cache_bytes)
+        CACHE_SHELVES.labels(self._service).set(len(self._cache))
 
-    def _apply(
-        self, conn: sa.Connection, key: ShelfKey, index: Index, after: int, model: str
-    ) -> None:
-        """Applies what is newer than `after`. If it fails half way, it can be run again."""
-        rows = self.tables.changes(conn, key, after)
-        for row in rows:
+    def _catch_up(self, conn: sa.Connection, key: ShelfKey, cached: _CachedShelf) -> None:
+        """Brings the index up to the shelf's revision, from the start if it can't be reused."""
+        shelf = self.tables.version(conn, key)
+        model = self._model
+        live_slots = len(cached.index.slots)
+        dead_slots = len(cached.index.ids) - live_slots
+        if (
+            shelf.epoch != cached.epoch
+            or model != cached.model
+            or shelf.revision < cached.revision  # the database was restored from a backup
+            or dead_slots > live_slots + _SPARE_DEAD_SLOTS
+        ):
+            cached.index = Index()
+            cached.epoch = shelf.epoch
+            cached.revision = 0
+            cached.model = model
+        if shelf.revision > cached.revision:
+            with cached.index.lock:
+                self._apply_changes(conn, key, cached)
+            cached.revision = shelf.revision
+
+    def _apply_changes(self, conn: sa.Connection, key: ShelfKey, cached: _CachedShelf) -> None:
+        """Applies what is newer than the index. If it fails half way, it can be run again."""
+        index = cached.index
+        present = []
+        for row in self.tables.changes(conn, key, after=cached.revision):
             if row.model is None:
                 index.remove(row.id)
-        rows = [row for row in rows if row.model is not None]
-        written: list[Any] = sorted((row.written, row.id) for row in rows if row.written > after)
-        for ids in batched((item for _, item in written), _CHUNK):
+            else:
+                present.append(row)
+
+        written = [row for row in present if row.written > cached.revision]
+        written.sort(key=lambda row: row.written)
+        for ids in batched((row.id for row in written), _ENTRIES_AT_ONCE):
             entries = {entry.id: entry for entry in self._load(conn, key, ids)}
-            index.add([entries[item] for item in ids if item in entries])
-        for row in rows:
-            if row.id in index.slots and (row.model == model != "" or row.written <= after):
-                index.set_vectors(row.id, row.vectors if row.model == model else None)
+            index.add([entries[item_id] for item_id in ids if item_id in entries])
+
+        for row in present:
+            if row.id not in index.slots:
+                continue
+            if cached.model and row.model == cached.model:
+                index.set_vectors(row.id, row.vectors)
+            elif row.written <= cached.revision:
+                # The text is the same, but a replica with another model has embedded it again.
+                index.set_vectors(row.id, None)
 
 
 @asynccontextmanager
 async def open_shelves(
-    service: str, settings: EmbedderSettings, database: Database, tables: ShelfTables, load: Load
+    service: str,
+    settings: EmbedderSettings,
+    database: Database,
+    tables: ShelfTables,
+    load: LoadEntries,
 ) -> AsyncIterator[Shelves]:
     """The service's shelves, whose items are embedded in the background while this is open."""
     async with open_embedder(settings) as embedder:

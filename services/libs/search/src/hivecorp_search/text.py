@@ -13,30 +13,39 @@ from hivecorp_search import korean
 from hivecorp_search.english import BASE_FORMS, FUNCTION_WORDS
 
 type Span = tuple[int, int]
+"""A start and an end in a text, as for a slice."""
 
 PASSAGE_BYTES = 480
 """About 110 tokens of English or Korean; the default model reads 128."""
 _QUERY_CHARACTERS = 2000
 _LONGEST_TERM = 64
-_ENDING_WEIGHT, _FUNCTION_WORD_WEIGHT, _SYLLABLE_WEIGHT = 0.25, 0.1, 0.6
-_SHORT_TEXT_BYTES, _MOST_SENTENCES = 720, 12
+_LONGEST_TOKEN = PASSAGE_BYTES // 2
+_SHORT_TEXT_BYTES = 720
+_MAX_SENTENCES = 12
+# The weights of Korean terms that say less than a word's stem, whose terms weigh 1.
+_ENDING_WEIGHT = 0.25
+_FUNCTION_WORD_WEIGHT = 0.1
+_SYLLABLE_WEIGHT = 0.6
 
 _HAN = r"\p{Han}"
 # Scripts in which spaces don't separate a word from its neighbours or from its endings.
 _UNSPACED = rf"{_HAN}\p{{Hangul}}\p{{Hiragana}}\p{{Katakana}}ー\p{{Thai}}\p{{Lao}}\p{{Khmer}}"
 _WORD = rf"(?!\p{{M}})[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
+# A run of an unspaced script, or a word or identifier such as v1.2.3, ERR_4012 or C++.
 _TOKEN = regex.compile(rf"(?V1)[{_UNSPACED}]+|{_WORD}(?:[-_./:@]+{_WORD})*(?:\+\+|#)?")
 _IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]").match
 _IS_HAN = regex.compile(_HAN).match
 _IS_CYRILLIC = regex.compile(r"\p{Cyrillic}").match
+# Between the parts of an identifier: punctuation, and the humps of getHTTPOrders.
 _PART_BREAK = regex.compile(
     r"(?V1)[-_./:@+#]+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
 )
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 _SENTENCE_END = regex.compile(r"[.!?…][\"')\]]*\s+|[。！？]\s*|\n\s*\n\s*")
 
-_STEMMERS = {False: Stemmer.Stemmer("english", 0), True: Stemmer.Stemmer("russian", 0)}
-_stemming = threading.Lock()
+_ENGLISH = Stemmer.Stemmer("english", maxCacheSize=0)
+_RUSSIAN = Stemmer.Stemmer("russian", maxCacheSize=0)
+_STEMMER_LOCK = threading.Lock()  # a stemmer is not thread-safe
 
 
 def normalize(text: str) -> str:
@@ -51,21 +60,19 @@ def terms(text: str) -> list[str]:
 def query_terms(text: str) -> dict[str, float]:
     """A query's terms and their weights. Function words count only if there is nothing else."""
     tokens = _tokens(text)
-    # In capitals they are names: IT, US, WHO.
-    telling = [
-        token
-        for token in tokens
-        if token.lower() not in FUNCTION_WORDS or (len(token) > 1 and token.isupper())
-    ]
+    content_words = [token for token in tokens if not _is_english_function_word(token)]
     weights: dict[str, float] = {}
-    for token in telling or tokens:
-        core = _terms_of(korean.core(token))
+    for token in content_words or tokens:
+        stem_terms = _terms_of(korean.stem(token))
         for term in _terms_of(token):
-            weight = 1.0 if term in core else _ENDING_WEIGHT
             if korean.is_function_word(token):
                 weight = _FUNCTION_WORD_WEIGHT
             elif term == korean.one_syllable(token):
                 weight = _SYLLABLE_WEIGHT
+            elif term in stem_terms:
+                weight = 1.0
+            else:
+                weight = _ENDING_WEIGHT
             weights[term] = max(weight, weights.get(term, 0))
     return weights
 
@@ -81,43 +88,61 @@ def passages(text: str) -> list[Span]:
     spans: list[Span] = []
     start = 0
     while True:
-        window = (
-            text[start : start + PASSAGE_BYTES].encode()[:PASSAGE_BYTES].decode(errors="ignore")
-        )
+        encoded = text[start : start + PASSAGE_BYTES].encode()
+        window = encoded[:PASSAGE_BYTES].decode(errors="ignore")
         if start + len(window) == len(text):
             return [*spans, (start, len(text))]
-        least = len(window) // 3
-        ends = [match.end() for match in _SENTENCE_END.finditer(window, least)]
-        gaps = [window.rfind(gap, least) + 1 for gap in "\n "]
-        end = start + next(filter(None, [*ends[-1:], *gaps, len(window)]))
+        end = start + _passage_length(window)
         spans.append((start, end))
         start = end
 
 
 def sentences(text: str) -> list[Span]:
     """Spans like `passages`, but one for each sentence if the text is a short one."""
+    # The first test saves encoding a long text.
     if len(text) <= _SHORT_TEXT_BYTES and len(text.encode()) <= _SHORT_TEXT_BYTES:
         ends = [match.end() for match in _SENTENCE_END.finditer(text) if match.end() < len(text)]
-        if len(ends) < _MOST_SENTENCES:
+        if len(ends) < _MAX_SENTENCES:
             return list(pairwise([0, *ends, len(text)]))
     return passages(text)
 
 
 def to_embed(text: str, spans: Iterable[Span]) -> list[str]:
-    """The text's parts as a model should read them."""
+    """The spans' texts, normalised and on one line. A blank one is ".", as models need a token."""
     return [" ".join(normalize(text[start:end]).split()) or "." for start, end in spans]
 
 
+def _passage_length(window: str) -> int:
+    """Where to cut: after the window's last sentence, or else line, or else word."""
+    shortest = len(window) // 3
+    if sentence_ends := list(_SENTENCE_END.finditer(window, shortest)):
+        return sentence_ends[-1].end()
+    for separator in ("\n", " "):
+        position = window.rfind(separator, shortest)
+        if position != -1:
+            return position + 1
+    return len(window)
+
+
+def _is_english_function_word(token: str) -> bool:
+    is_acronym = len(token) > 1 and token.isupper()  # IT, US, WHO
+    return token.lower() in FUNCTION_WORDS and not is_acronym
+
+
 def _tokens(text: str) -> list[str]:
-    return [token[: PASSAGE_BYTES // 2] for token in _TOKEN.findall(normalize(text))]
+    return [token[:_LONGEST_TOKEN] for token in _TOKEN.findall(normalize(text))]
 
 
 @lru_cache(maxsize=50_000)
 def _terms_of(token: str) -> tuple[str, ...]:
     if _IS_UNSPACED(token):
-        pairs = [token[at : at + 2] for at in range(len(token) - 1)]
-        singles = [*filter(_IS_HAN, token), *korean.one_syllable(token)]
-        return (*pairs, *singles) if pairs else (token,)
+        if len(token) == 1:
+            return (token,)
+        terms = [token[at : at + 2] for at in range(len(token) - 1)]
+        terms += [character for character in token if _IS_HAN(character)]
+        if noun := korean.one_syllable(token):
+            terms.append(noun)
+        return tuple(terms)
     parts = [_stem(part) for part in _PART_BREAK.split(token) if part]
     whole = _stem(token)
     return (whole,) if parts == [whole] else (whole, *parts)
@@ -129,5 +154,6 @@ def _stem(word: str) -> str:
         word = normalize(_ACCENT.sub("", unicodedata.normalize("NFD", word)))
     if not word.isalpha():
         return word
-    with _stemming:
-        return str(_STEMMERS[bool(_IS_CYRILLIC(word))].stemWord(BASE_FORMS.get(word, word)))
+    stemmer = _RUSSIAN if _IS_CYRILLIC(word) else _ENGLISH
+    with _STEMMER_LOCK:
+        return str(stemmer.stemWord(BASE_FORMS.get(word, word)))

@@ -68,7 +68,9 @@ class Recall:
         if not last:
             return None
         with self.room.lock:
-            vector = self.room.centre(self.room.only(each.id for each in last).nonzero()[0])
+            vector = self.room.mean_vector(
+                self.room.with_ids(each.id for each in last).nonzero()[0]
+            )
         if vector is not None:
             vector = self.embedder.as_query(vector)
         return Query(text.query_terms(text.shorten("\n".join(each.text for each in last))), vector)

@@ -12,7 +12,7 @@ from hivecorp_memory import graph
 from hivecorp_memory.search.hits import Hit
 from hivecorp_memory.store import links, memories
 from hivecorp_search.index import Index, Mask, Scores
-from hivecorp_search.scoring import Match, Query, match, scaled, top
+from hivecorp_search.scoring import Match, Query, match, relative_to_best, top
 
 WEIGHTS = {"words": 0.35, "passage": 0.25, "meaning": 0.4}
 _LINKS = 2.0
@@ -61,8 +61,8 @@ def rank(
 
 def matching(found: Match) -> dict[str, Scores]:
     return {
-        "words": scaled(found.words),
-        "passage": scaled(found.passage),
+        "words": relative_to_best(found.words),
+        "passage": relative_to_best(found.passage),
         "meaning": np.maximum(found.meaning, 0),
     }
 

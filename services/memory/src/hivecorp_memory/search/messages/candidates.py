@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hivecorp_memory.search.messages.question import Question
 from hivecorp_search.index import Index, Mask, Scores, Slots
-from hivecorp_search.scoring import Match, scaled, top
+from hivecorp_search.scoring import FoundTerm, Match, relative_to_best, top
 
 _PAUSE_SECONDS = 1800
 _LONGEST_BURST = 48
@@ -42,10 +42,10 @@ class Talk:
 
     @cached_property
     def words(self) -> Scores:
-        return scaled(self.found.words[self.slots])
+        return relative_to_best(self.found.words[self.slots])
 
     @cached_property
-    def terms(self) -> list[tuple[float, Slots]]:
+    def terms(self) -> list[FoundTerm]:
         """The rarest of the query's terms that the room has."""
         return sorted(self.found.terms, key=lambda term: -term[0])[:_MOST_TERMS]
 
@@ -93,7 +93,7 @@ class Talk:
 
     @cached_property
     def by_author(self) -> Mask:
-        return self.index.having("name", self.asked.names)[self.slots]
+        return self.index.with_label("name", self.asked.names)[self.slots]
 
     @cached_property
     def days_off(self) -> Scores:
@@ -140,9 +140,9 @@ def gather(
         opens[start : start + length : _LONGEST_BURST] = True
 
     if len(slots) > _WHOLE_ROOM:
-        rough = (scaled(found.words) + 2 * found.meaning)[slots]
+        rough = (relative_to_best(found.words) + 2 * found.meaning)[slots]
         if asked.names:
-            rough += np.float32(0.5) * index.having("name", asked.names)[slots]
+            rough += np.float32(0.5) * index.with_label("name", asked.names)[slots]
         if asked.periods:
             days = _days_off(times, asked)
             rough += (days == 0) * np.float32(0.5) + (np.abs(days) < 7) * np.float32(0.5)

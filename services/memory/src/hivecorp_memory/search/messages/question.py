@@ -99,6 +99,6 @@ def _name_in(word: str, index: Index, allowed: Mask) -> str:
     word = word.lstrip("@").partition(":")[0]
     stems = [word[:size] for size in (4, 3, 2) if _ENDING.fullmatch(word, size)]
     for name in (word.casefold(), word, *map(str.casefold, stems)):
-        if index.has("name", name) and (index.having("name", [name]) & allowed).any():
+        if index.has_label("name", name) and (index.with_label("name", [name]) & allowed).any():
             return name
     return ""

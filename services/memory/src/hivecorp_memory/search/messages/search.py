@@ -42,7 +42,7 @@ async def memories(
         with index.lock:
             allowed = memory_mask(index, reader, request.room_id, request.types)
             for tag in request.tags:
-                allowed &= index.having("tag", [tag])
+                allowed &= index.with_label("tag", [tag])
             limit = min(request.limit or _DEFAULT_LIMIT, MAX_PAGE_SIZE)
             hits = memory_ranking.rank(conn, caller.company, index, query, allowed, limit)
         results = (
@@ -106,8 +106,8 @@ async def open_room(
 
 
 def memory_mask(index: Index, reader: Reader, room_id: str, types: Sequence[int]) -> Mask:
-    allowed = reader.mask(index) & index.having("room", {"", room_id})
-    return allowed & index.having("type", map(str, set(types))) if types else allowed
+    allowed = reader.mask(index) & index.with_label("room", {"", room_id})
+    return allowed & index.with_label("type", map(str, set(types))) if types else allowed
 
 
 def read_hits[Item: (Memory, ChatMessage)](

@@ -6,7 +6,7 @@ import numpy as np
 
 from hivecorp_memory.search.messages.candidates import Talk
 from hivecorp_search.index import Mask, Scores
-from hivecorp_search.scoring import scaled
+from hivecorp_search.scoring import relative_to_best
 
 type Signal = Callable[[Talk], Scores | Mask]
 
@@ -20,7 +20,7 @@ def words(talk: Talk) -> Scores:
 
 def passage(talk: Talk) -> Scores:
     """BM25 of the best passage of a long message."""
-    return scaled(talk.found.passage[talk.slots]) * (1 - talk.chatty)
+    return relative_to_best(talk.found.passage[talk.slots]) * (1 - talk.chatty)
 
 
 def document(talk: Talk) -> Scores:
@@ -82,7 +82,7 @@ def burst_words(talk: Talk) -> Scores:
     among = (counts > 0).sum(axis=1, keepdims=True)
     rarity = np.log1p((counts.shape[1] - among + 0.5) / (among + 0.5))
     by_burst = (rarity * counts / (counts + 1.2)).sum(axis=0, dtype=np.float32)
-    return scaled(by_burst)[talk.burst] * talk.chatty
+    return relative_to_best(by_burst)[talk.burst] * talk.chatty
 
 
 def burst_meaning(talk: Talk) -> Scores:
@@ -92,7 +92,7 @@ def burst_meaning(talk: Talk) -> Scores:
 
 def author(talk: Talk) -> Mask:
     """The query names its author, and names that one first."""
-    return talk.index.having("name", talk.asked.names[:1])[talk.slots]
+    return talk.index.with_label("name", talk.asked.names[:1])[talk.slots]
 
 
 def other_author(talk: Talk) -> Mask:
