@@ -20,9 +20,10 @@ import numpy as np
 
 from hive.memory.v1.memory_pb2 import ChatMessage
 from hivecorp_memory.search import shelving
-from hivecorp_memory.search.messages import question
-from hivecorp_memory.search.messages import ranking as messages
-from hivecorp_memory.search.messages.signals import WEIGHTS
+from hivecorp_memory.search.messages.candidates import choose_candidates
+from hivecorp_memory.search.messages.query import parse_query
+from hivecorp_memory.search.messages.ranking import signal_values
+from hivecorp_memory.search.messages.signals import SIGNALS
 from hivecorp_search import text
 from hivecorp_search.embedder import load_model, quantize, without_small_talk
 from hivecorp_search.english import FUNCTION_WORDS
@@ -103,17 +104,16 @@ def searches(room, said, queries, vectors):
         parts = text.to_embed(entry.text, entry.split(entry.text))
         index.set_vectors(entry.id, vectors.of(parts).tobytes())
     for query in queries:
-        asked = question.read(query["query"], index, index.live, now, UTC)
-        talk = messages.talk_for(index, asked, vectors.of_query(asked.topic), index.live, 10)
-        evidence = index.with_ids(query["expected"])[talk.slots] / len(query["expected"])
-        yield Search(
-            room, query.get("category", "document"), messages.signal_values(talk).T, evidence
-        )
+        parsed = parse_query(query["query"], index, index.live, UTC)
+        vector = vectors.of_query(parsed.topic)
+        candidates = choose_candidates(index, parsed, vector, index.live, 10)
+        evidence = index.with_ids(query["expected"])[candidates.slots] / len(query["expected"])
+        yield Search(room, query.get("category", "document"), signal_values(candidates).T, evidence)
 
 
 def fit(training):
     """Newton's method on a convex loss, in short steps at first."""
-    weights = np.array([HELD.get(signal.__name__, 0.0) for signal in WEIGHTS])
+    weights = np.array([HELD.get(signal.name, 0.0) for signal in SIGNALS])
     free = weights == 0
     for step in (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1, 1, 1):
         gradient, hessian = RIDGE * weights, RIDGE * np.eye(len(weights))
@@ -163,8 +163,8 @@ def report(found):
     for kind, rows in sorted(recalls.items()):
         print(f"| {kind} | {len(rows)} | {' | '.join(f'{x:.3f}' for x in np.mean(rows, 0))} |")
     print("\nFitted on everything:")
-    for signal, weight in zip(WEIGHTS, fit(found), strict=True):
-        print(f"    {signal.__name__}: {weight:.2f},")
+    for signal, weight in zip(SIGNALS, fit(found), strict=True):
+        print(f"    {signal.name}: {weight:.2f}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from hive.memory.v1.memory_pb2 import Link, Memory
-from hivecorp_memory.store import tables
+from hivecorp_memory.store import MIGRATIONS, tables
 from hivecorp_runtime.db.migrations import migrate
 from hivecorp_testing.checks import refused
 
@@ -16,7 +16,7 @@ TYPES = ["CULTURE", "RULE", "PREFERENCE", "LESSON", "KNOWLEDGE", "DECISION"]
 
 def test_migrations_build_the_declared_tables():
     with sa.create_engine("sqlite://").begin() as conn:
-        migrate(conn, "hive_memory", tables.MIGRATIONS)
+        migrate(conn, "hive_memory", MIGRATIONS)
         assert compare_metadata(MigrationContext.configure(conn), tables.metadata) == []
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
-from hivecorp_memory.store.memories import STANDING
+from hivecorp_memory.store.memories import STANDING_TYPES
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
 from hivecorp_search.index import Index, Mask
@@ -13,7 +13,7 @@ from hivecorp_search.index import Index, Mask
 
 @dataclass(frozen=True)
 class Reader:
-    """A caller, narrowed to the role that its request names."""
+    """A caller and the roles that it reads as: the one that its request names, or all it has."""
 
     caller: Caller
     roles: frozenset[str] | None
@@ -21,24 +21,27 @@ class Reader:
 
     @classmethod
     def of(cls, caller: Caller, role: str = "", room_id: str = "") -> Self:
+        """Raises PermissionDenied unless the caller may act as the role and enter the room."""
         if room_id:
             caller.require_room(room_id)
         if role:
             caller.require_role(role)
             return cls(caller, frozenset([role.casefold()]))
-        return cls(caller, None if caller.has_every_role else frozenset(caller.roles))
+        if caller.has_every_role:
+            return cls(caller, None)
+        return cls(caller, frozenset(caller.roles))
 
     @property
     def company(self) -> str:
         return self.caller.company
 
-    def sees(self, item: Memory | ChatMessage) -> bool:
+    def may_read(self, item: Memory | ChatMessage) -> bool:
         if item.room_id and not self.caller.may_enter(item.room_id):
             return False
         if self.roles is None or not item.roles:
             return True
-        wanted = audience(item.roles)
-        return not wanted or bool(wanted & self.roles)
+        allowed_roles = audience(item.roles)
+        return not allowed_roles or bool(allowed_roles & self.roles)
 
     def mask(self, index: Index) -> Mask:
         """The items of a shelf that the roles may read."""
@@ -55,7 +58,7 @@ def audience(roles: Iterable[str]) -> frozenset[str]:
 
 
 def require_scope(caller: Caller, item: Memory | ChatMessage) -> None:
-    """One writes only where one can read."""
+    """A caller may write only to a room that it may enter, and for roles that it has."""
     if item.room_id:
         caller.require_room(item.room_id)
     for role in sorted(audience(item.roles)):
@@ -63,8 +66,9 @@ def require_scope(caller: Caller, item: Memory | ChatMessage) -> None:
 
 
 def require_type(caller: Caller, memory: Memory) -> None:
+    """Only an admin, or the tools service, may write a standing memory."""
     # The tools service stores a standing memory only after a person has approved it.
-    if memory.type in STANDING and caller.via != "tools":
+    if memory.type in STANDING_TYPES and caller.via != "tools":
         caller.require_admin("write culture, rules and preferences, which are in every prompt")
 
 

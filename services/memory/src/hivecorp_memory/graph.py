@@ -1,4 +1,8 @@
-"""synaptic-memory's engines. Each runs on a copy of a few memories, so it can't delete a row."""
+"""All that Hive uses of synaptic-memory: PageRank, resonance, Hebbian learning and promotion.
+
+Each of the library's engines runs on an in-memory copy of a few memories and links, so it never
+touches the database.
+"""
 
 import math
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
@@ -13,74 +17,80 @@ from synaptic.resonance import ResonanceScorer, ResonanceWeights
 
 from hive.memory.v1.memory_pb2 import Link, Memory
 
-CASCADE_BATCH = 500
-"""The cascade looks at no more nodes of a level than this."""
+MAX_CASCADE_MEMORIES = 500
+"""The most memories to give `levels`. The library ignores any more than this of one level."""
 
 _KINDS = {
     Memory.RULE: NodeKind.RULE,
     Memory.LESSON: NodeKind.LESSON,
     Memory.DECISION: NodeKind.DECISION,
 }
-# Relevance is left out because resonance multiplies it; see `ranking.memories`. Recency weighs
-# far less than the library's default, which sinks old facts.
+# Relevance has no weight here, because `search.memories` multiplies a match's score by the result.
+# Recency weighs far less than the library's default, which would sink old facts.
 _RESONANCE = ResonanceScorer(
     ResonanceWeights(relevance=0, importance=0.7, recency=0.15, vitality=0.15)
 )
-# The cascade deletes what outlives these. Fading is ours; see `upkeep`.
+# The cascade would delete what outlives these lifetimes. `learning.upkeep` fades memories instead.
 _CASCADE = ConsolidationCascade(l0_ttl_hours=math.inf, l1_ttl_days=math.inf, l2_ttl_days=math.inf)
 
 
-def spread(seeds: Mapping[str, float], links: Sequence[Link]) -> dict[str, float]:
-    """How much activation each memory gains from the seeds, through up to two links."""
+def spread_activation(seeds: Mapping[str, float], links: Sequence[Link]) -> dict[str, float]:
+    """How much of the seeds' scores reaches each memory over the links, by PageRank."""
     ids = sorted({end for link in links for end in (link.source_id, link.target_id)})
     # PageRank reads weights only against each other. A loop on each node gives them something to
     # compete with, so that a weak link passes on less than a strong one, even as the only link.
     loops = [Edge(id=f"loop {each}", source_id=each, target_id=each) for each in ids]
     backend = _backend([], [*_edges(links), *loops])
-    linked = {each: seeds[each] for each in ids if each in seeds}
-    ranks = _run(personalized_pagerank(backend, linked, damping=0.5, tol=1e-4, top_k=len(ids)))
-    total = sum(linked.values())
-    # Rounded, because the library adds in an order that differs from one process to the next.
-    return {each: max(round(rank * total - seeds.get(each, 0), 6), 0) for each, rank in ranks}
+    linked_seeds = {each: seeds[each] for each in ids if each in seeds}
+    ranks = _run(
+        personalized_pagerank(backend, linked_seeds, damping=0.5, tol=1e-4, top_k=len(ids))
+    )
+    seed_total = sum(linked_seeds.values())
+    gains = {}
+    for memory_id, rank in ranks:
+        gain = rank * seed_total - seeds.get(memory_id, 0)
+        # Rounded, because the library adds in an order that differs from one process to the next.
+        gains[memory_id] = max(round(gain, 6), 0)
+    return gains
 
 
 def resonance(memory: Memory, now: float) -> float:
     """From 0 to 1: how well the memory has been rated, and how fresh it is."""
     node = _node(memory)
-    # Against ratings and not uses, or much use would wash out what people said.
+    # The library divides by this count. With uses in it, much use would wash out the ratings.
     node.access_count = memory.success_count + memory.failure_count + 1
     return float(_RESONANCE.score(node, now=now))
 
 
-def reinforce(memories: Sequence[Memory], links: Sequence[Link], success: bool) -> list[Link]:
-    """The links among the memories after Hebbian learning: the given ones, and then new ones."""
-    backend = _backend(map(_node, memories), _edges(links))
+def reinforce(
+    memories: Sequence[Memory], links: Sequence[Link], success: bool
+) -> tuple[list[Link], list[Link]]:
+    """Hebbian learning. Returns the given links with their new weights, and any new links."""
+    given = _edges(links)
+    backend = _backend(map(_node, memories), given)
     _run(HebbianEngine().reinforce(backend, [memory.id for memory in memories], success=success))
-    edges = {edge.id: edge for each in memories for edge in _run(backend.get_edges(each.id))}
-    ordered = [*(edges.pop(str(number)) for number in range(len(links))), *edges.values()]
-    return [
-        Link(
-            source_id=edge.source_id,
-            target_id=edge.target_id,
-            kind=edge.kind.name,
-            weight=max(edge.weight, 0),
-        )
-        for edge in ordered
-    ]
+    edges = {}
+    for memory in memories:
+        for edge in _run(backend.get_edges(memory.id)):
+            edges[edge.id] = edge
+    reweighted = [_link(edges.pop(edge.id)) for edge in given]
+    new = [_link(edge) for edge in edges.values()]
+    return reweighted, new
 
 
 def levels(memories: Sequence[Memory]) -> list[Memory.Level.ValueType]:
-    """The level that the cascade gives each memory."""
+    """The level, L0 to L3, that each memory has earned by its uses and ratings."""
     nodes = [_node(memory) for memory in memories]
     for node in nodes:
-        # Neither a bad rating nor the use that it judged earns a promotion.
+        # A bad rating was counted as a use, and so was the use that it judged. Take both back.
         node.access_count -= 2 * node.failure_count
     _run(_CASCADE.consolidate(_backend(nodes, [])))
     return [Memory.Level.Value(node.level.value) for node in nodes]
 
 
 def _node(memory: Memory) -> Node:
-    used = memory.use_count > memory.failure_count
+    was_used = memory.use_count > memory.failure_count  # bad ratings alone are not use
+    fresh_since = memory.active_time if was_used else memory.update_time
     return Node(
         id=memory.id,
         kind=_KINDS.get(memory.type, NodeKind.CONCEPT),
@@ -89,20 +99,33 @@ def _node(memory: Memory) -> Node:
         access_count=memory.use_count,
         success_count=memory.success_count,
         failure_count=memory.failure_count,
-        updated_at=(memory.active_time if used else memory.update_time).ToMicroseconds() / 1e6,
+        updated_at=fresh_since.ToMicroseconds() / 1e6,
     )
 
 
 def _edges(links: Sequence[Link]) -> list[Edge]:
     return [
         Edge(
-            str(n), link.source_id, link.target_id, EdgeKind[Link.Kind.Name(link.kind)], link.weight
+            id=str(number),
+            source_id=link.source_id,
+            target_id=link.target_id,
+            kind=EdgeKind[Link.Kind.Name(link.kind)],
+            weight=link.weight,
         )
-        for n, link in enumerate(links)
+        for number, link in enumerate(links)
     ]
 
 
-def _backend(nodes: Iterable[Node], edges: Iterable[Edge]) -> Any:
+def _link(edge: Edge) -> Link:
+    return Link(
+        source_id=edge.source_id,
+        target_id=edge.target_id,
+        kind=Link.Kind.Value(edge.kind.name),
+        weight=max(edge.weight, 0),
+    )
+
+
+def _backend(nodes: Iterable[Node], edges: Iterable[Edge]) -> MemoryBackend:
     backend = MemoryBackend()
     for node in nodes:
         _run(backend.save_node(node))
@@ -112,7 +135,7 @@ def _backend(nodes: Iterable[Node], edges: Iterable[Edge]) -> Any:
 
 
 def _run[T](engine: Coroutine[Any, Any, T]) -> T:
-    """On the in-memory backend an engine never waits, so it runs in a transaction with no loop."""
+    """Runs a coroutine without an event loop. On the in-memory backend it never has to wait."""
     try:
         engine.send(None)
     except StopIteration as finished:

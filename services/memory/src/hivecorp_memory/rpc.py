@@ -1,170 +1,150 @@
-"""The RPCs. Each checks who is asking, or hands that on, and runs one function of the logic."""
+"""The RPCs. Each hands its request to one function of the logic."""
+
+from dataclasses import dataclass
 
 from google.protobuf.empty_pb2 import Empty
 
 from hive.memory.v1 import memory_pb2 as pb
 from hivecorp_memory import transfer
-from hivecorp_memory.context import assemble as context
-from hivecorp_memory.learning import feedback as learning
-from hivecorp_memory.learning import upkeep
-from hivecorp_memory.records import company, links, memories, rooms
-from hivecorp_memory.search import shelving
-from hivecorp_memory.search.excerpts import echo
-from hivecorp_memory.search.messages import search
-from hivecorp_memory.settings import MemorySettings
-from hivecorp_runtime.api.request_ids import RequestIds
-from hivecorp_runtime.api.validation import required
+from hivecorp_memory.context.assemble import assemble_context
+from hivecorp_memory.dependencies import Dependencies
+from hivecorp_memory.learning import feedback, upkeep
+from hivecorp_memory.records import company_settings, links, memories, rooms
+from hivecorp_memory.search.excerpts import fit_in_response
+from hivecorp_memory.search.memories import search_memories
+from hivecorp_memory.search.messages.search import search_messages
+from hivecorp_memory.search.shelving import room_key
 from hivecorp_runtime.auth.identity import Caller
-from hivecorp_runtime.db.database import Database
-from hivecorp_search.shelves import Shelves
 
 
+@dataclass(frozen=True)
 class MemoryServicer:
-    def __init__(
-        self,
-        settings: MemorySettings,
-        database: Database,
-        shelves: Shelves,
-        request_ids: RequestIds,
-    ) -> None:
-        self._settings = settings
-        self._db = database
-        self._shelves = shelves
-        self._request_ids = request_ids
+    deps: Dependencies
 
     async def CreateMemory(self, request: pb.CreateMemoryRequest, caller: Caller) -> pb.Memory:
-        made = await self._db.write(
-            memories.create, self._shelves, self._request_ids, request, caller
-        )
-        return made[0]
+        return await self.deps.database.write(memories.create, self.deps, request, caller)
 
     async def BatchCreateMemories(
         self, request: pb.BatchCreateMemoriesRequest, caller: Caller
     ) -> pb.BatchCreateMemoriesResponse:
-        made = await self._db.write(
-            memories.create, self._shelves, self._request_ids, request, caller
-        )
-        return pb.BatchCreateMemoriesResponse(memories=echo(made))
+        stored = await self.deps.database.write(memories.create_batch, self.deps, request, caller)
+        return pb.BatchCreateMemoriesResponse(memories=fit_in_response(stored))
 
     async def GetMemory(self, request: pb.GetMemoryRequest, caller: Caller) -> pb.Memory:
-        return await self._db.read(memories.get, caller, request.id)
+        return await self.deps.database.read(memories.get, request.id, caller)
 
     async def UpdateMemory(self, request: pb.UpdateMemoryRequest, caller: Caller) -> pb.Memory:
-        return await self._db.write(memories.update, self._shelves, request, caller)
+        return await self.deps.database.write(memories.update, self.deps, request, caller)
 
     async def DeleteMemory(self, request: pb.DeleteMemoryRequest, caller: Caller) -> Empty:
-        await self._db.write(memories.delete, caller, request.id)
-        await self._db.scrub()
+        await self.deps.database.write(memories.delete, request.id, caller)
+        await self.deps.database.scrub()
         return Empty()
 
     async def ListMemories(
         self, request: pb.ListMemoriesRequest, caller: Caller
     ) -> pb.ListMemoriesResponse:
-        return await self._db.read(memories.list_page, request, caller)
+        return await self.deps.database.read(memories.list_page, request, caller)
 
     async def SearchMemories(
         self, request: pb.SearchMemoriesRequest, caller: Caller
     ) -> pb.SearchMemoriesResponse:
-        return await search.memories(self._db, self._shelves, request, caller)
+        return await search_memories(self.deps, request, caller)
 
     async def LinkMemories(self, request: pb.LinkMemoriesRequest, caller: Caller) -> pb.Link:
-        return await self._db.write(links.link, request.link, caller)
+        return await self.deps.database.write(links.link, request.link, caller)
 
     async def ListLinks(self, request: pb.ListLinksRequest, caller: Caller) -> pb.ListLinksResponse:
-        return await self._db.read(links.list_page, request, caller)
+        return await self.deps.database.read(links.list_page, request, caller)
 
     async def UnlinkMemories(self, request: pb.UnlinkMemoriesRequest, caller: Caller) -> Empty:
-        await self._db.write(links.unlink, request, caller)
+        await self.deps.database.write(links.unlink, request, caller)
         return Empty()
 
     async def RecordUse(self, request: pb.RecordUseRequest, caller: Caller) -> Empty:
-        await self._db.write(learning.record, self._request_ids, request, caller)
+        await self.deps.database.write(feedback.record_use, self.deps, request, caller)
         return Empty()
 
     async def RecordFeedback(self, request: pb.RecordFeedbackRequest, caller: Caller) -> Empty:
-        await self._db.write(learning.record, self._request_ids, request, caller)
+        await self.deps.database.write(feedback.record_feedback, self.deps, request, caller)
         return Empty()
 
     async def Consolidate(
         self, request: pb.ConsolidateRequest, caller: Caller
     ) -> pb.ConsolidateResponse:
         caller.require_admin("run upkeep")
-        storing = not request.validate_only
-        return await upkeep.run(self._db, self._settings, caller.company, storing=storing)
+        return await upkeep.run(self.deps, caller.company, dry_run=request.validate_only)
 
     async def AppendMessages(
         self, request: pb.AppendMessagesRequest, caller: Caller
     ) -> pb.AppendMessagesResponse:
-        made = await self._db.write(rooms.append, self._shelves, self._request_ids, request, caller)
-        return pb.AppendMessagesResponse(messages=echo(made))
+        stored = await self.deps.database.write(rooms.append_messages, self.deps, request, caller)
+        return pb.AppendMessagesResponse(messages=fit_in_response(stored))
 
     async def GetMessage(self, request: pb.GetMessageRequest, caller: Caller) -> pb.ChatMessage:
-        return await self._db.read(rooms.get, caller, request.id)
+        return await self.deps.database.read(rooms.get_message, request.id, caller)
 
     async def DeleteMessage(self, request: pb.DeleteMessageRequest, caller: Caller) -> Empty:
-        await self._db.write(rooms.delete_message, caller, request.id)
-        await self._db.scrub()
+        await self.deps.database.write(rooms.delete_message, request.id, caller)
+        await self.deps.database.scrub()
         return Empty()
 
     async def ListMessages(
         self, request: pb.ListMessagesRequest, caller: Caller
     ) -> pb.ListMessagesResponse:
-        return await self._db.read(rooms.list_messages, request, caller)
+        return await self.deps.database.read(rooms.list_messages, request, caller)
 
     async def SearchMessages(
         self, request: pb.SearchMessagesRequest, caller: Caller
     ) -> pb.SearchMessagesResponse:
-        return await search.messages(self._db, self._shelves, self._settings, request, caller)
+        return await search_messages(self.deps, request, caller)
 
     async def ListRooms(self, request: pb.ListRoomsRequest, caller: Caller) -> pb.ListRoomsResponse:
-        return await self._db.read(rooms.list_rooms, request, caller)
+        return await self.deps.database.read(rooms.list_rooms, request, caller)
 
     async def DeleteRoom(self, request: pb.DeleteRoomRequest, caller: Caller) -> Empty:
         caller.require_admin("delete a room")
-        await self._db.write(
-            rooms.delete_room, caller.company, required(request.room_id, "room_id")
-        )
-        self._shelves.forget(shelving.room_key(caller.company, request.room_id))
-        await self._db.scrub()
+        await self.deps.database.write(rooms.delete_room, caller.company, request.room_id)
+        self.deps.shelves.forget(room_key(caller.company, request.room_id))
+        await self.deps.database.scrub()
         return Empty()
 
     async def AssembleContext(
         self, request: pb.AssembleContextRequest, caller: Caller
     ) -> pb.AssembleContextResponse:
-        return await context.assemble(self._db, self._shelves, self._settings, request, caller)
+        return await assemble_context(self.deps, request, caller)
 
     async def GetEmbedder(self, request: pb.GetEmbedderRequest, caller: Caller) -> pb.Embedder:
-        embedder = self._shelves.embedder
+        settings, embedder = self.deps.settings, self.deps.shelves.embedder
         # An endpoint's URL may hold a key, and the detail may name the operator's hosts and paths.
-        model = self._settings.embedder
+        is_endpoint = "://" in settings.embedder
         return pb.Embedder(
             state=pb.Embedder.State.Value(embedder.state.name),
-            model=self._settings.embedder_model if "://" in model else model,
+            model=settings.embedder_model if is_endpoint else settings.embedder,
             detail=embedder.detail if caller.admin else "",
         )
 
     async def GetCompanySettings(
         self, request: pb.GetCompanySettingsRequest, caller: Caller
     ) -> pb.CompanySettings:
-        return await self._db.read(company.get, caller.company, self._settings.time_zone)
+        return await self.deps.database.read(company_settings.get, self.deps, caller.company)
 
     async def UpdateCompanySettings(
         self, request: pb.UpdateCompanySettingsRequest, caller: Caller
     ) -> pb.CompanySettings:
         caller.require_admin("change the company's settings")
-        return await self._db.write(
-            company.update, caller.company, self._settings.time_zone, request
-        )
+        return await self.deps.database.write(company_settings.update, self.deps, request, caller)
 
     async def ExportRecords(
         self, request: pb.ExportRecordsRequest, caller: Caller
     ) -> pb.ExportRecordsResponse:
         caller.require_admin("export the company's records")
-        return await self._db.read(transfer.export_page, request, caller)
+        return await self.deps.database.read(transfer.export_page, request, caller)
 
     async def ImportRecords(
         self, request: pb.ImportRecordsRequest, caller: Caller
     ) -> pb.ImportRecordsResponse:
         caller.require_admin("import records")
-        transaction = self._db.read if request.validate_only else self._db.write
-        return await transaction(transfer.import_records, self._shelves, request, caller)
+        if request.validate_only:
+            return await self.deps.database.read(transfer.preview_import, request, caller)
+        return await self.deps.database.write(transfer.import_records, self.deps, request, caller)

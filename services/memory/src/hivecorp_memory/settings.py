@@ -38,5 +38,6 @@ def zone_name(name: str) -> str:
 
 @cache
 def _zones() -> dict[str, str]:
+    """The name of every zone, by that name without case."""
     # "localtime" would be whatever zone each replica's machine has.
     return {name.casefold(): name for name in available_timezones() - {"localtime"}}

@@ -1,156 +1,223 @@
-"""Exporting and importing a company's records. Each function is one transaction."""
+"""ExportRecords and ImportRecords. Each public function is one transaction."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import ChatMessage, CompanySettings, Link, Memory, Record, Room
-from hivecorp_memory.records import company, rooms
-from hivecorp_memory.records import validation as fields
+from hivecorp_memory.dependencies import Dependencies
+from hivecorp_memory.records import rooms, validation
 from hivecorp_memory.search import shelving
-from hivecorp_memory.store import companies, links, memories, messages
+from hivecorp_memory.store import companies
+from hivecorp_memory.store import links as link_store
+from hivecorp_memory.store import memories as memory_store
+from hivecorp_memory.store import messages as message_store
+from hivecorp_memory.store import rooms as room_store
+from hivecorp_memory.store.rows import Cursor, RowsById
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_search.shelves import Shelves
 
-type _Scan = Callable[[sa.Connection, str, Any], Iterable[tuple[Any, Any]]]
-
-
-def _scan_settings(conn: sa.Connection, name: str, after: Any) -> list[tuple[int, CompanySettings]]:
-    zone = companies.time_zone(conn, name)
-    return [(1, CompanySettings(time_zone=zone))] if zone and not after else []
+_KINDS = ("settings", "memory", "link", "room", "message")
+"""The fields of Record, in the order of an export."""
+_START = json.dumps(None)
+"""The cursor that comes before the first record of any kind."""
 
 
-# For each field of Record, in the order of an export: its items after a key, each with its own.
-_PARTS: dict[str, _Scan] = {
-    "settings": _scan_settings,
-    "memory": lambda conn, name, after: memories.scan(conn, name, after or 0),
-    "link": links.scan,
-    "room": messages.scan_rooms,
-    "message": messages.scan,
-}
+@dataclass(frozen=True)
+class _Batch:
+    """The records of an import, by kind."""
+
+    settings: list[CompanySettings] = field(default_factory=list)
+    memories: list[Memory] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    rooms: list[Room] = field(default_factory=list)
+    messages: list[ChatMessage] = field(default_factory=list)
 
 
 def export_page(
     conn: sa.Connection, request: pb.ExportRecordsRequest, caller: Caller
 ) -> pb.ExportRecordsResponse:
-    page = Page(request, caller, (0, "null"))
+    # A place in the export is a kind's number in _KINDS and, as JSON, a cursor within that kind.
+    page = Page(request, caller, (0, _START))
 
     def records() -> Iterator[tuple[tuple[int, str], Record]]:
-        first, after = page.after
-        for number, (field, scan) in list(enumerate(_PARTS.items()))[first:]:
-            for key, item in scan(
-                conn, caller.company, json.loads(after) if number == first else None
-            ):
-                yield (number, json.dumps(key)), Record(**{field: item})
+        first_kind, after = page.after
+        for number in range(first_kind, len(_KINDS)):
+            for cursor, record in _scan(conn, caller.company, _KINDS[number], after):
+                yield (number, json.dumps(cursor)), record
+            after = _START
 
     items, token = page.fill(records())
     return pb.ExportRecordsResponse(records=items, next_page_token=token)
 
 
-def import_records(
-    conn: sa.Connection, shelves: Shelves, request: pb.ImportRecordsRequest, caller: Caller
+def preview_import(
+    conn: sa.Connection, request: pb.ImportRecordsRequest, caller: Caller
 ) -> pb.ImportRecordsResponse:
-    """With `validate_only` it only reads."""
-    given: defaultdict[str, list[Any]] = defaultdict(list)
-    for number, record in enumerate(request.records):
-        kind: str = record.WhichOneof("item") or ""
-        if not kind:
-            raise InvalidArgument(f"records[{number}] is empty; set one of {', '.join(_PARTS)}")
-        given[kind].append(_complete(getattr(record, kind), caller, f"records[{number}].{kind}"))
+    """Checks and counts the records, and stores nothing."""
+    given = _checked(request, caller)
+    return _report(given, _not_yet_stored(conn, caller.company, given))
 
-    name, storing = caller.company, not request.validate_only
-    if storing:
-        companies.lock(conn, name)
-    has_zone = bool(companies.time_zone(conn, name))
-    new_settings = [each for each in given["settings"] if each.time_zone and not has_zone][:1]
-    new_memories = _with_new_ids(conn, name, memories.brief, given["memory"])
-    new_rooms = _with_new_ids(conn, name, messages.rooms, given["room"])
-    new_messages = _with_new_ids(conn, name, messages.brief, given["message"])
-    ends = {end for link in given["link"] for end in (link.source_id, link.target_id)}
-    new_links = _unseen(given["link"], links.key, map(links.key, links.among(conn, name, ends)))
 
-    response = pb.ImportRecordsResponse()
-    for count, kind, new in (
-        ("settings", "settings", new_settings),
-        ("memories", "memory", new_memories),
-        ("links", "link", new_links),
-        ("rooms", "room", new_rooms),
-        ("messages", "message", new_messages),
-    ):
-        setattr(response.added, count, len(new))
-        setattr(response.existing, count, len(given[kind]) - len(new))
-    if storing:
-        for settings in new_settings:
-            companies.set_time_zone(conn, name, settings.time_zone)
-        memories.insert(conn, name, new_memories)
-        shelving.shelve(conn, shelves, name, new_memories)
-        response.skipped_links = _store_links(conn, name, new_links, ends)
-        response.added.links -= response.skipped_links
-        _store_rooms(conn, shelves, name, new_rooms, new_messages)
+def import_records(
+    conn: sa.Connection, deps: Dependencies, request: pb.ImportRecordsRequest, caller: Caller
+) -> pb.ImportRecordsResponse:
+    company = caller.company
+    given = _checked(request, caller)
+    companies.lock(conn, company)
+    new = _not_yet_stored(conn, company, given)
+
+    for settings in new.settings:
+        companies.set_time_zone(conn, company, settings.time_zone)
+    memory_store.insert(conn, company, new.memories)
+    shelving.update_memories(conn, deps, company, new.memories)
+    stored_links = _store_links(conn, company, new.links)
+    for room in new.rooms:
+        rooms.lock_or_create(conn, company, room)
+    _store_messages(conn, deps, company, new.messages)
+
+    response = _report(given, new)
+    response.added.links = stored_links
+    response.skipped_links = len(new.links) - stored_links
     return response
 
 
-def _complete(item: Any, caller: Caller, where: str) -> Any:
-    """A checked copy, as the transaction may have to run again."""
-    item = type(item).FromString(item.SerializeToString())
-    if isinstance(item, CompanySettings):
-        return CompanySettings(time_zone=company.checked_zone(item.time_zone, where))
-    if isinstance(item, Link):
-        return fields.complete_link(item, where)
-    required(item.id, f"{where}.id")
-    if isinstance(item, Room):
-        fields.check_sequence(item.last_sequence, f"{where}.last_sequence")
-        return item
-    fields.refuse_excerpt(item, where)
-    if isinstance(item, Memory):
-        return fields.complete_memory(item, caller, where)
-    required(item.room_id, f"{where}.room_id")
-    return fields.complete_message(item, caller, where)
+def _scan(
+    conn: sa.Connection, company: str, kind: str, after_json: str
+) -> Iterator[tuple[int | Cursor, Record]]:
+    """The records of one kind that come after a cursor, each with its own cursor."""
+    after = json.loads(after_json)
+    match kind:
+        case "settings":
+            zone = companies.time_zone(conn, company)
+            if zone and after is None:
+                yield 1, Record(settings=CompanySettings(time_zone=zone))
+        case "memory":
+            for position, memory in memory_store.scan(conn, company, after or 0):
+                yield position, Record(memory=memory)
+        case "link":
+            for cursor, link in link_store.scan(conn, company, after):
+                yield cursor, Record(link=link)
+        case "room":
+            for cursor, room in room_store.scan(conn, company, after):
+                yield cursor, Record(room=room)
+        case "message":
+            for cursor, message in message_store.scan(conn, company, after):
+                yield cursor, Record(message=message)
 
 
-def _with_new_ids(conn: sa.Connection, name: str, rows: Any, items: Sequence[Any]) -> list[Any]:
-    return _unseen(items, lambda item: item.id, rows.get(conn, name, [item.id for item in items]))
+def _checked(request: pb.ImportRecordsRequest, caller: Caller) -> _Batch:
+    """The request's records, checked and with their defaults filled in."""
+    batch = _Batch()
+    for number, original in enumerate(request.records):
+        # A copy, because the transaction may have to run again on the same request.
+        record = Record()
+        record.CopyFrom(original)
+        kind = record.WhichOneof("item")
+        path = f"records[{number}].{kind}"
+        match kind:
+            case "settings":
+                zone = validation.checked_zone(record.settings.time_zone, path)
+                batch.settings.append(CompanySettings(time_zone=zone))
+            case "memory":
+                required(record.memory.id, f"{path}.id")
+                validation.refuse_excerpt(record.memory, path)
+                batch.memories.append(validation.complete_memory(record.memory, caller, path))
+            case "link":
+                batch.links.append(validation.complete_link(record.link, path))
+            case "room":
+                required(record.room.id, f"{path}.id")
+                validation.check_sequence(record.room.last_sequence, f"{path}.last_sequence")
+                batch.rooms.append(record.room)
+            case "message":
+                required(record.message.id, f"{path}.id")
+                validation.refuse_excerpt(record.message, path)
+                required(record.message.room_id, f"{path}.room_id")
+                batch.messages.append(validation.complete_message(record.message, caller, path))
+            case _:
+                raise InvalidArgument(f"records[{number}] is empty; set one of {', '.join(_KINDS)}")
+    return batch
 
 
-def _unseen[T](
-    items: Iterable[T], key: Callable[[T], Hashable], stored: Iterable[Hashable]
-) -> list[T]:
-    seen, new = set(stored), []
-    for item in items:
-        if key(item) not in seen:
-            seen.add(key(item))
-            new.append(item)
-    return new
+def _not_yet_stored(conn: sa.Connection, company: str, given: _Batch) -> _Batch:
+    """The records that the company lacks. Of several with the same key, the first counts."""
+    settings = []
+    if not companies.time_zone(conn, company):
+        settings = [each for each in given.settings if each.time_zone]
+    return _Batch(
+        settings=settings[:1],
+        memories=_new_items(conn, company, memory_store.rows_without_text, given.memories),
+        links=_new_links(conn, company, given.links),
+        rooms=_new_items(conn, company, room_store.rows, given.rooms),
+        messages=_new_items(conn, company, message_store.rows_without_text, given.messages),
+    )
 
 
-def _store_links(conn: sa.Connection, name: str, new: list[Link], ends: set[str]) -> int:
-    """Returns how many were skipped for want of a memory."""
-    there = memories.brief.get(conn, name, ends)
-    whole = [link for link in new if link.source_id in there and link.target_id in there]
-    links.rows.insert(conn, name, whole)
-    return len(new) - len(whole)
+def _new_items[Item: (Memory, Room, ChatMessage)](
+    conn: sa.Connection, company: str, rows: RowsById[Item], given: Iterable[Item]
+) -> list[Item]:
+    by_id: dict[str, Item] = {}
+    for item in given:
+        by_id.setdefault(item.id, item)
+    stored = rows.get(conn, company, by_id)
+    return [item for item in by_id.values() if item.id not in stored]
 
 
-def _store_rooms(
-    conn: sa.Connection, shelves: Shelves, name: str, new_rooms: list[Room], new: list[ChatMessage]
+def _new_links(conn: sa.Connection, company: str, given: list[Link]) -> list[Link]:
+    by_key: dict[link_store.LinkKey, Link] = {}
+    for link in given:
+        by_key.setdefault(link_store.key(link), link)
+    stored = {
+        link_store.key(link) for link in link_store.among(conn, company, link_store.ends(given))
+    }
+    return [link for key, link in by_key.items() if key not in stored]
+
+
+def _report(given: _Batch, new: _Batch) -> pb.ImportRecordsResponse:
+    return pb.ImportRecordsResponse(
+        added=pb.ImportRecordsResponse.Counts(
+            settings=len(new.settings),
+            memories=len(new.memories),
+            links=len(new.links),
+            rooms=len(new.rooms),
+            messages=len(new.messages),
+        ),
+        existing=pb.ImportRecordsResponse.Counts(
+            settings=len(given.settings) - len(new.settings),
+            memories=len(given.memories) - len(new.memories),
+            links=len(given.links) - len(new.links),
+            rooms=len(given.rooms) - len(new.rooms),
+            messages=len(given.messages) - len(new.messages),
+        ),
+    )
+
+
+def _store_links(conn: sa.Connection, company: str, links: list[Link]) -> int:
+    """Stores the links whose two memories both exist, and returns their number."""
+    memories = memory_store.rows_without_text.get(conn, company, link_store.ends(links))
+    valid = [link for link in links if link.source_id in memories and link.target_id in memories]
+    link_store.rows.insert(conn, company, valid)
+    return len(valid)
+
+
+def _store_messages(
+    conn: sa.Connection, deps: Dependencies, company: str, messages: list[ChatMessage]
 ) -> None:
-    for room in new_rooms:
-        rooms.open_room(conn, name, room)
+    """A message keeps its sequence if that is above all in its room, or else goes to the end."""
     by_room: defaultdict[str, list[ChatMessage]] = defaultdict(list)
-    for message in new:
+    for message in messages:
         by_room[message.room_id].append(message)
-    for room_id, added in by_room.items():
-        room = rooms.open_room(conn, name, Room(id=room_id))
-        highest = messages.highest_sequence(conn, name, room_id)
-        for message in added:
+    for room_id, room_messages in by_room.items():
+        room = rooms.lock_or_create(conn, company, Room(id=room_id))
+        highest = message_store.highest_sequence(conn, company, room_id)
+        for message in room_messages:
             if message.sequence <= highest:
                 message.sequence = max(highest, room.last_sequence) + 1
             highest = message.sequence
-        rooms.add(conn, shelves, name, room, added)
+        rooms.store_messages(conn, deps, company, room, room_messages)

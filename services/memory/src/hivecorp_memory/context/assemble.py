@@ -1,8 +1,11 @@
-"""AssembleContext: standing memories, then recent messages, then what the query calls up."""
+"""AssembleContext fills a token budget in four steps.
 
-import asyncio
+Standing memories come first and recent messages second. Neither depends on the query, so the start
+of a prompt stays the same from turn to turn. What is left goes to the memories, and then to the
+older messages, that a search for the query finds.
+"""
+
 import re
-from functools import partial
 from itertools import chain
 
 import sqlalchemy as sa
@@ -16,114 +19,145 @@ from hive.memory.v1.memory_pb2 import (
 from hivecorp_client.rendering import render_memories
 from hivecorp_memory.access import Reader
 from hivecorp_memory.context.budget import Budget, take_recent
-from hivecorp_memory.context.recall import Recall
+from hivecorp_memory.context.recall import ContextSearch
+from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search import excerpts, shelving
-from hivecorp_memory.search.messages import search
-from hivecorp_memory.settings import MemorySettings
-from hivecorp_memory.store import memories, messages
+from hivecorp_memory.search.messages.search import open_room
+from hivecorp_memory.store import memories as memory_store
+from hivecorp_memory.store import messages as message_store
 from hivecorp_runtime.auth.identity import Caller
-from hivecorp_runtime.db.database import Database
+from hivecorp_runtime.tasks import gather
 from hivecorp_search import text
-from hivecorp_search.shelves import Shelves
 
+# Recalled messages may take this many tokens, or a sixth of the budget if that is more. A larger
+# room has more that seems relevant, and without a limit prompts would grow with it.
 _RECALLED_TOKENS = 3000
 _WORD = re.compile(r"""[^\s.,;:!?'"()]+""")
+_ARTICLES = ("a", "an", "the")
 
 
-async def assemble(
-    db: Database,
-    shelves: Shelves,
-    settings: MemorySettings,
-    request: AssembleContextRequest,
-    caller: Caller,
+async def assemble_context(
+    deps: Dependencies, request: AssembleContextRequest, caller: Caller
 ) -> AssembleContextResponse:
     reader = Reader.of(caller, request.role, request.room_id)
-    query = request.query.strip() or request.role or " ".join(sorted(reader.roles or ()))
-    query = text.normalize(text.shorten(query))
-    knowledge, (room, asked, zone) = await asyncio.gather(
-        shelves.open(shelving.memories_key(caller.company)),
-        search.open_room(shelves, settings, reader, request.room_id, query),
+    query_text = _query_text(request, reader)
+    memory_index, room = await gather(
+        deps.shelves.open(shelving.memories_key(caller.company)),
+        open_room(deps, reader, request.room_id, query_text),
     )
 
-    context = AssembleContextResponse(time_zone=zone)
-    total = request.max_tokens or settings.context_tokens
-    budget = Budget(total)
-    query_vector, topic_vector, _ = await asyncio.gather(
-        shelves.embedder.query(query if knowledge.slots else ""),
-        shelves.embedder.query(asked.topic if room.slots else ""),
-        db.read(_take_stable_parts, reader, request, context, budget),
+    context = AssembleContextResponse(time_zone=room.time_zone)
+    max_tokens = request.max_tokens or deps.settings.context_tokens
+    budget = Budget(max_tokens)
+
+    def add_standing_and_recent(conn: sa.Connection) -> None:
+        _add_standing(conn, context, budget, reader, request)
+        _add_recent(conn, context, budget, reader, request)
+
+    # An empty shelf needs no vector, and the embedder spends no time on an empty text.
+    memory_vector, message_vector, _ = await gather(
+        deps.shelves.embedder.query(query_text if memory_index.slots else ""),
+        deps.shelves.embedder.query(room.query.topic if room.index.slots else ""),
+        deps.database.read(add_standing_and_recent),
     )
 
-    def take_what_is_called_up(conn: sa.Connection) -> None:
-        recall = Recall(conn, shelves.embedder, reader, request, knowledge, room, context.recent)
-        recalled = recall.messages(asked, topic_vector)
-        _take_knowledge(context, budget, recall.memories(query, query_vector), recalled)
-        _take_recalled(context, budget, recalled, max(_RECALLED_TOKENS, total // 6))
+    def add_search_results(conn: sa.Connection) -> None:
+        search = ContextSearch(
+            conn, deps, reader, request, memory_index, room.index, context.recent
+        )
+        messages = search.messages(room.query, message_vector)
+        memories = search.memories(query_text, memory_vector)
+        _add_knowledge(context, budget, memories, messages)
+        _add_recalled(context, budget, messages, max(_RECALLED_TOKENS, max_tokens // 6))
 
-    await db.read(take_what_is_called_up)
+    await deps.database.read(add_search_results)
     context.text = render_memories([*context.standing, *context.knowledge])
-    context.estimated_tokens = total - budget.tokens
+    context.estimated_tokens = max_tokens - budget.tokens
     return context
 
 
-def _take_stable_parts(
+def _query_text(request: AssembleContextRequest, reader: Reader) -> str:
+    """The request's query or, if it has none, the names of the reader's roles."""
+    roles = request.role or " ".join(sorted(reader.roles or ()))
+    return text.normalize(text.shorten(request.query.strip() or roles))
+
+
+def _add_standing(
     conn: sa.Connection,
-    reader: Reader,
-    request: AssembleContextRequest,
     context: AssembleContextResponse,
     budget: Budget,
+    reader: Reader,
+    request: AssembleContextRequest,
 ) -> None:
-    """What doesn't depend on the query goes first, so that the query can't change it."""
-    for memory in filter(reader.sees, memories.standing(conn, reader.company, request.room_id)):
-        if budget.take(memory):
+    standing = memory_store.standing(conn, reader.company, request.room_id)
+    for memory in filter(reader.may_read, standing):
+        if budget.spend([memory]):
             context.standing.append(memory)
         else:
             context.omitted_standing += 1
-    latest = messages.scan_room(
-        conn, reader.company, request.room_id, before=request.before_sequence, backwards=True
-    )
-    context.recent.extend(take_recent(budget, filter(reader.sees, latest)))
 
 
-def _take_knowledge(
+def _add_recent(
+    conn: sa.Connection,
     context: AssembleContextResponse,
     budget: Budget,
-    found: list[Memory],
-    recalled: list[list[ChatMessage]],
+    reader: Reader,
+    request: AssembleContextRequest,
 ) -> None:
-    """Leaves up to half of the budget for the recalled messages."""
-    if not found:
+    newest_first = message_store.scan_room(
+        conn, reader.company, request.room_id, before=request.before_sequence, newest_first=True
+    )
+    context.recent.extend(take_recent(budget, filter(reader.may_read, newest_first)))
+
+
+def _add_knowledge(
+    context: AssembleContextResponse,
+    budget: Budget,
+    memories: list[Memory],
+    message_groups: list[list[ChatMessage]],
+) -> None:
+    """Adds the memories that fit, leaving up to half of the budget for the messages."""
+    if not memories:
         return
-    keeping = min(budget.tokens // 2, sum(map(excerpts.cost, chain(*recalled))))
-    known = {_gist(memory.title, memory.content) for memory in context.standing}
-    for memory in found:
-        gist = _gist(memory.title, memory.content)
-        if gist not in known and budget.take(memory, keeping=keeping):
-            known.add(gist)
+    message_tokens = sum(excerpts.cost(message) for message in chain(*message_groups))
+    reserve = min(budget.tokens // 2, message_tokens)
+    seen = {_duplicate_key(memory.title, memory.content) for memory in context.standing}
+    for memory in memories:
+        key = _duplicate_key(memory.title, memory.content)
+        if key not in seen and budget.spend([memory], reserve=reserve):
+            seen.add(key)
             context.knowledge.append(memory)
 
 
-def _take_recalled(
-    context: AssembleContextResponse, budget: Budget, recalled: list[list[ChatMessage]], most: int
+def _add_recalled(
+    context: AssembleContextResponse,
+    budget: Budget,
+    groups: list[list[ChatMessage]],
+    max_tokens: int,
 ) -> None:
-    """A larger room has more that seems relevant, and `most` keeps prompts from growing with it."""
-    take = partial(budget.take, keeping=max(0, budget.tokens - most))
+    """Adds the groups that fit. Of one that doesn't, it tries the first message alone."""
+    reserve = max(0, budget.tokens - max_tokens)
     chosen: dict[str, ChatMessage] = {}
-    said = set()
-    for group in recalled:
-        # With its partner, because "Yes" to one question is no copy of "Yes" to another.
-        gist = _gist(*(f"{each.author} {each.text}" for each in group))
-        new = [each for each in group if each.id not in chosen]
-        if gist not in said and (take(*new) or take(*(new := new[:1]))):
-            said.add(gist)
-            chosen |= {each.id: each for each in new}
+    seen = set()
+    for group in groups:
+        # Whole groups are compared, because "Yes" to one question is no copy of "Yes" to another.
+        key = _duplicate_key(*(f"{message.author} {message.text}" for message in group))
+        if key in seen:
+            continue
+        new = [message for message in group if message.id not in chosen]
+        if not budget.spend(new, reserve=reserve):
+            new = new[:1]
+            if not budget.spend(new, reserve=reserve):
+                continue
+        seen.add(key)
+        chosen.update((message.id, message) for message in new)
     context.recalled.extend(sorted(chosen.values(), key=lambda message: message.sequence))
 
 
-def _gist(*parts: str) -> tuple[str, ...]:
-    """The same for texts that differ only in case, punctuation, spacing and articles.
+def _duplicate_key(*texts: str) -> tuple[str, ...]:
+    """A key that is equal for texts that differ only in case, punctuation, spacing and articles.
 
     Anything looser would take "the timeout is 5s" for a copy of "the timeout is 30s".
     """
-    words = _WORD.findall(text.normalize(" ".join(parts)).casefold())
-    return tuple(word for word in words if word not in ("a", "an", "the"))
+    words = _WORD.findall(text.normalize(" ".join(texts)).casefold())
+    return tuple(word for word in words if word not in _ARTICLES)

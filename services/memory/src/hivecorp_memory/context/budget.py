@@ -1,28 +1,33 @@
 """A context's budget, and the latest messages that fit in it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
 from hivecorp_memory.search import excerpts
 from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
 
-_RECENT_MESSAGES = 128
-_LAST_EXCHANGES = 6  # messages
-_KEPT_FOR_RECALL = 4000  # tokens
-_STEPS = (32, 16, 8, 4, 2)
-_KEPT_SHARE = 0.6
+_MAX_RECENT_MESSAGES = 128
+_NEWEST_MESSAGES = 6
+"""These few may take most of the budget, so that a document that was just pasted comes whole."""
+_TOKENS_LEFT_FOR_SEARCH = 4000
+_ALIGNMENTS = (32, 16, 8, 4, 2)
+_MIN_SHARE_AFTER_ALIGNING = 0.6
+_FRAMING_BYTES = 16
 
 
 @dataclass
 class Budget:
+    """What is left: tokens of the prompt, and bytes of the response."""
+
     tokens: int
     bytes: int = MAX_RESPONSE_BYTES
 
-    def take(self, *items: Memory | ChatMessage, keeping: int = 0) -> bool:
-        """Pays for all of the items or none, and leaves at least `keeping` tokens."""
-        tokens, size = sum(map(excerpts.cost, items)), sum(map(_size, items))
-        if tokens > self.tokens - keeping or size > self.bytes:
+    def spend(self, items: Sequence[Memory | ChatMessage], *, reserve: int = 0) -> bool:
+        """Pays for all of the items and returns True, if that leaves at least `reserve` tokens."""
+        tokens = sum(excerpts.cost(item) for item in items)
+        size = sum(_response_bytes(item) for item in items)
+        if tokens > self.tokens - reserve or size > self.bytes:
             return False
         self.tokens -= tokens
         self.bytes -= size
@@ -30,40 +35,51 @@ class Budget:
 
 
 def take_recent(budget: Budget, newest_first: Iterable[ChatMessage]) -> list[ChatMessage]:
-    """The latest messages, oldest first."""
-    usual = max(budget.tokens // 4, budget.tokens - _KEPT_FOR_RECALL)
-    # The last exchanges may take more, so that a document that was just pasted comes whole.
-    utmost = max(usual, budget.tokens * 7 // 8)
-    fitting: list[ChatMessage] = []
-    tokens, sizes = [0], [0]  # of the first so many of them
+    """Pays for as many of the latest messages as fit, and returns them oldest first."""
+    usual_limit = max(budget.tokens // 4, budget.tokens - _TOKENS_LEFT_FOR_SEARCH)
+    newest_limit = max(usual_limit, budget.tokens * 7 // 8)
+    taken: list[ChatMessage] = []
+    # At index n, what the n newest messages take together.
+    total_tokens = [0]
+    total_bytes = [0]
     for message in newest_first:
-        if (cost := excerpts.cost(message)) > utmost:
-            cost = excerpts.cost(excerpts.cut(message, (0, 0), usual // 3))
-        tokens.append(tokens[-1] + cost)
-        sizes.append(sizes[-1] + _size(message))
-        limit = utmost if len(fitting) < _LAST_EXCHANGES else usual
-        if len(fitting) == _RECENT_MESSAGES or tokens[-1] > limit or sizes[-1] > budget.bytes:
-            del fitting[_from_a_step(fitting, tokens) :]
+        cost = excerpts.cost(message)
+        if cost > newest_limit:
+            message = excerpts.cut(message, span=(0, 0), max_tokens=usual_limit // 3)
+            cost = excerpts.cost(message)
+        tokens = total_tokens[-1] + cost
+        size = total_bytes[-1] + _response_bytes(message)
+        limit = newest_limit if len(taken) < _NEWEST_MESSAGES else usual_limit
+        if len(taken) == _MAX_RECENT_MESSAGES or tokens > limit or size > budget.bytes:
+            taken = taken[: _aligned_count(taken, total_tokens)]
             break
-        fitting.append(message)
-    budget.tokens -= tokens[len(fitting)]
-    budget.bytes -= sizes[len(fitting)]
-    return fitting[::-1]
+        taken.append(message)
+        total_tokens.append(tokens)
+        total_bytes.append(size)
+    budget.tokens -= total_tokens[len(taken)]
+    budget.bytes -= total_bytes[len(taken)]
+    return taken[::-1]
 
 
-def _from_a_step(fitting: list[ChatMessage], tokens: list[int]) -> int:
-    """How many to keep so as to start at the roundest sequence that keeps most of what fits.
+def _aligned_count(newest_first: list[ChatMessage], total_tokens: list[int]) -> int:
+    """How many of the messages to keep, so that the oldest has a round sequence.
 
-    That start then stays the same for many turns.
+    If 53 to 140 fit, it keeps 64 to 140. The start then stays at 64 for many turns, and so a
+    prompt's prefix can be cached. It uses the largest alignment that keeps most of the tokens.
     """
-    for step in _STEPS if len(fitting) > _LAST_EXCHANGES else ():
-        start = -(-fitting[-1].sequence // step) * step
-        count = sum(message.sequence >= start for message in fitting)
-        if count >= _LAST_EXCHANGES and tokens[count] >= _KEPT_SHARE * tokens[len(fitting)]:
+    if len(newest_first) <= _NEWEST_MESSAGES:
+        return len(newest_first)
+    oldest = newest_first[-1].sequence
+    min_tokens = _MIN_SHARE_AFTER_ALIGNING * total_tokens[len(newest_first)]
+    for alignment in _ALIGNMENTS:
+        start = (oldest + alignment - 1) // alignment * alignment
+        count = sum(message.sequence >= start for message in newest_first)
+        if count >= _NEWEST_MESSAGES and total_tokens[count] >= min_tokens:
             return count
-    return len(fitting)
+    return len(newest_first)
 
 
-def _size(item: Memory | ChatMessage) -> int:
+def _response_bytes(item: Memory | ChatMessage) -> int:
+    size = item.ByteSize() + _FRAMING_BYTES
     # A memory is sent twice, the second time in `text`.
-    return (item.ByteSize() + 16) * (2 if isinstance(item, Memory) else 1)
+    return 2 * size if isinstance(item, Memory) else size

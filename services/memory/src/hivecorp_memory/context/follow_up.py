@@ -5,7 +5,7 @@ import re
 from hivecorp_search import text
 from hivecorp_search.english import FUNCTION_WORDS
 
-_POINTS_BACK = re.compile(
+_REFERS_BACK = re.compile(
     r"\b(?:it|its|that|this(?! (?:week|month|year|morning))|these|those|them|they"
     r"|earlier|above|same|then|그|저|이)\b"
     r"|\b(?:아까|방금|그거|그것|그건|그게|그걸|이거|이건|그럼|그렇게|그대로|거기)|それ|その|さっき|那个|刚才",
@@ -17,21 +17,26 @@ _FILLER = re.compile(
     r"|\b(?:좋아|좋습|진행[해하]|계속[해하]|해\s?[줘주]|어떻게|됐)[가-힣]*",
     re.I,
 )
-# In UTF-8, in which a Korean word is about as long as an English one.
-_BARE_BYTES, _SHORT_BYTES = 3, 32
+# Limits on `_content_bytes`. Bytes, because in UTF-8 a Korean word is as long as an English one.
+_EMPTY_BYTES = 3
+_REFERRING_BYTES = 32
+_SHORT_BYTES = 16
+_SHORT_CHARACTERS = 10
 
 
 def is_vague(query: str) -> bool:
-    """It says nothing of its own, or it is short and points back at something."""
-    return _substance(query) <= (_SHORT_BYTES if _POINTS_BACK.search(query) else _BARE_BYTES)
+    """Whether the query says nothing of its own, or says little and refers back to something."""
+    limit = _REFERRING_BYTES if _REFERS_BACK.search(query) else _EMPTY_BYTES
+    return _content_bytes(query) <= limit
 
 
 def is_short(query: str) -> bool:
-    """Short enough to be a follow-up in words that we don't know."""
-    return _substance(query) <= _SHORT_BYTES // 2 or len(query) <= _SHORT_BYTES // 3
+    """Whether the query is short enough to be a follow-up in words that aren't listed here."""
+    return _content_bytes(query) <= _SHORT_BYTES or len(query) <= _SHORT_CHARACTERS
 
 
-def _substance(query: str) -> int:
-    rest = _POINTS_BACK.sub(" ", _FILLER.sub(" ", text.normalize(query)))
+def _content_bytes(query: str) -> int:
+    """The size of the query without fillers, words that refer back and function words."""
+    rest = _REFERS_BACK.sub(" ", _FILLER.sub(" ", text.normalize(query)))
     words = re.findall(r"\w+", rest.lower())
     return sum(len(word.encode()) for word in words if word not in FUNCTION_WORDS)

@@ -1,6 +1,6 @@
-"""What a query calls up for a context: the relevant memories and older messages, best first."""
+"""The searches for a context: the memories and older messages that bear on its query."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -10,133 +10,172 @@ import sqlalchemy as sa
 from hive.memory.v1.memory_pb2 import AssembleContextRequest, ChatMessage, Memory
 from hivecorp_memory.access import Reader
 from hivecorp_memory.context import follow_up
-from hivecorp_memory.search import memories as memory_ranking
-from hivecorp_memory.search.hits import Hit
-from hivecorp_memory.search.messages import ranking as message_ranking
-from hivecorp_memory.search.messages import search
-from hivecorp_memory.search.messages.question import Question
+from hivecorp_memory.dependencies import Dependencies
+from hivecorp_memory.search.hits import Hit, read_excerpts, read_hits
+from hivecorp_memory.search.memories import allowed_memories, rank_memories
+from hivecorp_memory.search.messages.query import MessageQuery
+from hivecorp_memory.search.messages.ranking import rank_messages
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_memory.store import messages as message_store
 from hivecorp_search import text
-from hivecorp_search.embedder import Embedder, Vectors
-from hivecorp_search.index import Index, Mask
+from hivecorp_search.embedder import Vectors
+from hivecorp_search.index import Index, Mask, Slots
 from hivecorp_search.scoring import Query
 
 _SEARCHED_TYPES = (Memory.LESSON, Memory.KNOWLEDGE, Memory.DECISION)
-_MOST_MEMORIES, _MOST_MESSAGES = 12, 80
+_MAX_MEMORIES = 12
+_MAX_MESSAGES = 80
 _EXCERPT_TOKENS = 800
-_EXCHANGE = 3  # the last messages, which a follow-up may refer to
-_PARTNER_REACH = 32  # messages
+_LAST_EXCHANGE_MESSAGES = 3
+_MAX_MESSAGES_TO_REPLY = 32  # how far after a message its reply is looked for
 
 
 @dataclass(frozen=True)
-class Recall:
+class ContextSearch:
+    """Searches for one AssembleContext request, and returns only what is relevant, best first.
+
+    A follow-up such as "yes, do it" has nothing to search for. So the room's last few messages are
+    searched for as well, and the two lists of results are interleaved.
+    """
+
     conn: sa.Connection
-    embedder: Embedder
+    deps: Dependencies
     reader: Reader
     request: AssembleContextRequest
-    knowledge: Index
-    room: Index
+    memory_index: Index
+    room_index: Index
     recent: Sequence[ChatMessage]
+    """The messages that the context already has."""
 
-    def memories(self, query: str, vector: Vectors | None) -> list[Memory]:
-        if not self.knowledge.slots:
+    def memories(self, query_text: str, vector: Vectors | None) -> list[Memory]:
+        if not self.memory_index.slots:
             return []
-        found = self._memories(Query(text.query_terms(query), vector))
+        found = self._find_memories(Query(text.query_terms(query_text), vector))
         # A short query that finds nothing may be a follow-up in words that `is_vague` lacks.
-        if (self._is_vague or (not found and follow_up.is_short(query))) and self._exchange:
-            return _alternate(self._memories(self._exchange), found)
+        is_follow_up = self._is_vague or (not found and follow_up.is_short(query_text))
+        if is_follow_up and self._last_exchange:
+            return _interleave(self._find_memories(self._last_exchange), found)
         return found
 
-    def messages(self, asked: Question, vector: Vectors | None) -> list[list[ChatMessage]]:
-        """Each message comes with its question or its answer, if it has one."""
-        found = self._messages(asked, vector)
-        if self._is_vague and self._exchange:
-            exchange = Question("", dict(self._exchange.terms))
-            return _alternate(self._messages(exchange, self._exchange.vector), found)
+    def messages(self, query: MessageQuery, vector: Vectors | None) -> list[list[ChatMessage]]:
+        """Groups of one or two: a message that was found, then its question or answer if any."""
+        found = self._find_messages(query, vector)
+        if self._is_vague and self._last_exchange:
+            exchange = MessageQuery(topic="", terms=self._last_exchange.terms)
+            return _interleave(self._find_messages(exchange, self._last_exchange.vector), found)
         return found
 
     @cached_property
     def _is_vague(self) -> bool:
-        query = text.shorten(self.request.query.strip())
-        return bool(query) and follow_up.is_vague(query)
+        query_text = text.shorten(self.request.query.strip())
+        return bool(query_text) and follow_up.is_vague(query_text)
 
     @cached_property
-    def _exchange(self) -> Query | None:
+    def _last_exchange(self) -> Query | None:
         """The last few messages as a query. Their vectors are stored, so nothing is embedded."""
-        last = [message for message in self.recent if message.kind != ChatMessage.TOOL][-_EXCHANGE:]
+        spoken = [message for message in self.recent if message.kind != ChatMessage.TOOL]
+        last = spoken[-_LAST_EXCHANGE_MESSAGES:]
         if not last:
             return None
-        with self.room.lock:
-            vector = self.room.mean_vector(
-                self.room.with_ids(each.id for each in last).nonzero()[0]
-            )
+        with self.room_index.lock:
+            slots = self.room_index.with_ids(message.id for message in last).nonzero()[0]
+            vector = self.room_index.mean_vector(slots)
         if vector is not None:
-            vector = self.embedder.as_query(vector)
-        return Query(text.query_terms(text.shorten("\n".join(each.text for each in last))), vector)
+            vector = self.deps.shelves.embedder.as_query(vector)
+        joined = "\n".join(message.text for message in last)
+        return Query(text.query_terms(text.shorten(joined)), vector)
 
-    def _memories(self, query: Query) -> list[Memory]:
-        conn, reader, room_id, index = self.conn, self.reader, self.request.room_id, self.knowledge
+    def _find_memories(self, query: Query) -> list[Memory]:
+        index, room_id = self.memory_index, self.request.room_id
         with index.lock:
-            allowed = search.memory_mask(index, reader, room_id, _SEARCHED_TYPES)
-            hits = memory_ranking.rank(conn, reader.company, index, query, allowed, _MOST_MEMORIES)
-        hits = [hit for hit in hits if hit.relevant]
-        found = search.read_hits(conn, memory_store.whole, reader, room_id, hits, _EXCERPT_TOKENS)
+            allowed = allowed_memories(index, self.reader, room_id, _SEARCHED_TYPES)
+            hits = rank_memories(
+                self.conn, self.reader.company, index, query, allowed, _MAX_MEMORIES
+            )
+        relevant = [hit for hit in hits if hit.relevant]
+        found = read_hits(
+            self.conn, memory_store.rows, self.reader, room_id, relevant, _EXCERPT_TOKENS
+        )
         return [memory for _, memory in found]
 
-    def _messages(self, asked: Question, vector: Vectors | None) -> list[list[ChatMessage]]:
-        index, shown = self.room, {message.id: message for message in self.recent}
+    def _find_messages(
+        self, query: MessageQuery, vector: Vectors | None
+    ) -> list[list[ChatMessage]]:
+        index = self.room_index
+        recent = {message.id: message for message in self.recent}
         with index.lock:
             allowed = self.reader.mask(index)
             if self.request.before_sequence:
                 allowed &= index.numbers("sequence") < self.request.before_sequence
-            if allowed.sum() <= sum(not message.excerpt for message in self.recent):
-                return []
-            ranked = message_ranking.rank(index, asked, vector, allowed, _MOST_MESSAGES)
-            hits = {hit.id: hit for hit in ranked if hit.relevant and not _is_shown(hit, shown)}
-            partners = {a: b for a, b in _partners(index, allowed, list(hits)) if b not in shown}
-        unranked = [Hit(each, 0, {}, (0, 0), True) for each in {*partners.values()} - hits.keys()]
-        read = search.read_hits(
-            self.conn,
-            message_store.whole,
-            self.reader,
-            self.request.room_id,
-            [*hits.values(), *unranked],
-            _EXCERPT_TOKENS,
+            shown_whole = sum(not message.excerpt for message in self.recent)
+            if allowed.sum() <= shown_whole:
+                return []  # the context has the whole room already
+            ranked = rank_messages(index, query, vector, allowed, _MAX_MESSAGES)
+            hits = {hit.id: hit for hit in ranked if hit.relevant and not _is_shown(hit, recent)}
+            counterparts = _counterparts(index, allowed, hits)
+
+        # Unless a counterpart is a hit too, no passage of it matched, and its start is shown.
+        spans = {each: (0, 0) for each in counterparts.values() if each not in recent}
+        spans |= {hit.id: hit.span for hit in hits.values()}
+        messages = read_excerpts(
+            self.conn, message_store.rows, self.reader, self.request.room_id, spans, _EXCERPT_TOKENS
         )
-        found = {message.id: message for _, message in read}
-        pairs = ((hit, partners.get(hit, "")) for hit in hits if hit in found)
-        return [[found[each] for each in pair if each in found] for pair in pairs]
+        groups = []
+        for hit_id in hits:
+            if hit_id not in messages:
+                continue
+            group = [messages[hit_id]]
+            counterpart_id = counterparts.get(hit_id)
+            if counterpart_id in messages and counterpart_id not in recent:
+                group.append(messages[counterpart_id])
+            groups.append(group)
+        return groups
 
 
 def _is_shown(hit: Hit, recent: dict[str, ChatMessage]) -> bool:
-    """Of a very long recent message only the start is shown, and the rest can be recalled."""
+    """Whether the passage that matched is among the recent messages already."""
     message = recent.get(hit.id)
-    return bool(message and (not message.excerpt or hit.span[1] < len(message.text)))
+    if message is None:
+        return False
+    # Of a very long recent message only the start is shown, and the rest can be recalled.
+    _, passage_end = hit.span
+    return not message.excerpt or passage_end < len(message.text)
 
 
-def _partners(index: Index, allowed: Mask, ids: list[str]) -> Iterator[tuple[str, str]]:
-    """For each message, the one that it answers or else the one that answers it.
-
-    `caused_by` tells which. Where it doesn't, what follows a question is taken for its answer.
-    """
-    slots = (allowed & (index.numbers("tool") == 0)).nonzero()[0]
-    own, cause, asks = (index.numbers(name) for name in ("self", "cause", "asks"))
-    for each in ids:
-        slot = index.slots[each]
-        first, end = slots.searchsorted([slot, slot + 1]).tolist()
-        before = slots[max(first - _PARTNER_REACH, 0) : first]
-        after = slots[end : end + _PARTNER_REACH]
-        if cause[slot]:
-            partner = (own == cause[slot]).nonzero()[0]
-            partner = partner[allowed[partner]]
-        else:
-            partner = after[cause[after] == own[slot]]
-            if not len(partner):
-                partner = before[-1:] if len(before) and asks[before[-1]] else after[: asks[slot]]
-        if len(partner):
-            yield each, index.ids[partner[0]]
+def _counterparts(index: Index, allowed: Mask, ids: Iterable[str]) -> dict[str, str]:
+    """For each message that has one, the id of the message that it answers or that answers it."""
+    spoken = (allowed & (index.numbers("is_tool") == 0)).nonzero()[0]
+    counterparts = {}
+    for message_id in ids:
+        slot = _counterpart(index, allowed, spoken, index.slots[message_id])
+        if slot is not None:
+            counterparts[message_id] = index.ids[slot]
+    return counterparts
 
 
-def _alternate[T](one: list[T], other: list[T]) -> list[T]:
-    return [item for item in chain(*zip_longest(one, other)) if item is not None]
+def _counterpart(index: Index, allowed: Mask, spoken: Slots, slot: int) -> int | None:
+    """`spoken` is the slots of the allowed messages, without the notes of tool calls."""
+    id_hash = index.numbers("id_hash")
+    caused_by_hash = index.numbers("caused_by_hash")
+    if caused_by_hash[slot]:
+        causes = ((id_hash == caused_by_hash[slot]) & allowed).nonzero()[0]
+        return int(causes[0]) if len(causes) else None
+
+    earlier_end, later_start = spoken.searchsorted([slot, slot + 1]).tolist()
+    earlier = spoken[:earlier_end]
+    later = spoken[later_start : later_start + _MAX_MESSAGES_TO_REPLY]
+    replies = later[caused_by_hash[later] == id_hash[slot]]
+    if len(replies):
+        return int(replies[0])
+
+    # Nothing is linked by `caused_by`, so take what follows a question for its answer.
+    has_question = index.numbers("has_question")
+    if len(earlier) and has_question[earlier[-1]]:
+        return int(earlier[-1])
+    if len(later) and has_question[slot]:
+        return int(later[0])
+    return None
+
+
+def _interleave[T](first: list[T], second: list[T]) -> list[T]:
+    return [item for item in chain(*zip_longest(first, second)) if item is not None]

@@ -1,74 +1,98 @@
-"""What use and feedback do to memories. Neither changes an etag."""
+"""RecordUse and RecordFeedback. Each is one transaction, and neither changes a memory's etag."""
+
+from collections.abc import Iterable
 
 import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import Memory, RecordFeedbackRequest, RecordUseRequest
 from hivecorp_memory import graph
 from hivecorp_memory.access import Reader
-from hivecorp_memory.records import validation as fields
+from hivecorp_memory.dependencies import Dependencies
+from hivecorp_memory.records import validation
 from hivecorp_memory.records.memories import not_found
 from hivecorp_memory.search import shelving
-from hivecorp_memory.store import companies, links, memories, tables
-from hivecorp_runtime.api.request_ids import RequestIds
+from hivecorp_memory.store import companies, tables
+from hivecorp_memory.store import links as link_store
+from hivecorp_memory.store import memories as memory_store
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import InvalidArgument
 
-_LINKED_TOGETHER = 16  # the pairs grow with the square of this
+_MAX_LINKED_MEMORIES = 16  # the number of links grows with the square of this
 _MAX_COUNT = 2**31 - 1
-_LEARNED = ("use_count", "success_count", "failure_count", "vitality", "active_time")
+_USAGE_FIELDS = ("use_count", "success_count", "failure_count", "vitality", "active_time")
 
 
-def record(
-    conn: sa.Connection,
-    request_ids: RequestIds,
-    request: RecordUseRequest | RecordFeedbackRequest,
-    caller: Caller,
+def record_use(
+    conn: sa.Connection, deps: Dependencies, request: RecordUseRequest, caller: Caller
 ) -> None:
-    fields.some(request.memory_ids, "memory_ids")
-    success = _verdict(request) if isinstance(request, RecordFeedbackRequest) else None
-    if request_ids.replay(conn, caller, request) is not None:
+    validation.require_items(request.memory_ids, "memory_ids")
+    if deps.request_ids.replay(conn, caller, request) is not None:
         return
     companies.lock(conn, caller.company)
-    used = _still_there(conn, caller, list(dict.fromkeys(request.memory_ids)))
-    if success is not None:
-        _learn_links(conn, caller.company, used, success)
+    used = _readable_memories(conn, request.memory_ids, caller)
     for memory in used:
-        memory.use_count = min(memory.use_count + 1, _MAX_COUNT)
-        memory.success_count = min(memory.success_count + (success is True), _MAX_COUNT)
-        memory.failure_count = min(memory.failure_count + (success is False), _MAX_COUNT)
-        if success is not False:
-            memory.vitality = 1
-            memory.active_time.CopyFrom(fields.now())
-    memories.brief.update(conn, caller.company, used, _LEARNED)
-    request_ids.record(conn, caller, request, "")
+        memory.use_count = _incremented(memory.use_count)
+        _restore_vitality(memory)
+    memory_store.rows_without_text.update(conn, caller.company, used, _USAGE_FIELDS)
+    deps.request_ids.record(conn, caller, request, "")
 
 
-def _verdict(request: RecordFeedbackRequest) -> bool:
+def record_feedback(
+    conn: sa.Connection, deps: Dependencies, request: RecordFeedbackRequest, caller: Caller
+) -> None:
+    """A rating counts as a use, but only a good one keeps a memory from fading."""
+    validation.require_items(request.memory_ids, "memory_ids")
     if not request.HasField("success"):
         raise InvalidArgument(
             "success is not given; set it to true or false", reason="FIELD_REQUIRED"
         )
-    return request.success
+    if deps.request_ids.replay(conn, caller, request) is not None:
+        return
+    companies.lock(conn, caller.company)
+    rated = _readable_memories(conn, request.memory_ids, caller)
+    _learn_links(conn, caller.company, rated, request.success)
+    for memory in rated:
+        memory.use_count = _incremented(memory.use_count)
+        if request.success:
+            memory.success_count = _incremented(memory.success_count)
+            _restore_vitality(memory)
+        else:
+            memory.failure_count = _incremented(memory.failure_count)
+    memory_store.rows_without_text.update(conn, caller.company, rated, _USAGE_FIELDS)
+    deps.request_ids.record(conn, caller, request, "")
 
 
-def _still_there(conn: sa.Connection, caller: Caller, ids: list[str]) -> list[Memory]:
-    """Skips what was deleted or hidden since the turn, and refuses an id that never was."""
-    found, reader = memories.brief.get(conn, caller.company, ids), Reader.of(caller)
-    if missing := set(ids) - found.keys():
-        key = shelving.memories_key(caller.company)
-        if unknown := missing - tables.shelves.known(conn, key, missing):
+def _readable_memories(conn: sa.Connection, ids: Iterable[str], caller: Caller) -> list[Memory]:
+    """Skips the memories that were deleted or are hidden, and refuses an id that never existed."""
+    distinct_ids = list(dict.fromkeys(ids))
+    found = memory_store.rows_without_text.get(conn, caller.company, distinct_ids)
+    if missing := set(distinct_ids) - found.keys():
+        deleted = tables.shelves.known(conn, shelving.memories_key(caller.company), missing)
+        if unknown := missing - deleted:
             raise not_found(min(unknown))
-    return [found[each] for each in ids if each in found and reader.sees(found[each])]
+    reader = Reader.of(caller)
+    in_order = [found[memory_id] for memory_id in distinct_ids if memory_id in found]
+    return [memory for memory in in_order if reader.may_read(memory)]
 
 
-def _learn_links(conn: sa.Connection, company: str, used: list[Memory], success: bool) -> None:
+def _learn_links(conn: sa.Connection, company: str, rated: list[Memory], success: bool) -> None:
+    """Strengthens or weakens the links among memories that were rated together."""
     # Standing memories are in every turn, so being used with one says nothing.
-    together = [each for each in used if each.type not in memories.STANDING][:_LINKED_TOGETHER]
-    before = links.among(conn, company, {memory.id for memory in together})
-    after = graph.reinforce(together, before, success)
-    links.rows.update(conn, company, after[: len(before)], ["weight"])
-    new = after[len(before) :]
+    searched = [each for each in rated if each.type not in memory_store.STANDING_TYPES]
+    linked = searched[:_MAX_LINKED_MEMORIES]
+    existing = link_store.among(conn, company, {memory.id for memory in linked})
+    reweighted, new = graph.reinforce(linked, existing, success)
+    link_store.rows.update(conn, company, reweighted, ["weight"])
     for link in new:
         link.learned = True
-        link.create_time.CopyFrom(fields.now())
-    links.rows.insert(conn, company, new)
+        link.create_time.CopyFrom(validation.now())
+    link_store.rows.insert(conn, company, new)
+
+
+def _restore_vitality(memory: Memory) -> None:
+    memory.vitality = 1
+    memory.active_time.CopyFrom(validation.now())
+
+
+def _incremented(count: int) -> int:
+    return min(count + 1, _MAX_COUNT)

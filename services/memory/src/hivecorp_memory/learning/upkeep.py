@@ -1,24 +1,25 @@
-"""Upkeep: promoting, fading, archiving and pruning. It never deletes a memory.
+"""Upkeep promotes, fades and archives memories, and prunes weak learned links.
 
-The result depends on the time and the counts alone, so ten runs do no more than one.
+It never deletes a memory. The result depends only on the time and on the counts of uses and
+ratings, so running it again changes nothing.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
 import sqlalchemy as sa
 import structlog
 from prometheus_client import Counter
 
-from hive.memory.v1.memory_pb2 import ConsolidateResponse, Memory
+from hive.memory.v1.memory_pb2 import ConsolidateResponse, Link, Memory
 from hivecorp_memory import graph
+from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search import shelving
-from hivecorp_memory.settings import MemorySettings
-from hivecorp_memory.store import companies, links, memories, tables
+from hivecorp_memory.store import companies, tables
+from hivecorp_memory.store import links as link_store
+from hivecorp_memory.store import memories as memory_store
+from hivecorp_memory.store.rows import Cursor
 from hivecorp_runtime.db import sql
-from hivecorp_runtime.db.database import Database
 
 log = structlog.get_logger(__name__)
 
@@ -28,104 +29,146 @@ _FADING_TYPES = (Memory.LESSON, Memory.KNOWLEDGE)
 _HALF_LIVES = {Memory.L0: 1, Memory.L1: 2, Memory.L2: 4}  # times HIVE_FADE_DAYS
 _ARCHIVE_BELOW = 0.1
 _PRUNE_BELOW = 0.05  # a learned link's weight, times the vitality of its weaker end
-_REPORTED_IDS = 1000
-_DAY = 86_400_000_000
+_BATCH_SIZE = graph.MAX_CASCADE_MEMORIES
+_MAX_REPORTED_IDS = 1000
+_MICROSECONDS_PER_DAY = 86_400_000_000
 
 
 @dataclass(frozen=True)
-class _Run:
+class _UpkeepRun:
     company: str
     fade_days: float
-    storing: bool
+    dry_run: bool
     vitality: dict[str, float] = field(default_factory=dict)
-    """Of the memories seen so far, which a dry run can't read back."""
+    """Each memory's new vitality, by id. Pruning needs it, and a dry run doesn't store it."""
 
 
-async def run_due(database: Database, settings: MemorySettings) -> None:
-    """Runs the upkeep of each company that no replica has seen to lately."""
-    not_since = sql.from_now(-settings.upkeep_seconds)
-    while company := await database.write(companies.claim_for_upkeep, not_since):
-        await run(database, settings, company, storing=True)
+async def run_due(deps: Dependencies) -> None:
+    """Runs the upkeep of each company that has had none for HIVE_UPKEEP_SECONDS."""
+    last_run_before = sql.from_now(-deps.settings.upkeep_seconds)
+    while company := await deps.database.write(companies.claim_for_upkeep, last_run_before):
+        await run(deps, company, dry_run=False)
 
 
-async def run(
-    database: Database, settings: MemorySettings, company: str, *, storing: bool
-) -> ConsolidateResponse:
+async def run(deps: Dependencies, company: str, *, dry_run: bool) -> ConsolidateResponse:
     """Works in short transactions, so that the company's writes never wait for long."""
-    this, report = _Run(company, settings.fade_days, storing), ConsolidateResponse()
-    transaction = database.write if storing else database.read
-    counts = dict.fromkeys(("promoted", "demoted", "faded", "archived", "pruned"), 0)
-    for step in (_tend_memories, _prune_links):
-        after: Any = None
-        while True:
-            after, part = await transaction(step, this, after)
-            counts = {name: count + getattr(part, name) for name, count in counts.items()}
-            report.promoted_ids.extend(
-                part.promoted_ids[: _REPORTED_IDS - len(report.promoted_ids)]
-            )
-            report.archived_ids.extend(
-                part.archived_ids[: _REPORTED_IDS - len(report.archived_ids)]
-            )
-            if after is None:
-                break
-    for name, count in counts.items():
-        setattr(report, name, count)
-        CHANGES.labels(name).inc(count if storing else 0)
-    if storing and any(counts.values()):
-        log.info("upkeep done", company=company, **counts)
+    upkeep = _UpkeepRun(company, deps.settings.fade_days, dry_run)
+    transaction = deps.database.read if dry_run else deps.database.write
+    report = ConsolidateResponse()
+
+    position: int | None = 0
+    while position is not None:
+        batch_report, position = await transaction(_update_memories, upkeep, position)
+        _add_to_report(report, batch_report)
+
+    cursor: Cursor | None = None
+    while True:
+        pruned, cursor = await transaction(_prune_links, upkeep, cursor)
+        report.pruned += pruned
+        if cursor is None:
+            break
+
+    if not dry_run:
+        _publish(company, report)
     return report
 
 
-def _tend_memories(conn: sa.Connection, this: _Run, after: Any) -> tuple[Any, ConsolidateResponse]:
-    if this.storing:
-        companies.lock(conn, this.company)
-    found = memories.scan(conn, this.company, after or 0, archived=False, rows=memories.brief)
-    batch = list(islice(found, graph.CASCADE_BATCH))
-    tended, changed, report = [memory for _, memory in batch], [], ConsolidateResponse()
-    for memory, level in zip(tended, graph.levels(tended), strict=True):
+def _update_memories(
+    conn: sa.Connection, upkeep: _UpkeepRun, after: int
+) -> tuple[ConsolidateResponse, int | None]:
+    """Does one batch of memories. Returns what changed, and where to go on if there may be more."""
+    company = upkeep.company
+    if not upkeep.dry_run:
+        companies.lock(conn, company)
+    found = memory_store.scan(conn, company, after, with_archived=False, with_text=False)
+    batch = dict(islice(found, _BATCH_SIZE))  # by position
+    memories = list(batch.values())
+
+    report = ConsolidateResponse()
+    changed = []
+    for memory, level in zip(memories, graph.levels(memories), strict=True):
         old_level, old_vitality = memory.level, memory.vitality
         memory.level = level
-        freshness = _freshness(memory, this.fade_days)
-        memory.vitality = this.vitality[memory.id] = min(old_vitality, freshness)
-        memory.archived = freshness < _ARCHIVE_BELOW
-        report.demoted += level < old_level
-        report.faded += memory.vitality < old_vitality
+        vitality_by_age = _vitality_by_age(memory, upkeep.fade_days)
+        memory.vitality = min(old_vitality, vitality_by_age)
+        memory.archived = vitality_by_age < _ARCHIVE_BELOW
+        upkeep.vitality[memory.id] = memory.vitality
+
         if level > old_level:
+            report.promoted += 1
             report.promoted_ids.append(memory.id)
+        elif level < old_level:
+            report.demoted += 1
+        if memory.vitality < old_vitality:
+            report.faded += 1
         if memory.archived:
+            report.archived += 1
             report.archived_ids.append(memory.id)
-        if memory.archived or (level, memory.vitality) != (old_level, old_vitality):
+        if memory.archived or level != old_level or memory.vitality != old_vitality:
             changed.append(memory)
-    report.promoted, report.archived = len(report.promoted_ids), len(report.archived_ids)
-    if this.storing:
-        memories.brief.update(conn, this.company, changed, ["level", "vitality", "archived"])
-        tables.shelves.remove(conn, shelving.memories_key(this.company), report.archived_ids)
-    return _next(batch), report
+
+    if not upkeep.dry_run:
+        fields = ["level", "vitality", "archived"]
+        memory_store.rows_without_text.update(conn, company, changed, fields)
+        tables.shelves.remove(conn, shelving.memories_key(company), report.archived_ids)
+    if len(batch) < _BATCH_SIZE:
+        return report, None
+    return report, max(batch)
 
 
-def _freshness(memory: Memory, fade_days: float) -> float:
+def _vitality_by_age(memory: Memory, fade_days: float) -> float:
+    """1 when the memory was last active, and half as much after each half-life since."""
     if not fade_days or memory.type not in _FADING_TYPES or memory.level not in _HALF_LIVES:
         return 1
-    days = max(sql.now() - memory.active_time.ToMicroseconds(), 0) / _DAY
+    idle_days = max(sql.now() - memory.active_time.ToMicroseconds(), 0) / _MICROSECONDS_PER_DAY
+    half_life_days = fade_days * _HALF_LIVES[memory.level]
     # Rounded, or every run would rewrite every row.
-    return round(float(0.5 ** (days / (fade_days * _HALF_LIVES[memory.level]))), 2)
+    return round(float(0.5 ** (idle_days / half_life_days)), 2)
 
 
-def _prune_links(conn: sa.Connection, this: _Run, after: Any) -> tuple[Any, ConsolidateResponse]:
-    if this.storing:
-        companies.lock(conn, this.company)
-    found = links.scan(conn, this.company, after, learned_only=True)
-    batch = list(islice(found, graph.CASCADE_BATCH))
-    weak = [
-        link
-        for _, link in batch
-        if link.weight * min(this.vitality.get(end, 1) for end in (link.source_id, link.target_id))
-        < _PRUNE_BELOW
-    ]
-    if this.storing:
-        links.delete(conn, this.company, weak)
-    return _next(batch), ConsolidateResponse(pruned=len(weak))
+def _prune_links(
+    conn: sa.Connection, upkeep: _UpkeepRun, after: Cursor | None
+) -> tuple[int, Cursor | None]:
+    """Does one batch of links. Returns how many went, and where to go on if there may be more."""
+    if not upkeep.dry_run:
+        companies.lock(conn, upkeep.company)
+    found = link_store.scan(conn, upkeep.company, after, learned_only=True)
+    batch = list(islice(found, _BATCH_SIZE))
+    weak = [link for _, link in batch if _is_weak(link, upkeep.vitality)]
+    if not upkeep.dry_run:
+        link_store.delete(conn, upkeep.company, weak)
+    if len(batch) < _BATCH_SIZE:
+        return len(weak), None
+    last_cursor, _ = batch[-1]
+    return len(weak), last_cursor
 
 
-def _next(batch: Sequence[tuple[Any, object]]) -> Any:
-    return batch[-1][0] if len(batch) == graph.CASCADE_BATCH else None
+def _is_weak(link: Link, vitality: dict[str, float]) -> bool:
+    weaker_end = min(vitality.get(link.source_id, 1), vitality.get(link.target_id, 1))
+    return link.weight * weaker_end < _PRUNE_BELOW
+
+
+def _add_to_report(report: ConsolidateResponse, batch: ConsolidateResponse) -> None:
+    report.promoted += batch.promoted
+    report.demoted += batch.demoted
+    report.faded += batch.faded
+    report.archived += batch.archived
+    report.promoted_ids.extend(batch.promoted_ids)
+    report.archived_ids.extend(batch.archived_ids)
+    del report.promoted_ids[_MAX_REPORTED_IDS:]
+    del report.archived_ids[_MAX_REPORTED_IDS:]
+
+
+def _publish(company: str, report: ConsolidateResponse) -> None:
+    """Adds the changes to the metrics and the log."""
+    counts = {
+        "promoted": report.promoted,
+        "demoted": report.demoted,
+        "faded": report.faded,
+        "archived": report.archived,
+        "pruned": report.pruned,
+    }
+    for change, count in counts.items():
+        CHANGES.labels(change).inc(count)
+    if any(counts.values()):
+        log.info("upkeep done", company=company, **counts)

@@ -1,4 +1,4 @@
-"""Creating, changing and deleting memories. Each function is one transaction."""
+"""Creating, reading, changing and deleting memories. Each public function is one transaction."""
 
 from collections.abc import Sequence
 from itertools import batched
@@ -9,48 +9,47 @@ from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import Memory
 from hivecorp_memory import access
 from hivecorp_memory.access import Reader
-from hivecorp_memory.records import validation as fields
+from hivecorp_memory.dependencies import Dependencies
+from hivecorp_memory.records import validation
 from hivecorp_memory.search import shelving
-from hivecorp_memory.store import companies, links, tables
-from hivecorp_memory.store import memories as store
+from hivecorp_memory.store import companies, tables
+from hivecorp_memory.store import links as link_store
+from hivecorp_memory.store import memories as memory_store
 from hivecorp_runtime.api.paging import Page
-from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.api.updates import apply_update, check_etag
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import InvalidArgument, NotFound, quoted
-from hivecorp_search.shelves import Shelves
 
 _MUTABLE = ("type", "title", "content", "tags", "source", "roles", "room_id", "archived")
+_DELETED_AT_ONCE = 1000
 
 
 def create(
-    conn: sa.Connection,
-    shelves: Shelves,
-    request_ids: RequestIds,
-    request: pb.CreateMemoryRequest | pb.BatchCreateMemoriesRequest,
-    caller: Caller,
+    conn: sa.Connection, deps: Dependencies, request: pb.CreateMemoryRequest, caller: Caller
+) -> Memory:
+    new = _new_memory(request.memory, caller, "memory")
+    (stored,) = _store_once(conn, deps, request, caller, [new])
+    return stored
+
+
+def create_batch(
+    conn: sa.Connection, deps: Dependencies, request: pb.BatchCreateMemoriesRequest, caller: Caller
 ) -> list[Memory]:
-    if isinstance(request, pb.CreateMemoryRequest):
-        new = [_new(request.memory, caller, "memory")]
-    else:
-        fields.some(request.memories, "memories")
-        new = [_new(each, caller, f"memories[{n}]") for n, each in enumerate(request.memories)]
-    if (first := request_ids.replay(conn, caller, request)) is not None:
-        return [get(conn, caller, memory_id) for memory_id in first.split()]
-
-    companies.lock(conn, caller.company)
-    replaced = [_supersede(conn, caller, memory) for memory in new if memory.supersedes]
-    store.insert(conn, caller.company, new)
-    shelving.shelve(conn, shelves, caller.company, new + replaced)
-    request_ids.record(conn, caller, request, " ".join(memory.id for memory in new))
-    return new
+    validation.require_items(request.memories, "memories")
+    new = [
+        _new_memory(given, caller, f"memories[{number}]")
+        for number, given in enumerate(request.memories)
+    ]
+    return _store_once(conn, deps, request, caller, new)
 
 
-def get(conn: sa.Connection, caller: Caller, memory_id: str, name: str = "id") -> Memory:
-    memory = store.whole.get(conn, caller.company, [required(memory_id, name)]).get(memory_id)
-    if not memory or not Reader.of(caller).sees(memory):
+def get(conn: sa.Connection, memory_id: str, caller: Caller, *, field: str = "id") -> Memory:
+    """The memory, if the caller may read it. `field` is the request's name for the id."""
+    required(memory_id, field)
+    memory = memory_store.rows.find(conn, caller.company, memory_id)
+    if memory is None or not Reader.of(caller).may_read(memory):
         raise not_found(memory_id)
     return memory
 
@@ -65,51 +64,58 @@ def not_found(memory_id: str) -> NotFound:
 def list_page(
     conn: sa.Connection, request: pb.ListMemoriesRequest, caller: Caller
 ) -> pb.ListMemoriesResponse:
-    reader, page = Reader.of(caller, room_id=request.room_id), Page(request, caller, 0)
-    found = store.scan(
+    reader = Reader.of(caller, room_id=request.room_id)
+    page = Page(request, caller, 0)
+    found = memory_store.scan(
         conn,
         caller.company,
         page.after,
         types=request.types,
         tags=request.tags,
         room_id=request.room_id,
-        archived=request.show_archived,
+        with_archived=request.show_archived,
     )
-    items, token = page.fill((position, each) for position, each in found if reader.sees(each))
+    readable = ((position, memory) for position, memory in found if reader.may_read(memory))
+    items, token = page.fill(readable)
     return pb.ListMemoriesResponse(memories=items, next_page_token=token)
 
 
 def update(
-    conn: sa.Connection, shelves: Shelves, request: pb.UpdateMemoryRequest, caller: Caller
+    conn: sa.Connection, deps: Dependencies, request: pb.UpdateMemoryRequest, caller: Caller
 ) -> Memory:
-    memory = _for_change(conn, caller, request.memory.id, "memory.id")
+    memory = _lock_for_change(conn, request.memory.id, caller, field="memory.id")
     check_etag(request.memory.etag, memory.etag)
-    if "content" in apply_update(memory, request.memory, request.update_mask, _MUTABLE):
-        fields.refuse_excerpt(request.memory, "memory")
-    fields.check_memory(memory, "memory")
+    changed_fields = apply_update(memory, request.memory, request.update_mask, _MUTABLE)
+    if "content" in changed_fields:
+        validation.refuse_excerpt(request.memory, "memory")
+    validation.check_memory(memory, "memory")
+    memory.type = memory.type or Memory.KNOWLEDGE
     access.require_type(caller, memory)
     access.require_scope(caller, memory)
     _mark_edited(memory)
     if not memory.archived:
         memory.vitality = 1
         memory.active_time.CopyFrom(memory.update_time)
-    store.whole.update(conn, caller.company, [memory])
-    shelving.shelve(conn, shelves, caller.company, [memory])
+    memory_store.rows.update(conn, caller.company, [memory])
+    shelving.update_memories(conn, deps, caller.company, [memory])
     return memory
 
 
-def delete(conn: sa.Connection, caller: Caller, memory_id: str) -> None:
-    erase(conn, caller.company, [_for_change(conn, caller, memory_id, "id").id])
+def delete(conn: sa.Connection, memory_id: str, caller: Caller) -> None:
+    memory = _lock_for_change(conn, memory_id, caller, field="id")
+    delete_unchecked(conn, caller.company, [memory.id])
 
 
-def erase(conn: sa.Connection, company: str, ids: Sequence[str]) -> None:
-    for batch in batched(ids, 1000):
-        store.delete(conn, company, batch)
-        links.delete_touching(conn, company, batch)
+def delete_unchecked(conn: sa.Connection, company: str, ids: Sequence[str]) -> None:
+    """Deletes memories with their links and shelf items. Access must have been checked."""
+    for batch in batched(ids, _DELETED_AT_ONCE):
+        memory_store.delete(conn, company, batch)
+        link_store.delete_touching(conn, company, batch)
         tables.shelves.remove(conn, shelving.memories_key(company), batch)
 
 
-def _new(given: Memory, caller: Caller, where: str) -> Memory:
+def _new_memory(given: Memory, caller: Caller, path: str) -> Memory:
+    """A checked memory, made from those fields of `given` that a caller may set."""
     memory = Memory(
         id=sql.new_id("mem"),
         supersedes=given.supersedes,
@@ -118,21 +124,43 @@ def _new(given: Memory, caller: Caller, where: str) -> Memory:
     )
     access.require_scope(caller, memory)
     access.require_type(caller, memory)
-    return fields.complete_memory(memory, caller, where)
+    return validation.complete_memory(memory, caller, path)
 
 
-def _for_change(conn: sa.Connection, caller: Caller, memory_id: str, name: str) -> Memory:
+def _store_once(
+    conn: sa.Connection,
+    deps: Dependencies,
+    request: pb.CreateMemoryRequest | pb.BatchCreateMemoriesRequest,
+    caller: Caller,
+    new: list[Memory],
+) -> list[Memory]:
+    """Stores the memories or, if the request is a repeat, returns those that it stored before."""
+    earlier_ids = deps.request_ids.replay(conn, caller, request)
+    if earlier_ids is not None:
+        return [get(conn, memory_id, caller) for memory_id in earlier_ids.split()]
+
     companies.lock(conn, caller.company)
-    memory = get(conn, caller, memory_id, name)
+    superseded = [_archive_superseded(conn, memory, caller) for memory in new if memory.supersedes]
+    memory_store.insert(conn, caller.company, new)
+    shelving.update_memories(conn, deps, caller.company, new + superseded)
+    deps.request_ids.record(conn, caller, request, " ".join(memory.id for memory in new))
+    return new
+
+
+def _lock_for_change(conn: sa.Connection, memory_id: str, caller: Caller, *, field: str) -> Memory:
+    """Locks the company, and returns the memory if the caller may change it."""
+    companies.lock(conn, caller.company)
+    memory = get(conn, memory_id, caller, field=field)
     access.require_type(caller, memory)
     access.require_writer(caller, memory)
     return memory
 
 
-def _supersede(conn: sa.Connection, caller: Caller, heir: Memory) -> Memory:
-    old = get(conn, caller, heir.supersedes, "supersedes")
+def _archive_superseded(conn: sa.Connection, new: Memory, caller: Caller) -> Memory:
+    """Archives the memory that `new` supersedes, and returns it."""
+    old = get(conn, new.supersedes, caller, field="supersedes")
     access.require_type(caller, old)
-    if (old.room_id, access.audience(old.roles)) != (heir.room_id, access.audience(heir.roles)):
+    if old.room_id != new.room_id or access.audience(old.roles) != access.audience(new.roles):
         raise InvalidArgument(
             f"{quoted(old.id)} has another room_id or other roles, so some of its readers would be "
             "left with neither memory; give the new one the same",
@@ -140,10 +168,10 @@ def _supersede(conn: sa.Connection, caller: Caller, heir: Memory) -> Memory:
         )
     old.archived = True
     _mark_edited(old)
-    store.whole.update(conn, caller.company, [old], ["archived", "etag", "update_time"])
+    memory_store.rows.update(conn, caller.company, [old], ["archived", "etag", "update_time"])
     return old
 
 
 def _mark_edited(memory: Memory) -> None:
-    memory.etag = fields.new_etag()
-    memory.update_time.CopyFrom(fields.now())
+    memory.etag = validation.new_etag()
+    memory.update_time.CopyFrom(validation.now())

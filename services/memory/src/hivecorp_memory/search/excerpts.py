@@ -1,4 +1,4 @@
-"""Fitting texts into a prompt or a response: what they cost, and the part to show."""
+"""Fitting texts into a prompt or a response: what they cost, and which part to show."""
 
 from collections.abc import Sequence
 
@@ -7,65 +7,95 @@ from hivecorp_memory.search.shelving import content_offset
 from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
 from hivecorp_search.text import Span
 
-_MESSAGE_FRAME = 7  # the tokens of a date and of the punctuation around an author
-_MEMORY_FRAME = 5
+# The tokens that a prompt puts around an item, such as a date and punctuation.
+_MESSAGE_OVERHEAD = 7
+_MEMORY_OVERHEAD = 5
+_MAX_CHARACTERS_PER_TOKEN = 4
+_LONGEST_WORD = 30
 
 
 def tokens(text: str) -> int:
-    """A quarter of a token for an ASCII character, and one and a quarter for a Korean syllable."""
-    return (2 * len(text.encode()) - len(text) + 3) // 4
+    """An estimate: a quarter of a token for an ASCII character, 1.25 for a Korean syllable."""
+    extra_bytes = len(text.encode()) - len(text)
+    quarters = len(text) + 2 * extra_bytes
+    return (quarters + 3) // 4
 
 
 def cost(item: Memory | ChatMessage) -> int:
     """The tokens that the item takes in a prompt."""
     if isinstance(item, Memory):
-        return tokens(item.title) + tokens(item.content) + _MEMORY_FRAME
-    return tokens(item.author) + tokens(item.text) + _MESSAGE_FRAME
+        return tokens(item.title) + tokens(item.content) + _MEMORY_OVERHEAD
+    return tokens(item.author) + tokens(item.text) + _MESSAGE_OVERHEAD
 
 
 def body(item: Memory | ChatMessage) -> str:
     return item.content if isinstance(item, Memory) else item.text
 
 
-def cut[Item: (Memory, ChatMessage)](item: Item, span: Span, limit: int) -> Item:
-    """Cuts a text of more than `limit` tokens down to that many, around a span of the index."""
-    text = body(item)
-    if tokens(text) <= limit:
+def cut[Item: (Memory, ChatMessage)](item: Item, span: Span, max_tokens: int) -> Item:
+    """Cuts the item's body, in place, to `max_tokens` around a span of its indexed text."""
+    if tokens(body(item)) <= max_tokens:
         return item
-    offset = content_offset(item) if isinstance(item, Memory) else 0
-    start, end = (min(max(edge - offset, 0), len(text)) for edge in span)
-    width = limit * 4
-    while True:
-        # As much before the span as after it; but if the span itself is too long, its start.
-        first = max(min(start - max(width - (end - start), 0) // 2, len(text) - width), 0)
-        part = _whole_words(text, first, first + width, start, end)
-        if tokens(part) <= limit or width <= 1:
-            break
-        width = min(width * limit // tokens(part), width - 1)
-    setattr(item, "content" if isinstance(item, Memory) else "text", part)
+    start, end = span
+    if isinstance(item, Memory):
+        offset = content_offset(item)
+        item.content = _excerpt(item.content, start - offset, end - offset, max_tokens)
+    else:
+        item.text = _excerpt(item.text, start, end, max_tokens)
     item.excerpt = True
     return item
 
 
-def echo[Item: (Memory, ChatMessage)](stored: Sequence[Item]) -> Sequence[Item]:
-    """The items that a batch stored, with the largest emptied until all fit in a response."""
-    size = sum(item.ByteSize() for item in stored)
-    for item in sorted(stored, key=lambda item: -item.ByteSize()):
+def fit_in_response[Item: (Memory, ChatMessage)](items: Sequence[Item]) -> Sequence[Item]:
+    """Empties the largest of the items, in place, until all of them fit in one response."""
+    size = sum(item.ByteSize() for item in items)
+    for item in sorted(items, key=lambda item: item.ByteSize(), reverse=True):
         if size <= MAX_RESPONSE_BYTES:
             break
         size -= item.ByteSize()
-        for name in ("title", "content", "source", "tags", "text", "roles"):
-            if name in item.DESCRIPTOR.fields_by_name:
-                item.ClearField(name)  # type: ignore[arg-type]
+        if isinstance(item, Memory):
+            item.title = item.content = item.source = ""
+            item.ClearField("tags")
+        else:
+            item.text = ""
+        item.ClearField("roles")
         item.excerpt = True
         size += item.ByteSize()
-    return stored
+    return items
 
 
-def _whole_words(text: str, first: int, last: int, start: int, end: int) -> str:
-    """The text from first to last, less the broken words at its ends that are outside the span."""
-    if first > 0:
-        first = text.find(" ", first, min(first + 30, start)) + 1 or first
-    if last < len(text):
-        last = max(text.rfind(" ", max(last - 30, end), last), 0) or last
-    return f"{'…' if first else ''}{text[first:last].strip()}{'…' if last < len(text) else ''}"
+def _excerpt(text: str, start: int, end: int, max_tokens: int) -> str:
+    """A part of the text around start:end, which is narrowed until it fits."""
+    start = _clamp(start, len(text))
+    end = _clamp(end, len(text))
+    width = max_tokens * _MAX_CHARACTERS_PER_TOKEN
+    while True:
+        excerpt = _window(text, start, end, width)
+        if tokens(excerpt) <= max_tokens or width <= 1:
+            return excerpt
+        width = min(width * max_tokens // tokens(excerpt), width - 1)
+
+
+def _window(text: str, start: int, end: int, width: int) -> str:
+    """About `width` characters with start:end in the middle, or its beginning if it is wider."""
+    margin = max(width - (end - start), 0) // 2
+    left = _clamp(start - margin, len(text) - width)
+    right = left + width
+
+    # Drop the broken word at each edge, unless it is inside start:end.
+    if left > 0:
+        space = text.find(" ", left, min(left + _LONGEST_WORD, start))
+        if space != -1:
+            left = space + 1
+    if right < len(text):
+        space = text.rfind(" ", max(right - _LONGEST_WORD, end), right)
+        if space > 0:
+            right = space
+
+    prefix = "…" if left > 0 else ""
+    suffix = "…" if right < len(text) else ""
+    return prefix + text[left:right].strip() + suffix
+
+
+def _clamp(position: int, highest: int) -> int:
+    return max(min(position, highest), 0)

@@ -1,99 +1,122 @@
-"""Ranking memories: by words and meaning, then through links, and then by how they have served."""
+"""SearchMemories. Memories are ranked by words and meaning, then by links, then by ratings."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 import sqlalchemy as sa
 
-from hive.memory.v1.memory_pb2 import Link
+from hive.memory.v1.memory_pb2 import SearchMemoriesRequest, SearchMemoriesResponse
 from hivecorp_memory import graph
-from hivecorp_memory.search.hits import Hit
-from hivecorp_memory.store import links, memories
+from hivecorp_memory.access import Reader
+from hivecorp_memory.dependencies import Dependencies
+from hivecorp_memory.search import shelving
+from hivecorp_memory.search.activation import link_scores
+from hivecorp_memory.search.hits import RESULT_TOKENS, Hit, read_hits, result_limit
+from hivecorp_memory.store import memories as memory_store
+from hivecorp_runtime.api.paging import within_response
+from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_search.index import Index, Mask, Scores
-from hivecorp_search.scoring import Match, Query, match, relative_to_best, top
+from hivecorp_search.scoring import Query, match, relative_to_best, top
 
-WEIGHTS = {"words": 0.35, "passage": 0.25, "meaning": 0.4}
-_LINKS = 2.0
-"""With this, a link of weight 1 gives a memory that matches nothing half of its seed's score."""
-_RESONANCE = 0.2
-"""The most by which ratings and freshness change a score, from the worst to the best."""
+_WORDS_WEIGHT = 0.35
+_PASSAGE_WEIGHT = 0.25
+_MEANING_WEIGHT = 0.4
+_RESONANCE_RANGE = 0.2
+"""Ratings and freshness move a score by up to half of this share, up or down."""
+_EXTRA_CANDIDATES = 20
+"""How many are ranked beyond the limit, since resonance may lift one of them into it."""
 
-_SEEDS, _LINKS_PER_STEP = 5, 60
-_RESONATING = 20  # beyond the limit, for resonance to lift from
-_FAINT_MEANING = 0.15
-# To be relevant, a memory has this share of the best score, and either that much of the query's
-# words or that cosine.
-_RELEVANT_SHARE, _RELEVANT_COVERAGE, _RELEVANT_MEANING = 0.35, 0.12, 0.4
+_MIN_COSINE = 0.15  # to be returned without any of the query's words
+# To be relevant, a memory needs this share of the best score. It also needs this coverage of the
+# query's words, or this cosine, or a link to a memory that has either.
+_RELEVANT_SHARE = 0.35
+_RELEVANT_COVERAGE = 0.12
+_RELEVANT_COSINE = 0.4
 
 
-def rank(
+async def search_memories(
+    deps: Dependencies, request: SearchMemoriesRequest, caller: Caller
+) -> SearchMemoriesResponse:
+    reader = Reader.of(caller, request.role, request.room_id)
+    required(request.query, "query")
+    query = await Query.of(request.query, deps.shelves.embedder)
+    index = await deps.shelves.open(shelving.memories_key(caller.company))
+    limit = result_limit(request.limit)
+
+    def rank_and_read(conn: sa.Connection) -> SearchMemoriesResponse:
+        with index.lock:
+            allowed = allowed_memories(index, reader, request.room_id, request.types, request.tags)
+            hits = rank_memories(conn, caller.company, index, query, allowed, limit)
+        found = read_hits(conn, memory_store.rows, reader, request.room_id, hits, RESULT_TOKENS)
+        results = (
+            SearchMemoriesResponse.Result(
+                memory=memory, score=hit.score, signals=hit.signals if request.explain else None
+            )
+            for hit, memory in found
+        )
+        return SearchMemoriesResponse(
+            results=within_response(results), pending_embeddings=deps.shelves.pending(index)
+        )
+
+    return await deps.database.read(rank_and_read)
+
+
+def allowed_memories(
+    index: Index, reader: Reader, room_id: str, types: Sequence[int], tags: Sequence[str] = ()
+) -> Mask:
+    """The readable memories of the company and the room that have one type and all the tags."""
+    allowed = reader.mask(index) & index.with_label("room", {"", room_id})
+    if types:
+        allowed &= index.with_label("type", {str(each) for each in types})
+    for tag in tags:
+        allowed &= index.with_label("tag", [tag])
+    return allowed
+
+
+def rank_memories(
     conn: sa.Connection, company: str, index: Index, query: Query, allowed: Mask, limit: int
 ) -> list[Hit]:
     if not allowed.any():
         return []
-    found = match(index, query, allowed)
-    signals = {name: WEIGHTS[name] * values for name, values in matching(found).items()}
-    direct: Scores = np.sum(list(signals.values()), axis=0)
-    matched = (found.words > 0) | (found.meaning >= _FAINT_MEANING)
-    relevant = (found.coverage >= _RELEVANT_COVERAGE) | (found.meaning >= _RELEVANT_MEANING)
+    matched = match(index, query, allowed)
+    signals = {
+        "words": _WORDS_WEIGHT * relative_to_best(matched.words),
+        "passage": _PASSAGE_WEIGHT * relative_to_best(matched.passage),
+        "meaning": _MEANING_WEIGHT * np.maximum(matched.meaning, 0),
+    }
+    own_scores: Scores = np.sum(list(signals.values()), axis=0)
+    matches = (matched.words > 0) | (matched.meaning >= _MIN_COSINE)
+    matches_well = (matched.coverage >= _RELEVANT_COVERAGE) | (matched.meaning >= _RELEVANT_COSINE)
 
-    signals["links"] = _activation(conn, company, index, direct, matched & relevant, allowed)
-    scores = direct + signals["links"]
+    signals["links"] = link_scores(conn, company, index, own_scores, matches_well, allowed)
     linked = signals["links"] > 0
-    relevant = (relevant | linked) & (scores >= _RELEVANT_SHARE * scores.max(initial=0))
-    slots = top(scores, matched | linked, limit + _RESONATING).tolist()
+    scores = own_scores + signals["links"]
+    near_the_best = scores >= _RELEVANT_SHARE * scores.max(initial=0)
+    relevant = (matches_well | linked) & near_the_best
+    slots = top(scores, matches | linked, limit + _EXTRA_CANDIDATES).tolist()
 
-    stored = memories.brief.get(conn, company, [index.ids[slot] for slot in slots])
-    # The end of the hour, so that a repeated search gives the same scores.
-    now = math.ceil(time.time() / 3600) * 3600
+    stored = memory_store.rows_without_text.get(conn, company, [index.ids[slot] for slot in slots])
+    # Freshness is measured at the end of the hour, so that a repeated search gives the same scores.
+    end_of_hour = math.ceil(time.time() / 3600) * 3600
     hits = []
     for slot in slots:
-        if memory := stored.get(index.ids[slot]):
-            parts = {name: float(values[slot]) for name, values in signals.items()}
-            resonance = _RESONANCE * (graph.resonance(memory, now) - 0.5)
-            parts["resonance"] = float(scores[slot]) * resonance
-            span = found.best_span(index, slot)
-            hits.append(Hit(memory.id, sum(parts.values()), parts, span, bool(relevant[slot])))
-    return sorted(hits, key=lambda hit: -hit.score)[:limit]
-
-
-def matching(found: Match) -> dict[str, Scores]:
-    return {
-        "words": relative_to_best(found.words),
-        "passage": relative_to_best(found.passage),
-        "meaning": np.maximum(found.meaning, 0),
-    }
-
-
-def _activation(
-    conn: sa.Connection, company: str, index: Index, direct: Scores, seeding: Mask, allowed: Mask
-) -> Scores:
-    """What spreads from the best matches. It never lifts a memory above the very best."""
-
-    def is_allowed(memory_id: str) -> bool:
-        return memory_id in index.slots and bool(allowed[index.slots[memory_id]])
-
-    seeds = {index.ids[slot]: float(direct[slot]) for slot in top(direct, seeding, _SEEDS).tolist()}
-    gained = np.zeros_like(direct)
-    if nearby := _links_near(conn, company, set(seeds), is_allowed):
-        best = max(seeds.values())
-        for memory_id, activation in graph.spread(seeds, nearby).items():
-            slot = index.slots[memory_id]
-            gained[slot] = min(_LINKS * activation / best, 0.9) * max(best - direct[slot], 0)
-    return gained
-
-
-def _links_near(
-    conn: sa.Connection, company: str, seeds: set[str], is_allowed: Callable[[str], bool]
-) -> list[Link]:
-    nearby: dict[tuple[str, str, int], Link] = {}
-    frontier = seeds
-    for _ in range(2):
-        if frontier:
-            for link in links.strongest(conn, company, frontier, _LINKS_PER_STEP):
-                if is_allowed(link.source_id) and is_allowed(link.target_id):
-                    nearby[links.key(link)] = link
-            frontier = {end for key in nearby for end in key[:2]} - seeds
-    return list(nearby.values())
+        memory = stored.get(index.ids[slot])
+        if memory is None:
+            continue  # it was deleted after the index was read
+        parts = {name: float(values[slot]) for name, values in signals.items()}
+        adjustment = _RESONANCE_RANGE * (graph.resonance(memory, end_of_hour) - 0.5)
+        parts["resonance"] = float(scores[slot]) * adjustment
+        hits.append(
+            Hit(
+                id=memory.id,
+                score=sum(parts.values()),
+                signals=parts,
+                span=matched.best_span(index, slot),
+                relevant=bool(relevant[slot]),
+            )
+        )
+    hits.sort(key=lambda hit: hit.score, reverse=True)
+    return hits[:limit]

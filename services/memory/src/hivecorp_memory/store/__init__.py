@@ -1,1 +1,5 @@
-"""The SQL of the memory service. Every function takes the company, or a row that names it."""
+"""The memory service's tables and its SQL."""
+
+from pathlib import Path
+
+MIGRATIONS = Path(__file__).with_name("migrations")

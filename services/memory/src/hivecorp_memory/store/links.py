@@ -1,65 +1,90 @@
 """The rows of links. Writers hold `companies.lock`."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import Link
-from hivecorp_memory.store.rows import Rows
+from hivecorp_memory.store.rows import Cursor, Rows
 from hivecorp_memory.store.tables import links
+from hivecorp_runtime.db import sql
 
 rows = Rows(links, Link)
 
-_c = links.c
-_KEY = (_c.source_id, _c.target_id, _c.kind)
-_IDS = sa.bindparam("ids", expanding=True, type_=_c.source_id.type)
+_KEY = (links.c.source_id, links.c.target_id, links.c.kind)
+_IDS = sa.bindparam("ids", expanding=True, type_=links.c.source_id.type)
+_FROM_IDS = rows.select.where(links.c.source_id.in_(_IDS)).order_by(*_KEY)
 # Two selects, so that each uses its index.
 _STRONGEST = (
-    sa.union(*(rows.select.where(end.in_(_IDS), _c.weight > 0) for end in _KEY[:2]))
+    sa.union(
+        rows.select.where(links.c.source_id.in_(_IDS), links.c.weight > 0),
+        rows.select.where(links.c.target_id.in_(_IDS), links.c.weight > 0),
+    )
     .order_by(sa.desc("weight"), "source_id", "target_id", "kind")
     .limit(sa.bindparam("limit"))
 )
+_DELETE = links.delete().where(sql.matching(links, "company", "source_id", "target_id", "kind"))
 
 
-def key(link: Link) -> tuple[str, str, int]:
-    return link.source_id, link.target_id, link.kind
+class LinkKey(NamedTuple):
+    source_id: str
+    target_id: str
+    kind: int
+
+
+def key(link: Link) -> LinkKey:
+    return LinkKey(link.source_id, link.target_id, link.kind)
+
+
+def ends(some_links: Iterable[Link]) -> set[str]:
+    """The ids of the memories that the links join."""
+    return {end for link in some_links for end in (link.source_id, link.target_id)}
 
 
 def among(conn: sa.Connection, company: str, ids: Collection[str]) -> list[Link]:
     """The links that have both ends among the ids."""
-    query = rows.select.where(_c.source_id.in_(ids)).order_by(*_KEY)
-    found = conn.execute(query, {"company": company})
-    return [rows.read(row) for row in found if row.target_id in ids]
+    outgoing = rows.fetch(conn, company, _FROM_IDS, ids=list(ids))
+    return [link for link in outgoing if link.target_id in ids]
 
 
 def strongest(conn: sa.Connection, company: str, ids: Collection[str], limit: int) -> list[Link]:
     """The heaviest links that have an end among the ids."""
-    found = conn.execute(_STRONGEST, {"company": company, "ids": list(ids), "limit": limit})
-    return [rows.read(row) for row in found]
+    return list(rows.fetch(conn, company, _STRONGEST, ids=list(ids), limit=limit))
 
 
 def scan(
     conn: sa.Connection,
     company: str,
-    after: Sequence[Any] | None = None,
+    after: Cursor | None,
     *,
     memory_id: str = "",
     learned_only: bool = False,
-) -> Iterator[tuple[Sequence[Any], Link]]:
-    conditions: list[sa.ColumnElement[bool]] = [_c.learned] if learned_only else []
+) -> Iterator[tuple[Cursor, Link]]:
+    """The links after a cursor, each with its own. `memory_id` keeps those from or to a memory."""
+    conditions: list[sa.ColumnElement[bool]] = []
+    if learned_only:
+        conditions.append(links.c.learned)
     if memory_id:
-        conditions.append((_c.source_id == memory_id) | (_c.target_id == memory_id))
-    return rows.scan(conn, company, *conditions, by=_KEY, after=after)
+        conditions.append((links.c.source_id == memory_id) | (links.c.target_id == memory_id))
+    return rows.scan(conn, company, *conditions, order_by=_KEY, after=after)
 
 
-def delete(conn: sa.Connection, company: str, gone: Sequence[Link]) -> None:
-    same = (column == sa.bindparam(column.name) for column in _KEY)
-    if gone:
-        keys = [rows.values(link, [column.name for column in _KEY]) for link in gone]
-        conn.execute(links.delete().where(_c.company == company, *same), keys)
+def delete(conn: sa.Connection, company: str, unwanted: Sequence[Link]) -> None:
+    keys = [
+        {
+            "is_company": company,
+            "is_source_id": link.source_id,
+            "is_target_id": link.target_id,
+            "is_kind": link.kind,
+        }
+        for link in unwanted
+    ]
+    if keys:
+        conn.execute(_DELETE, keys)
 
 
 def delete_touching(conn: sa.Connection, company: str, ids: Collection[str]) -> None:
-    for end in _KEY[:2]:
-        conn.execute(links.delete().where(_c.company == company, end.in_(ids)))
+    """Deletes the links from and to the memories."""
+    for end in (links.c.source_id, links.c.target_id):
+        conn.execute(links.delete().where(links.c.company == company, end.in_(ids)))

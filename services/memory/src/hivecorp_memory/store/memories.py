@@ -6,46 +6,57 @@ from collections.abc import Collection, Iterator, Sequence
 import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import Memory
-from hivecorp_memory.store.rows import Rows
+from hivecorp_memory.store.rows import RowsById
 from hivecorp_memory.store.tables import memories
 
-STANDING = (Memory.RULE, Memory.CULTURE, Memory.PREFERENCE)
-"""In the order in which they get a context's budget."""
+STANDING_TYPES = (Memory.RULE, Memory.CULTURE, Memory.PREFERENCE)
+"""The types that are in every context, in the order in which they get its budget."""
 
-whole = Rows(memories, Memory)
-brief = Rows(memories, Memory, without=("title", "content", "source", "tags"))
+rows = RowsById(memories, Memory, without=["position"])
+rows_without_text = RowsById(
+    memories, Memory, without=["position", "title", "content", "source", "tags"]
+)
 """Enough for checking access, ranking and upkeep."""
 
-_c = memories.c
-_STANDING = whole.select.add_columns(_c.position).where(
-    _c.room_id.in_([sa.literal_column("''"), sa.bindparam("room_id", type_=_c.room_id.type)]),
-    _c.type.in_([sa.literal_column(str(kind)) for kind in STANDING]),
-    ~_c.archived,
-)
+_COMPANY_WIDE = sa.literal_column("''", sa.Text)
+_ROOM_ID = sa.bindparam("room_id", type_=memories.c.room_id.type)
+_TYPE_ORDER = {memory_type: place for place, memory_type in enumerate(STANDING_TYPES)}
+# SQLite would walk all of a company's memories to satisfy an ORDER BY on `position` alone. No index
+# gives this order, so it finds the few rows by room and type, and sorts them.
+_STANDING = rows.select.where(
+    memories.c.room_id.in_([_COMPANY_WIDE, _ROOM_ID]),
+    memories.c.type.in_([sa.literal_column(str(each)) for each in STANDING_TYPES]),
+    ~memories.c.archived,
+).order_by(sa.case(_TYPE_ORDER, value=memories.c.type), memories.c.position)
 
 
 def insert(conn: sa.Connection, company: str, new: Sequence[Memory]) -> None:
-    last = conn.scalar(sa.select(sa.func.max(_c.position)).where(_c.company == company)) or 0
-    rows = [
-        whole.values(memory) | {"company": company, "position": position}
-        for position, memory in enumerate(new, last + 1)
+    """Stores the memories at the company's next positions."""
+    if not new:
+        return
+    highest = sa.select(sa.func.max(memories.c.position)).where(memories.c.company == company)
+    last_position = conn.scalar(highest) or 0
+    new_rows = [
+        rows.to_row(company, memory) | {"position": position}
+        for position, memory in enumerate(new, last_position + 1)
     ]
-    if rows:
-        conn.execute(memories.insert(), rows)
+    conn.execute(memories.insert(), new_rows)
 
 
 def delete(conn: sa.Connection, company: str, ids: Collection[str]) -> None:
-    conn.execute(memories.delete().where(_c.company == company, _c.id.in_(ids)))
+    conn.execute(memories.delete().where(memories.c.company == company, memories.c.id.in_(ids)))
 
 
 def ids_in_room(conn: sa.Connection, company: str, room_id: str) -> Sequence[str]:
-    return conn.scalars(sa.select(_c.id).where(_c.company == company, _c.room_id == room_id)).all()
+    query = sa.select(memories.c.id).where(
+        memories.c.company == company, memories.c.room_id == room_id
+    )
+    return conn.scalars(query).all()
 
 
-def standing(conn: sa.Connection, company: str, room_id: str) -> list[Memory]:
-    # Sorted here: given an ORDER BY, SQLite walks all of the company's memories to avoid a sort.
-    rows = conn.execute(_STANDING, {"company": company, "room_id": room_id}).all()
-    return [whole.read(row) for row in sorted(rows, key=lambda r: (STANDING.index(r.type), r[-1]))]
+def standing(conn: sa.Connection, company: str, room_id: str) -> Iterator[Memory]:
+    """The company's and the room's standing memories, by type and then oldest first."""
+    return rows.fetch(conn, company, _STANDING, room_id=room_id)
 
 
 def scan(
@@ -56,19 +67,22 @@ def scan(
     types: Collection[int] = (),
     tags: Collection[str] = (),
     room_id: str = "",
-    archived: bool = True,
-    rows: Rows[Memory] = whole,
+    with_archived: bool = True,
+    with_text: bool = True,
 ) -> Iterator[tuple[int, Memory]]:
-    """The memories after a position, each with its own."""
-    conditions = [] if archived else [~_c.archived]
+    """The memories after a position, each with its own position."""
+    conditions = []
+    if not with_archived:
+        conditions.append(~memories.c.archived)
     if types:
-        conditions.append(_c.type.in_(set(types)))
+        conditions.append(memories.c.type.in_(set(types)))
     if room_id:
-        conditions.append(_c.room_id == room_id)
-    if tags:  # only narrows the scan, as LIKE ignores case on SQLite
-        conditions.append(_c.tags.contains(json.dumps(min(tags)), autoescape=True))
-    for (position,), memory in rows.scan(
-        conn, company, *conditions, by=[_c.position], after=[after]
-    ):
+        conditions.append(memories.c.room_id == room_id)
+    if tags:
+        # LIKE ignores case on SQLite, so one tag narrows the scan and all are checked below.
+        conditions.append(memories.c.tags.contains(json.dumps(min(tags)), autoescape=True))
+    source = rows if with_text else rows_without_text
+    found = source.scan(conn, company, *conditions, order_by=[memories.c.position], after=[after])
+    for (position,), memory in found:
         if set(tags) <= set(memory.tags):
-            yield position, memory
+            yield int(position), memory

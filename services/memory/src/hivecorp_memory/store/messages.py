@@ -1,36 +1,31 @@
-"""The rows of rooms and their messages. Writers hold the room's lock."""
+"""The rows of messages. Writers hold `rooms.lock`."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from hive.memory.v1.memory_pb2 import ChatMessage, Room
-from hivecorp_memory.store import tables
-from hivecorp_memory.store.rows import ROWS_AT_ONCE, Rows
-from hivecorp_runtime.db import sql
+from hive.memory.v1.memory_pb2 import ChatMessage
+from hivecorp_memory.store.rows import ROWS_AT_ONCE, Cursor, RowsById
+from hivecorp_memory.store.tables import messages
 
-whole = Rows(tables.messages, ChatMessage)
-brief = Rows(tables.messages, ChatMessage, without=("text",))
-rooms = Rows(tables.rooms, Room)
+rows = RowsById(messages, ChatMessage)
+rows_without_text = RowsById(messages, ChatMessage, without=["text"])
 
-_c = tables.messages.c
-_BETWEEN = whole.select.where(
-    _c.room_id == sa.bindparam("room_id"),
-    _c.sequence > sa.bindparam("after"),
-    _c.sequence < sa.bindparam("before"),
-).limit(sa.bindparam("most"))
-_OLDEST_FIRST, _NEWEST_FIRST = (_BETWEEN.order_by(by) for by in (_c.sequence, _c.sequence.desc()))
-_LAST_SEQUENCE = 2**63 - 1
-
-
-def lock_room(conn: sa.Connection, company: str, room_id: str) -> Room | None:
-    sql.lock(conn, "room", company, room_id)
-    return rooms.get(conn, company, [room_id]).get(room_id)
+_BETWEEN = rows.select.where(
+    messages.c.room_id == sa.bindparam("room_id"),
+    messages.c.sequence > sa.bindparam("after"),
+    messages.c.sequence < sa.bindparam("before"),
+).limit(sa.bindparam("limit"))
+_OLDEST_FIRST = _BETWEEN.order_by(messages.c.sequence)
+_NEWEST_FIRST = _BETWEEN.order_by(messages.c.sequence.desc())
+_ABOVE_ANY_SEQUENCE = 2**63 - 1
 
 
 def highest_sequence(conn: sa.Connection, company: str, room_id: str) -> int:
-    query = sa.select(sa.func.max(_c.sequence)).where(_c.company == company, _c.room_id == room_id)
+    """0 if the room has no message."""
+    query = sa.select(sa.func.max(messages.c.sequence)).where(
+        messages.c.company == company, messages.c.room_id == room_id
+    )
     return conn.scalar(query) or 0
 
 
@@ -41,43 +36,46 @@ def scan_room(
     *,
     after: int = 0,
     before: int = 0,
-    backwards: bool = False,
-    likely: int = ROWS_AT_ONCE,
+    newest_first: bool = False,
+    expected: int = ROWS_AT_ONCE,
 ) -> Iterator[ChatMessage]:
-    """The room's messages between two sequences, of which 0 is no limit, read as they are needed.
+    """The room's messages between two sequences, read in chunks. 0 means no limit.
 
-    `likely` is how many the caller expects to take.
+    `expected` is how many the caller is likely to take, and keeps the first chunk small.
     """
-    query, edge = (_NEWEST_FIRST, "before") if backwards else (_OLDEST_FIRST, "after")
-    where = {"company": company, "room_id": room_id, "after": after}
-    where["before"] = before or _LAST_SEQUENCE
-    most = min(likely, ROWS_AT_ONCE)
+    query = _NEWEST_FIRST if newest_first else _OLDEST_FIRST
+    before = before or _ABOVE_ANY_SEQUENCE
+    limit = min(expected, ROWS_AT_ONCE)
     while True:
-        rows = conn.execute(query, where | {"most": most}).all()
-        yield from map(whole.read, rows)
-        if len(rows) < most:
+        count = 0
+        for message in rows.fetch(
+            conn, company, query, room_id=room_id, after=after, before=before, limit=limit
+        ):
+            count += 1
+            if newest_first:
+                before = message.sequence
+            else:
+                after = message.sequence
+            yield message
+        if count < limit:
             return
-        where[edge], most = rows[-1].sequence, ROWS_AT_ONCE
+        limit = ROWS_AT_ONCE
 
 
 def scan(
-    conn: sa.Connection, company: str, after: Sequence[Any] | None
-) -> Iterator[tuple[Sequence[Any], ChatMessage]]:
-    return whole.scan(conn, company, by=[_c.room_id, _c.sequence], after=after)
-
-
-def scan_rooms(
-    conn: sa.Connection, company: str, after: Sequence[Any] | None
-) -> Iterator[tuple[Sequence[Any], Room]]:
-    return rooms.scan(conn, company, by=[tables.rooms.c.id], after=after)
+    conn: sa.Connection, company: str, after: Cursor | None
+) -> Iterator[tuple[Cursor, ChatMessage]]:
+    """The messages of every room after a cursor, each with its own."""
+    return rows.scan(conn, company, order_by=[messages.c.room_id, messages.c.sequence], after=after)
 
 
 def delete(conn: sa.Connection, company: str, message_id: str) -> bool:
-    gone = tables.messages.delete().where(_c.company == company, _c.id == message_id)
-    return bool(conn.execute(gone).rowcount)
+    """Returns whether there was such a message."""
+    statement = messages.delete().where(messages.c.company == company, messages.c.id == message_id)
+    return bool(conn.execute(statement).rowcount)
 
 
-def delete_room(conn: sa.Connection, company: str, room_id: str) -> None:
-    conn.execute(tables.messages.delete().where(_c.company == company, _c.room_id == room_id))
-    room = tables.rooms.c
-    conn.execute(tables.rooms.delete().where(room.company == company, room.id == room_id))
+def delete_in_room(conn: sa.Connection, company: str, room_id: str) -> None:
+    conn.execute(
+        messages.delete().where(messages.c.company == company, messages.c.room_id == room_id)
+    )

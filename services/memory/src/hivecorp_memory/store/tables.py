@@ -1,14 +1,10 @@
 """The tables. A column has the name of its proto field, and times are microseconds."""
 
-from pathlib import Path
-
 import sqlalchemy as sa
 
 from hivecorp_runtime.api.request_ids import request_ids_table
 from hivecorp_runtime.db.sql import Text
 from hivecorp_search.store import shelf_tables
-
-MIGRATIONS = Path(__file__).with_name("migrations")
 
 metadata = sa.MetaData()
 request_ids = request_ids_table(metadata)
@@ -27,7 +23,7 @@ memories = sa.Table(
     metadata,
     sa.Column("company", Text, primary_key=True),
     sa.Column("id", Text, primary_key=True),
-    # The order of storing, which neither an importer's ids nor its times follow.
+    # Counts up as memories are stored. Ids and times can't give that order: an import sets both.
     sa.Column("position", sa.BigInteger, nullable=False),
     sa.Column("type", sa.Integer, nullable=False),
     sa.Column("room_id", Text, nullable=False),

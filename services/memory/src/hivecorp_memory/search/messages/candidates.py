@@ -1,4 +1,8 @@
-"""The stretch of a room that is ranked for one query, with each message's neighbours."""
+"""Choosing the messages to rank for a query, and the values that their signals share.
+
+A *burst* is a run of messages with no long pause between them, and of a limited length. A message's
+*neighbours* are those near it in the same burst.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,157 +10,218 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from hivecorp_memory.search.messages.question import Question
+from hivecorp_memory.search.messages.query import MessageQuery
+from hivecorp_search.embedder import Vectors
 from hivecorp_search.index import Index, Mask, Scores, Slots
-from hivecorp_search.scoring import FoundTerm, Match, relative_to_best, top
+from hivecorp_search.scoring import FoundTerm, Match, Query, match, relative_to_best, top
 
 _PAUSE_SECONDS = 1800
 _LONGEST_BURST = 48
-_WHOLE_ROOM = 1000
-"""In a room with more messages, only the bursts around the likeliest are ranked."""
-_LIKELIEST = 60
-_MOST_TERMS = 48
-_DOCUMENT_TERMS = 120
+# In a room with more messages than this, only the bursts of the best rough matches are ranked.
+_LARGE_ROOM = 1000
+_ROUGH_MATCHES = 60
+_MAX_TERMS = 48
+_DOCUMENT_TERMS = 120  # the length at which a message is half a remark and half a document
+_SECONDS_PER_DAY = 86_400
 
 
 @dataclass(frozen=True)
-class Talk:
-    """Its arrays have one value for each of `slots`, in the order in which they were said."""
+class Candidates:
+    """The messages to rank, oldest first.
+
+    An array has one value for each message, unless its docstring says otherwise.
+    """
 
     index: Index
-    asked: Question
-    found: Match
-    has_vector: bool
+    query: MessageQuery
+    matched: Match
+    """The scores of the whole index, by slot."""
+    query_has_vector: bool
     slots: Slots
     after_pause: Mask
-    opens_burst: Mask
-    """A burst is talk without a long pause, and of a bounded length."""
+    starts_burst: Mask
 
     @cached_property
     def burst(self) -> Slots:
-        return self.opens_burst.cumsum() - 1
+        """The number of its burst."""
+        return self.starts_burst.cumsum() - 1
 
     @cached_property
     def burst_starts(self) -> Slots:
-        return self.opens_burst.nonzero()[0]
+        """For each burst, the place of its first message."""
+        return self.starts_burst.nonzero()[0]
 
     @cached_property
     def words(self) -> Scores:
-        return relative_to_best(self.found.words[self.slots])
+        """BM25, relative to the best candidate's."""
+        return relative_to_best(self.matched.words[self.slots])
 
     @cached_property
     def terms(self) -> list[FoundTerm]:
-        """The rarest of the query's terms that the room has."""
-        return sorted(self.found.terms, key=lambda term: -term[0])[:_MOST_TERMS]
+        """The heaviest of the query's terms that the room has."""
+        heaviest_first = sorted(self.matched.terms, key=lambda term: term.weight, reverse=True)
+        return heaviest_first[:_MAX_TERMS]
 
     @cached_property
     def has_term(self) -> Scores:
         """A row for each of `terms`, with 1 for the messages that have it."""
         rows = np.zeros((len(self.terms), len(self.index.ids)), np.bool_)
-        for row, (_, slots) in zip(rows, self.terms, strict=True):
-            row[slots] = True
+        for row, term in zip(rows, self.terms, strict=True):
+            row[term.slots] = True
         return rows[:, self.slots].astype(np.float32)
 
     @cached_property
-    def rarity(self) -> Scores:
-        """Of each row of `has_term`. They add up to 1."""
-        rarity = np.array([rarity for rarity, _ in self.terms], np.float32)
-        return rarity / max(float(rarity.sum()), 1e-9)
+    def term_shares(self) -> Scores:
+        """For each of `terms`, its share of their total weight."""
+        weights = np.array([term.weight for term in self.terms], np.float32)
+        return weights / max(float(weights.sum()), 1e-9)
+
+    @property
+    def passages(self) -> Slots:
+        """The passages of all the messages, in order. A short message's are its sentences."""
+        return self._passages_and_starts[0]
+
+    @property
+    def passage_starts(self) -> Slots:
+        """Where in `passages` its own begin."""
+        return self._passages_and_starts[1]
 
     @cached_property
-    def sentences(self) -> tuple[Slots, Slots]:
+    def _passages_and_starts(self) -> tuple[Slots, Slots]:
         return self.index.passages_in(self.slots)
 
     @cached_property
-    def cosines(self) -> Scores:
-        """For each of `sentences`. Where a vector is missing, words stand in for it."""
-        passages, _ = self.sentences
-        owners = self.index.owners[passages]
-        known = self.index.embedded[owners] & self.has_vector
-        stand_in = 0.1 + 0.6 * self.found.coverage[owners]
-        return np.where(known, self.found.passage_meaning[passages], stand_in).astype(np.float32)
+    def passage_cosines(self) -> Scores:
+        """For each of `passages`. Where a vector is missing, the cosine is guessed from words."""
+        owners = self.index.owners[self.passages]
+        has_cosine = self.index.embedded[owners] & self.query_has_vector
+        cosines = self.matched.passage_meaning[self.passages]
+        guesses = 0.1 + 0.6 * self.matched.coverage[owners]
+        return np.where(has_cosine, cosines, guesses).astype(np.float32)
+
+    @cached_property
+    def passage_is_question(self) -> Mask:
+        """For each of `passages`."""
+        return self.index.questions[self.passages]
 
     @cached_property
     def meaning(self) -> Scores:
-        return self.best_sentence(self.cosines)
+        """The cosine of its closest passage."""
+        return self.best_of_passages(self.passage_cosines)
 
     @cached_property
-    def is_question(self) -> Mask:
-        """For each of `sentences`."""
-        return self.index.questions[self.sentences[0]]
+    def shortness(self) -> Scores:
+        """Near 1 for a remark and near 0 for a document.
+
+        A remark needs its neighbours to be understood and a document doesn't, so what a message
+        gains from its neighbours is multiplied by this.
+        """
+        relative_length = self.index.lengths[self.slots] / _DOCUMENT_TERMS
+        return np.reciprocal(1 + relative_length**4, dtype=np.float32)
 
     @cached_property
-    def chatty(self) -> Scores:
-        """Near 1 for a remark, which leans on those around it, and near 0 for a document."""
-        relative = self.index.lengths[self.slots] / _DOCUMENT_TERMS
-        return np.reciprocal(1 + relative**4, dtype=np.float32)
+    def by_named_author(self) -> Mask:
+        return self.index.with_label("author", self.query.authors)[self.slots]
 
     @cached_property
-    def by_author(self) -> Mask:
-        return self.index.with_label("name", self.asked.names)[self.slots]
+    def days_from_date(self) -> Scores:
+        """How many days after the nearest of the query's dates it was said; negative if before."""
+        return _days_from_date(self.numbers("time"), self.query)
 
-    @cached_property
-    def days_off(self) -> Scores:
-        """How long after (above 0) or before the nearest of the query's dates each was said."""
-        return _days_off(self.number("time"), self.asked)
-
-    def number(self, name: str) -> NDArray[np.int64]:
+    def numbers(self, name: str) -> NDArray[np.int64]:
+        """One of the numbers that `shelving.message_entry` indexed."""
         return self.index.numbers(name)[self.slots]
 
-    def best_sentence(self, scores: Scores) -> Scores:
-        return np.maximum.reduceat(scores, self.sentences[1])
+    def best_of_passages(self, passage_scores: Scores) -> Scores:
+        """Given a score for each of `passages`, the highest of each message."""
+        return np.maximum.reduceat(passage_scores, self.passage_starts)
 
     def best_of_burst(self, scores: Scores) -> Scores:
+        """The highest of the scores in its burst."""
         return np.maximum.reduceat(scores, self.burst_starts)[self.burst]
 
-    def earlier(self, scores: Scores, steps: int) -> Scores:
-        """The scores of the message that many places before each, or after it if negative."""
-        moved = np.zeros_like(scores)
-        here, there = slice(abs(steps), None), slice(-abs(steps))
-        if steps < 0:
-            here, there = there, here
-        moved[..., here] = scores[..., there] * (self.burst[here] == self.burst[there])
-        return moved
+    def of_neighbour(self, scores: Scores, offset: int) -> Scores:
+        """The score of its neighbour, or 0 if it has none. The previous message has offset -1."""
+        if offset < 0:
+            own, neighbours = slice(-offset, None), slice(None, offset)
+        else:
+            own, neighbours = slice(None, -offset), slice(offset, None)
+        same_burst = self.burst[own] == self.burst[neighbours]
+        shifted = np.zeros_like(scores)
+        shifted[..., own] = scores[..., neighbours] * same_burst
+        return shifted
 
-    def terms_within(self, *steps: int) -> Scores:
-        """The share of the query that each message and those neighbours have between them."""
-        together = self.has_term
-        for step in steps:
-            together = np.maximum(together, self.earlier(self.has_term, step) * self.chatty)
-        return (self.rarity[:, None] * together).sum(axis=0, dtype=np.float32)
+    def coverage_with_neighbours(self, *offsets: int) -> Scores:
+        """The share of the query's terms that it and those neighbours have between them."""
+        has_term = self.has_term
+        for offset in offsets:
+            from_neighbour = self.of_neighbour(self.has_term, offset) * self.shortness
+            has_term = np.maximum(has_term, from_neighbour)
+        return (self.term_shares[:, None] * has_term).sum(axis=0, dtype=np.float32)
 
 
-def gather(
-    index: Index, asked: Question, found: Match, has_vector: bool, allowed: Mask, limit: int
-) -> Talk:
+def choose_candidates(
+    index: Index, query: MessageQuery, vector: Vectors | None, allowed: Mask, limit: int
+) -> Candidates:
+    """All of the allowed messages or, in a large room, the bursts that are likely to matter."""
+    matched = match(index, Query(query.terms, vector), allowed)
     slots = allowed.nonzero()[0]
     times = index.numbers("time")[slots]
     after_pause = np.abs(np.diff(times, prepend=times[0])) > _PAUSE_SECONDS
-    opens = after_pause.copy()
-    opens[0] = True
-    pauses = opens.nonzero()[0]
-    lengths = np.diff(pauses, append=len(slots))
-    for start, length in np.column_stack([pauses, lengths])[lengths > _LONGEST_BURST].tolist():
-        opens[start : start + length : _LONGEST_BURST] = True
+    starts_burst = _mark_bursts(after_pause)
 
-    if len(slots) > _WHOLE_ROOM:
-        rough = (relative_to_best(found.words) + 2 * found.meaning)[slots]
-        if asked.names:
-            rough += np.float32(0.5) * index.with_label("name", asked.names)[slots]
-        if asked.periods:
-            days = _days_off(times, asked)
-            rough += (days == 0) * np.float32(0.5) + (np.abs(days) < 7) * np.float32(0.5)
-        burst = opens.cumsum()
-        chosen = np.zeros(burst[-1] + 1, np.bool_)
-        chosen[burst[top(rough, rough > 0, max(limit, _LIKELIEST))]] = True
-        kept = chosen[burst].nonzero()[0]
-        slots, after_pause, opens = slots[kept], after_pause[kept], opens[kept]
-    return Talk(index, asked, found, has_vector, slots, after_pause, opens)
+    if len(slots) > _LARGE_ROOM:
+        rough_scores = _rough_scores(index, query, matched, slots, times)
+        best = top(rough_scores, rough_scores > 0, max(limit, _ROUGH_MATCHES))
+        burst = starts_burst.cumsum()
+        burst_is_kept = np.zeros(burst[-1] + 1, np.bool_)
+        burst_is_kept[burst[best]] = True
+        kept = burst_is_kept[burst].nonzero()[0]
+        slots, after_pause, starts_burst = slots[kept], after_pause[kept], starts_burst[kept]
+    return Candidates(
+        index=index,
+        query=query,
+        matched=matched,
+        query_has_vector=vector is not None,
+        slots=slots,
+        after_pause=after_pause,
+        starts_burst=starts_burst,
+    )
 
 
-def _days_off(times: NDArray[np.int64], asked: Question) -> Scores:
+def _mark_bursts(after_pause: Mask) -> Mask:
+    """Which messages start a burst: the first, each after a pause, and more in a long run."""
+    starts_burst = after_pause.copy()
+    starts_burst[0] = True
+    starts = starts_burst.nonzero()[0]
+    ends = np.append(starts[1:], len(starts_burst))
+    too_long = ends - starts > _LONGEST_BURST
+    for start, end in zip(starts[too_long].tolist(), ends[too_long].tolist(), strict=True):
+        starts_burst[start:end:_LONGEST_BURST] = True
+    return starts_burst
+
+
+def _rough_scores(
+    index: Index, query: MessageQuery, matched: Match, slots: Slots, times: NDArray[np.int64]
+) -> Scores:
+    """A cheap score for each of the slots, from words, meaning, author and date."""
+    bonus = np.float32(0.5)
+    scores: Scores = (relative_to_best(matched.words) + 2 * matched.meaning)[slots]
+    if query.authors:
+        scores += bonus * index.with_label("author", query.authors)[slots]
+    if query.periods:
+        days = _days_from_date(times, query)
+        on_the_date = days == 0
+        within_a_week = np.abs(days) < 7
+        scores += bonus * on_the_date + bonus * within_a_week
+    return scores
+
+
+def _days_from_date(times: NDArray[np.int64], query: MessageQuery) -> Scores:
+    """For each time, the days since the nearest of the query's periods. Infinite if it has none."""
     nearest = np.full(len(times), np.inf, np.float32)
-    for first, end in asked.periods:
-        days = ((times - np.clip(times, int(first), int(end) - 1)) / 86400).astype(np.float32)
+    for start, end in query.periods:
+        closest_in_period = np.clip(times, int(start), int(end) - 1)
+        days = ((times - closest_in_period) / _SECONDS_PER_DAY).astype(np.float32)
         nearest = np.where(np.abs(days) < np.abs(nearest), days, nearest)
     return nearest

@@ -1,71 +1,84 @@
 """Ranking a room's messages by the weighted sum of their signals."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hivecorp_memory.search.hits import Hit
-from hivecorp_memory.search.messages.candidates import Talk, gather
-from hivecorp_memory.search.messages.question import Question
-from hivecorp_memory.search.messages.signals import WEIGHTS
+from hivecorp_memory.search.messages.candidates import Candidates, choose_candidates
+from hivecorp_memory.search.messages.query import MessageQuery
+from hivecorp_memory.search.messages.signals import SIGNALS
 from hivecorp_search.embedder import Vectors
 from hivecorp_search.index import Index, Mask, Scores
-from hivecorp_search.scoring import Query, match, top
+from hivecorp_search.scoring import top
 
-_NAMES = [signal.__name__ for signal in WEIGHTS]
-_WEIGHTS = np.array(list(WEIGHTS.values()), np.float32)[:, None]
 
-# Each is a share of the query's words or a cosine, and either will do.
-_RETURNED = (1e-9, 0.15)
-_RELEVANT = (0.05, 0.2)
-_CONVINCING = (0.2, 0.4)
-"""Unless some message reaches this, the room has nothing on the query and none is relevant."""
+class _Threshold(NamedTuple):
+    """A message passes with this share of the query's words, or with this cosine."""
+
+    coverage: float
+    cosine: float
+
+
+_RETURNED = _Threshold(coverage=1e-9, cosine=0.15)
+_RELEVANT = _Threshold(coverage=0.05, cosine=0.2)
+_ROOM_HAS_AN_ANSWER = _Threshold(coverage=0.2, cosine=0.4)
+"""Unless some message passes this, the room has nothing on the query and none is relevant."""
 _RELEVANT_MARGIN = 7.0
 """Scores are log odds, so a message this far below the best is a thousand times less likely."""
 
+_NAMES = [signal.name for signal in SIGNALS]
+_WEIGHTS = np.array([signal.weight for signal in SIGNALS], np.float32)
 
-def rank(
-    index: Index, asked: Question, vector: Vectors | None, allowed: Mask, limit: int
+
+def rank_messages(
+    index: Index, query: MessageQuery, vector: Vectors | None, allowed: Mask, limit: int
 ) -> list[Hit]:
     if not allowed.any():
         return []
-    talk = talk_for(index, asked, vector, allowed, limit)
-    if not len(talk.slots):
+    candidates = choose_candidates(index, query, vector, allowed, limit)
+    if not len(candidates.slots):
         return []
-    parts = signal_values(talk) * _WEIGHTS
-    scores = parts.sum(axis=0)
-    best = top(scores, _bears_on_query(talk, *_RETURNED), limit)
-    relevant = _bears_on_query(talk, *_RELEVANT) & _bears_on_query(talk, *_CONVINCING).any()
-    relevant &= scores >= scores[best[:1]].sum() - _RELEVANT_MARGIN
-    columns = (talk.slots[best], scores[best], parts.T[best], relevant[best])
-    return [
-        Hit(
-            index.ids[slot],
-            score,
-            {name: value for name, value in zip(_NAMES, values, strict=True) if value},
-            talk.found.best_span(index, slot),
-            is_relevant,
+    weighted = signal_values(candidates) * _WEIGHTS[:, None]
+    scores = weighted.sum(axis=0)
+    best = top(scores, _passes(candidates, _RETURNED), limit)
+    if not len(best):
+        return []
+
+    room_has_an_answer = _passes(candidates, _ROOM_HAS_AN_ANSWER).any()
+    near_the_best = scores >= scores[best[0]] - _RELEVANT_MARGIN
+    relevant = _passes(candidates, _RELEVANT) & near_the_best & room_has_an_answer
+
+    hits = []
+    for place in best.tolist():
+        slot = candidates.slots.item(place)
+        parts = zip(_NAMES, weighted[:, place].tolist(), strict=True)
+        hits.append(
+            Hit(
+                id=index.ids[slot],
+                score=scores.item(place),
+                signals={name: value for name, value in parts if value},
+                span=candidates.matched.best_span(index, slot),
+                relevant=relevant.item(place),
+            )
         )
-        for slot, score, values, is_relevant in zip(
-            *(each.tolist() for each in columns), strict=True
-        )
-    ]
+    return hits
 
 
-def talk_for(
-    index: Index, asked: Question, vector: Vectors | None, allowed: Mask, limit: int
-) -> Talk:
-    found = match(index, Query(asked.terms, vector), allowed)
-    return gather(index, asked, found, vector is not None, allowed, limit)
+def signal_values(candidates: Candidates) -> Scores:
+    """A row for each signal and a column for each candidate, before weighting."""
+    return np.array([signal.values(candidates) for signal in SIGNALS], np.float32)
 
 
-def signal_values(talk: Talk) -> Scores:
-    """A row for each signal."""
-    return np.array([signal(talk) for signal in WEIGHTS], np.float32)
-
-
-def _bears_on_query(talk: Talk, coverage: float, meaning: float) -> Mask:
-    found, slots = talk.found, talk.slots
-    own = (found.coverage[slots] >= coverage) | (found.meaning[slots] >= meaning)
-    asking = (own & (talk.number("asks") > 0)).astype(np.float32)
-    named = talk.by_author & (not talk.asked.topic_has_words)
-    bears: Mask = own | (talk.earlier(asking, 1) > 0) | (talk.days_off == 0) | named
-    return bears
+def _passes(candidates: Candidates, threshold: _Threshold) -> Mask:
+    """The messages that match, follow a question that does, or have the named date or author."""
+    coverage = candidates.matched.coverage[candidates.slots]
+    cosine = candidates.matched.meaning[candidates.slots]
+    matches = (coverage >= threshold.coverage) | (cosine >= threshold.cosine)
+    matching_question = matches & (candidates.numbers("has_question") > 0)
+    answers_one = candidates.of_neighbour(matching_question.astype(np.float32), -1) > 0
+    on_the_date = candidates.days_from_date == 0
+    passes: Mask = matches | answers_one | on_the_date
+    if not candidates.query.has_topic:
+        passes |= candidates.by_named_author
+    return passes

@@ -1,128 +1,70 @@
-"""SearchMemories and SearchMessages: catch the shelf up, rank on it, and read the hits from SQL."""
+"""SearchMessages: bring the room's index up to date, rank on it, and read the hits from SQL."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from hive.memory.v1 import memory_pb2 as pb
-from hive.memory.v1.memory_pb2 import ChatMessage, Memory
+from hive.memory.v1.memory_pb2 import SearchMessagesRequest, SearchMessagesResponse
 from hivecorp_memory.access import Reader
-from hivecorp_memory.search import excerpts, shelving
-from hivecorp_memory.search import memories as memory_ranking
-from hivecorp_memory.search.hits import Hit
-from hivecorp_memory.search.messages import question
-from hivecorp_memory.search.messages import ranking as message_ranking
-from hivecorp_memory.settings import MemorySettings
+from hivecorp_memory.dependencies import Dependencies
+from hivecorp_memory.search import shelving
+from hivecorp_memory.search.hits import RESULT_TOKENS, read_hits, result_limit
+from hivecorp_memory.search.messages.query import MessageQuery, parse_query
+from hivecorp_memory.search.messages.ranking import rank_messages
 from hivecorp_memory.store import companies
-from hivecorp_memory.store import memories as memory_store
 from hivecorp_memory.store import messages as message_store
-from hivecorp_memory.store.rows import Rows
-from hivecorp_runtime.api.paging import MAX_PAGE_SIZE, within_response
+from hivecorp_runtime.api.paging import within_response
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
-from hivecorp_runtime.db.database import Database
-from hivecorp_search.index import Index, Mask
-from hivecorp_search.scoring import Query
-from hivecorp_search.shelves import Shelves
-
-_DEFAULT_LIMIT = 10
-_RESULT_TOKENS = 4000
+from hivecorp_search.index import Index
 
 
-async def memories(
-    db: Database, shelves: Shelves, request: pb.SearchMemoriesRequest, caller: Caller
-) -> pb.SearchMemoriesResponse:
+@dataclass(frozen=True)
+class OpenedRoom:
+    index: Index
+    query: MessageQuery
+    """Parsed with the room's authors and the company's time zone."""
+    time_zone: str
+
+
+async def search_messages(
+    deps: Dependencies, request: SearchMessagesRequest, caller: Caller
+) -> SearchMessagesResponse:
+    required(request.room_id, "room_id")
     reader = Reader.of(caller, request.role, request.room_id)
-    query = await Query.of(required(request.query, "query"), shelves.embedder)
-    index = await shelves.open(shelving.memories_key(caller.company))
-
-    def run(conn: sa.Connection) -> pb.SearchMemoriesResponse:
-        with index.lock:
-            allowed = memory_mask(index, reader, request.room_id, request.types)
-            for tag in request.tags:
-                allowed &= index.with_label("tag", [tag])
-            limit = min(request.limit or _DEFAULT_LIMIT, MAX_PAGE_SIZE)
-            hits = memory_ranking.rank(conn, caller.company, index, query, allowed, limit)
-        results = (
-            pb.SearchMemoriesResponse.Result(
-                memory=memory, score=hit.score, signals=hit.signals if request.explain else None
-            )
-            for hit, memory in read_hits(
-                conn, memory_store.whole, reader, request.room_id, hits, _RESULT_TOKENS
-            )
-        )
-        return pb.SearchMemoriesResponse(
-            results=within_response(results), pending_embeddings=shelves.pending(index)
-        )
-
-    return await db.read(run)
-
-
-async def messages(
-    db: Database,
-    shelves: Shelves,
-    settings: MemorySettings,
-    request: pb.SearchMessagesRequest,
-    caller: Caller,
-) -> pb.SearchMessagesResponse:
-    reader = Reader.of(caller, request.role, required(request.room_id, "room_id"))
     required(request.query, "query")
-    index, asked, _ = await open_room(shelves, settings, reader, request.room_id, request.query)
-    vector = await shelves.embedder.query(asked.topic)
+    room = await open_room(deps, reader, request.room_id, request.query)
+    index, query = room.index, room.query
+    vector = await deps.shelves.embedder.query(query.topic)
+    limit = result_limit(request.limit)
 
-    def run(conn: sa.Connection) -> pb.SearchMessagesResponse:
+    def rank_and_read(conn: sa.Connection) -> SearchMessagesResponse:
         with index.lock:
-            limit = min(request.limit or _DEFAULT_LIMIT, MAX_PAGE_SIZE)
-            hits = message_ranking.rank(index, asked, vector, reader.mask(index), limit)
+            hits = rank_messages(index, query, vector, reader.mask(index), limit)
+        found = read_hits(conn, message_store.rows, reader, request.room_id, hits, RESULT_TOKENS)
         results = (
-            pb.SearchMessagesResponse.Result(
+            SearchMessagesResponse.Result(
                 message=message, score=hit.score, signals=hit.signals if request.explain else None
             )
-            for hit, message in read_hits(
-                conn, message_store.whole, reader, request.room_id, hits, _RESULT_TOKENS
-            )
+            for hit, message in found
         )
-        return pb.SearchMessagesResponse(
-            results=within_response(results), pending_embeddings=shelves.pending(index)
+        return SearchMessagesResponse(
+            results=within_response(results), pending_embeddings=deps.shelves.pending(index)
         )
 
-    return await db.read(run)
+    return await deps.database.read(rank_and_read)
 
 
 async def open_room(
-    shelves: Shelves, settings: MemorySettings, reader: Reader, room_id: str, query: str
-) -> tuple[Index, question.Question, str]:
-    """The room's index, the query as it reads in that room, and the company's time zone."""
+    deps: Dependencies, reader: Reader, room_id: str, query_text: str
+) -> OpenedRoom:
+    """Brings the room's index up to date and parses the query, in one transaction."""
 
-    def read(conn: sa.Connection, index: Index) -> tuple[Index, question.Question, str]:
-        zone = companies.time_zone(conn, reader.company) or settings.time_zone
-        now = datetime.now(ZoneInfo(zone))
+    def parse(conn: sa.Connection, index: Index) -> OpenedRoom:
+        zone = companies.time_zone(conn, reader.company) or deps.settings.time_zone
         with index.lock:
-            return index, question.read(query, index, reader.mask(index), now, ZoneInfo(zone)), zone
+            query = parse_query(query_text, index, reader.mask(index), ZoneInfo(zone))
+        return OpenedRoom(index, query, zone)
 
-    return await shelves.read(shelving.room_key(reader.company, room_id), read)
-
-
-def memory_mask(index: Index, reader: Reader, room_id: str, types: Sequence[int]) -> Mask:
-    allowed = reader.mask(index) & index.with_label("room", {"", room_id})
-    return allowed & index.with_label("type", map(str, set(types))) if types else allowed
-
-
-def read_hits[Item: (Memory, ChatMessage)](
-    conn: sa.Connection,
-    rows: Rows[Item],
-    reader: Reader,
-    room_id: str,
-    hits: Sequence[Hit],
-    tokens: int,
-) -> list[tuple[Hit, Item]]:
-    """The hits' rows, each cut to that many tokens. The row, not the index, has the last word."""
-    spans = {hit.id: hit.span for hit in hits}
-    found = {
-        item.id: excerpts.cut(item, spans[item.id], tokens)
-        for item in rows.each(conn, reader.company, spans)
-        if item.room_id in ("", room_id) and reader.sees(item)
-    }
-    return [(hit, found[hit.id]) for hit in hits if hit.id in found]
+    return await deps.shelves.read(shelving.room_key(reader.company, room_id), parse)

@@ -1,171 +1,202 @@
-"""The signals by which messages are ranked, and their weights. A score is their weighted sum."""
+"""The signals by which messages are ranked, and their weights. A score is their weighted sum.
+
+Each function returns one value for each candidate, and its docstring says what makes that high.
+"""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from hivecorp_memory.search.messages.candidates import Talk
+from hivecorp_memory.search.messages.candidates import Candidates
 from hivecorp_search.index import Mask, Scores
 from hivecorp_search.scoring import relative_to_best
 
-type Signal = Callable[[Talk], Scores | Mask]
-
-_FADING_DAYS = 7
+_DATE_DECAY_DAYS = 7
 
 
-def words(talk: Talk) -> Scores:
-    """BM25, against the best in the room."""
-    return talk.words
+class Signal(NamedTuple):
+    name: str
+    """Its key in the `signals` of a search result, which programs read."""
+    weight: float
+    values: Callable[[Candidates], Scores | Mask]
 
 
-def passage(talk: Talk) -> Scores:
-    """BM25 of the best passage of a long message."""
-    return relative_to_best(talk.found.passage[talk.slots]) * (1 - talk.chatty)
+def words(candidates: Candidates) -> Scores:
+    """It has the query's words, by BM25."""
+    return candidates.words
 
 
-def document(talk: Talk) -> Scores:
-    """BM25 again for a long message, which gets nothing from its neighbours."""
-    return talk.words * (1 - talk.chatty)
+def long_message_passage(candidates: Candidates) -> Scores:
+    """It is long, and one of its passages has the query's words."""
+    best_passage = relative_to_best(candidates.matched.passage[candidates.slots])
+    return best_passage * (1 - candidates.shortness)
 
 
-def all_words(talk: Talk) -> Scores:
-    """The message itself has all or nearly all of the query's words."""
-    return talk.found.coverage[talk.slots] ** 2
+def long_message_words(candidates: Candidates) -> Scores:
+    """It is long and has the query's words. This makes up for getting nothing from neighbours."""
+    return candidates.words * (1 - candidates.shortness)
 
 
-def meaning(talk: Talk) -> Scores:
-    """The cosine of the closest sentence that is not a question."""
-    return talk.best_sentence(talk.cosines * ~talk.is_question)
+def all_words(candidates: Candidates) -> Scores:
+    """It has all or nearly all of the query's words."""
+    return candidates.matched.coverage[candidates.slots] ** 2
 
 
-def gist(talk: Talk) -> Scores:
-    """The cosines of all the sentences, each by its length."""
-    passages, starts = talk.sentences
-    lengths = talk.index.passage_lengths[passages] + 1
-    total, plain, squared = np.add.reduceat(
-        [talk.cosines * lengths, lengths, lengths**2], starts, axis=1
+def closest_statement(candidates: Candidates) -> Scores:
+    """One of its sentences that is not a question is close to the query in meaning."""
+    statement_cosines = candidates.passage_cosines * ~candidates.passage_is_question
+    return candidates.best_of_passages(statement_cosines)
+
+
+def overall_meaning(candidates: Candidates) -> Scores:
+    """Its sentences together, each weighted by its length, are close to the query in meaning."""
+    lengths = candidates.index.passage_lengths[candidates.passages] + 1
+    weighted_cosines, total_length, total_squared_length = np.add.reduceat(
+        [candidates.passage_cosines * lengths, lengths, lengths**2],
+        candidates.passage_starts,
+        axis=1,
     )
-    # Between their mean and what the cosine of their sum would be if they had nothing in common.
-    scores: Scores = total / np.sqrt(plain * np.sqrt(squared)) * talk.chatty
+    # The cosine needs the norm of the weighted sum of the sentences' vectors. It is estimated as
+    # the geometric mean of the norms if they all pointed the same way and if none did.
+    parallel_norm = total_length
+    orthogonal_norm = np.sqrt(total_squared_length)
+    cosines = weighted_cosines / np.sqrt(parallel_norm * orthogonal_norm)
+    scores: Scores = cosines * candidates.shortness
     return scores
 
 
-def answers(talk: Talk) -> Scores:
+def follows_question(candidates: Candidates) -> Scores:
     """The message before it asks something like the query."""
-    return talk.earlier(talk.best_sentence(talk.cosines * talk.is_question), 1) * talk.chatty
+    question_cosines = candidates.passage_cosines * candidates.passage_is_question
+    closest_question = candidates.best_of_passages(question_cosines)
+    return candidates.of_neighbour(closest_question, -1) * candidates.shortness
 
 
-def continues(talk: Talk) -> Scores:
-    """The last message but one, often by the same author, is close to the query."""
-    return talk.earlier(talk.meaning, 2) * talk.chatty
+def continues_topic(candidates: Candidates) -> Scores:
+    """The message two before it, which is often by the same author, is close to the query."""
+    return candidates.of_neighbour(candidates.meaning, -2) * candidates.shortness
 
 
-def meaning_around(talk: Talk) -> Scores:
+def meaning_around(candidates: Candidates) -> Scores:
     """It or something within two messages of it is close to the query."""
-    around = np.max([talk.earlier(talk.meaning, steps) for steps in (1, 2, -1, -2)], axis=0)
-    return np.maximum(talk.meaning, around * talk.chatty)
+    around = [candidates.of_neighbour(candidates.meaning, offset) for offset in (-1, -2, 1, 2)]
+    best_neighbour = np.max(around, axis=0)
+    scores: Scores = np.maximum(candidates.meaning, best_neighbour * candidates.shortness)
+    return scores
 
 
-def words_before(talk: Talk) -> Scores:
+def words_before(candidates: Candidates) -> Scores:
     """The query's words are in it or in the three messages that lead up to it."""
-    return talk.terms_within(1, 2, 3)
+    return candidates.coverage_with_neighbours(-1, -2, -3)
 
 
-def words_around(talk: Talk) -> Scores:
+def words_around(candidates: Candidates) -> Scores:
     """The query's words are in it or within two messages of it."""
-    return talk.terms_within(1, 2, -1, -2)
+    return candidates.coverage_with_neighbours(-1, -2, 1, 2)
 
 
-def burst_words(talk: Talk) -> Scores:
-    """Its burst of talk keeps using the query's words."""
-    counts = np.add.reduceat(talk.has_term, talk.burst_starts, axis=1)
-    among = (counts > 0).sum(axis=1, keepdims=True)
-    rarity = np.log1p((counts.shape[1] - among + 0.5) / (among + 0.5))
-    by_burst = (rarity * counts / (counts + 1.2)).sum(axis=0, dtype=np.float32)
-    return relative_to_best(by_burst)[talk.burst] * talk.chatty
+def burst_words(candidates: Candidates) -> Scores:
+    """Many messages of its burst have the query's words, and few other bursts do."""
+    # A row for each term and a column for each burst: how many of its messages have the term.
+    counts = np.add.reduceat(candidates.has_term, candidates.burst_starts, axis=1)
+    bursts = counts.shape[1]
+    bursts_with_term = (counts > 0).sum(axis=1, keepdims=True)
+    idf = np.log1p((bursts - bursts_with_term + 0.5) / (bursts_with_term + 0.5))
+    by_burst = (idf * counts / (counts + 1.2)).sum(axis=0, dtype=np.float32)
+    return relative_to_best(by_burst)[candidates.burst] * candidates.shortness
 
 
-def burst_meaning(talk: Talk) -> Scores:
-    """Something in its burst is close to the query."""
-    return talk.best_of_burst(talk.meaning) * talk.chatty + talk.meaning * (1 - talk.chatty)
+def burst_meaning(candidates: Candidates) -> Scores:
+    """Something in its burst is close to the query. A long message counts only itself."""
+    from_burst = candidates.best_of_burst(candidates.meaning) * candidates.shortness
+    from_itself = candidates.meaning * (1 - candidates.shortness)
+    return from_burst + from_itself
 
 
-def author(talk: Talk) -> Mask:
-    """The query names its author, and names that one first."""
-    return talk.index.with_label("name", talk.asked.names[:1])[talk.slots]
+def first_named_author(candidates: Candidates) -> Mask:
+    """Its author is the first whom the query names."""
+    return candidates.index.with_label("author", candidates.query.authors[:1])[candidates.slots]
 
 
-def other_author(talk: Talk) -> Mask:
-    """The query names its author after another."""
-    return talk.by_author & ~author(talk)
+def other_named_author(candidates: Candidates) -> Mask:
+    """The query names its author, but after another."""
+    return candidates.by_named_author & ~first_named_author(candidates)
 
 
-def author_on_self(talk: Talk) -> Mask:
-    """A named author speaks in the first person."""
-    return talk.by_author & (talk.number("of_self") > 0)
+def author_in_first_person(candidates: Candidates) -> Mask:
+    """The query names its author, who speaks in the first person."""
+    return candidates.by_named_author & (candidates.numbers("first_person") > 0)
 
 
-def date(talk: Talk) -> Mask:
+def on_date(candidates: Candidates) -> Mask:
     """It was said on a day that the query names."""
-    return np.equal(talk.days_off, 0)
+    return np.equal(candidates.days_from_date, 0)
 
 
-def near_date(talk: Talk) -> Scores:
-    """It was said on such a day or soon after, as reports of it are."""
-    return np.exp(-np.abs(talk.days_off) / _FADING_DAYS) * (talk.days_off >= 0)
+def soon_after_date(candidates: Candidates) -> Scores:
+    """It was said on such a day or soon after, as reports of that day are."""
+    return _closeness_to_date(candidates) * (candidates.days_from_date >= 0)
 
 
-def before_date(talk: Talk) -> Scores:
-    """It was said shortly before such a day, as plans for it are."""
-    return np.exp(-np.abs(talk.days_off) / _FADING_DAYS) * (talk.days_off < 0)
+def soon_before_date(candidates: Candidates) -> Scores:
+    """It was said shortly before such a day, as plans for that day are."""
+    return _closeness_to_date(candidates) * (candidates.days_from_date < 0)
 
 
-def tells_when(talk: Talk) -> Mask:
+def mentions_time(candidates: Candidates) -> Mask:
     """It mentions a time, and the query asks for one or names one."""
-    return (talk.number("tells_when") > 0) & (talk.asked.asks_when or bool(talk.asked.periods))
+    query_is_about_time = candidates.query.asks_when or bool(candidates.query.periods)
+    return (candidates.numbers("mentions_time") > 0) & query_is_about_time
 
 
-def specifics(talk: Talk) -> Scores:
-    """It has names or numbers in it."""
-    return np.log1p(np.minimum(talk.number("specifics"), 3), dtype=np.float32)
+def names_and_numbers(candidates: Candidates) -> Scores:
+    """It has names or numbers in it. Up to three count."""
+    return np.log1p(np.minimum(candidates.numbers("names_and_numbers"), 3), dtype=np.float32)
 
 
-def asks(talk: Talk) -> Scores:
-    """The share of its sentences that are questions."""
-    passages, starts = talk.sentences
-    asking = np.add.reduceat(talk.is_question, starts, dtype=np.float32)
-    return (asking / np.diff(starts, append=len(passages))).astype(np.float32)
+def share_of_questions(candidates: Candidates) -> Scores:
+    """Many of its sentences are questions."""
+    starts = candidates.passage_starts
+    questions = np.add.reduceat(candidates.passage_is_question, starts, dtype=np.float32)
+    sentences = np.diff(starts, append=len(candidates.passages))
+    return (questions / sentences).astype(np.float32)
 
 
-def opens(talk: Talk) -> Scores:
+def follows_pause(candidates: Candidates) -> Scores:
     """It is the first or second after a pause, where people bring their news."""
-    first = talk.after_pause.astype(np.float32)
-    return (first + talk.earlier(first, 1)) * talk.chatty
+    is_first = candidates.after_pause.astype(np.float32)
+    is_second = candidates.of_neighbour(is_first, -1)
+    return (is_first + is_second) * candidates.shortness
 
 
-# Fitted by tests/benchmarks/memory_fit.py.
-WEIGHTS: dict[Signal, float] = {
-    words: 1.00,
-    passage: 4.93,
-    document: 2.62,
-    all_words: 2.34,
-    meaning: 1.00,
-    gist: 1.93,
-    answers: 2.05,
-    continues: 1.23,
-    meaning_around: 4.06,
-    words_before: 1.68,
-    words_around: 1.55,
-    burst_words: 1.27,
-    burst_meaning: 0.95,
-    author: 2.25,
-    other_author: 1.16,
-    author_on_self: 0.59,
-    date: 1.00,
-    near_date: 4.35,
-    before_date: 3.37,
-    tells_when: 1.68,
-    specifics: 0.34,
-    asks: -0.61,
-    opens: 0.85,
-}
+def _closeness_to_date(candidates: Candidates) -> Scores:
+    return np.exp(-np.abs(candidates.days_from_date) / _DATE_DECAY_DAYS)
+
+
+# The weights are fitted by tests/benchmarks/memory_fit.py.
+SIGNALS = (
+    Signal("words", 1.00, words),
+    Signal("passage", 4.93, long_message_passage),
+    Signal("document", 2.62, long_message_words),
+    Signal("all_words", 2.34, all_words),
+    Signal("meaning", 1.00, closest_statement),
+    Signal("gist", 1.93, overall_meaning),
+    Signal("answers", 2.05, follows_question),
+    Signal("continues", 1.23, continues_topic),
+    Signal("meaning_around", 4.06, meaning_around),
+    Signal("words_before", 1.68, words_before),
+    Signal("words_around", 1.55, words_around),
+    Signal("burst_words", 1.27, burst_words),
+    Signal("burst_meaning", 0.95, burst_meaning),
+    Signal("author", 2.25, first_named_author),
+    Signal("other_author", 1.16, other_named_author),
+    Signal("author_on_self", 0.59, author_in_first_person),
+    Signal("date", 1.00, on_date),
+    Signal("near_date", 4.35, soon_after_date),
+    Signal("before_date", 3.37, soon_before_date),
+    Signal("tells_when", 1.68, mentions_time),
+    Signal("specifics", 0.34, names_and_numbers),
+    Signal("asks", -0.61, share_of_questions),
+    Signal("opens", 0.85, follows_pause),
+)
