@@ -132,6 +132,33 @@ def test_an_answer_is_found_through_its_question(memory, small_talk):
     assert "ClickHouse, I think." in memory.recall("analytics database", limit=2)
 
 
+def test_signals_keep_the_names_that_programs_read(memory):
+    # No one message has every signal, so the names are gathered from several hits.
+    start = datetime.fromisoformat("2026-03-01T09:00Z")
+    said = [
+        (-24, "kim", "Tomorrow I clear the cache on Node 7."),
+        (0, "kim", "Is the cache full?"),
+        (0, "lee", "The cache is full."),
+        (0, "kim", "Then we clear the cache."),
+    ]
+    memory.say(
+        *(
+            {"author": author, "text": text, "create_time": start + timedelta(hours=hours)}
+            for hours, author, text in said
+        )
+    )
+    memory.store("The cache is cleared weekly")
+    hits = memory.SearchMessages(room_id="room", query="kim lee cache 2026-03-01", explain=True)
+    assert {name for hit in hits.results for name in hit.signals} == {
+        *("words", "passage", "document", "all_words", "meaning", "gist", "answers", "continues"),
+        *("meaning_around", "words_before", "words_around", "burst_words", "burst_meaning"),
+        *("author", "other_author", "author_on_self", "date", "near_date", "before_date"),
+        *("tells_when", "specifics", "asks", "opens"),
+    }
+    (hit,) = memory.SearchMemories(query="cache", explain=True).results
+    assert set(hit.signals) == {"words", "passage", "meaning", "links", "resonance"}
+
+
 def test_the_signals_of_a_hit_add_up_to_its_score(memory):
     memory.say("Is the cache warm?", {"author": "ops-lead", "text": "The cache is warm"})
     memory.store("The cache is warm")
