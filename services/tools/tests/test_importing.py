@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_tools.definitions import Limits, ToolFailure, Unusable
+from hivecorp_tools.definitions import ImportLimits
+from hivecorp_tools.errors import InvalidSource, ToolFailure
 from hivecorp_tools.execution.arguments import read_arguments
-from hivecorp_tools.importing.declared import Declared, import_declared
+from hivecorp_tools.importing.declared import DeclaredTool, import_declared
 from hivecorp_tools.importing.document import parse_document
 from hivecorp_tools.importing.openapi import import_openapi
 from hivecorp_tools.sources.openapi.requests import build_request
 
-LIMITS = Limits(depth=64, tools=1000, schema_bytes=16 * 1024)
+LIMITS = ImportLimits(depth=64, tools=1000, schema_bytes=16 * 1024)
 SMALL = """\
 openapi: 3.0.0
 paths:
@@ -174,7 +175,7 @@ def test_document_is_read_as_people_save_it(saved):
     ids=range(12),
 )
 def test_bad_document_is_refused_with_its_line_and_cause(text, saying):
-    with pytest.raises(Unusable, match=re.escape(saying)):
+    with pytest.raises(InvalidSource, match=re.escape(saying)):
         imported(text)
 
 
@@ -232,7 +233,9 @@ def test_huge_schema_loses_descriptions_then_depth_and_still_accepts_what_it_did
     levels, value = {f"L{n}": level(n) for n in range(8)}, {"f0": 1}
     for _ in range(7):
         value = {"next": value}
-    roomy, tight = (body_schema(ref("L0"), Limits(64, 1, size), **levels) for size in (4096, 1024))
+    roomy, tight = (
+        body_schema(ref("L0"), ImportLimits(64, 1, size), **levels) for size in (4096, 1024)
+    )
     assert json.dumps(roomy).count('"f0"') == 8 > json.dumps(tight).count('"f0"') > 1
     assert len(json.dumps(tight, separators=(",", ":"))) <= 1024
     assert tight["properties"]["f0"]["description"] == "Words."
@@ -260,7 +263,7 @@ def containers(value):
 
 
 def assert_imports_or_is_refused(importing):
-    with suppress(Unusable):
+    with suppress(InvalidSource):
         tools = importing().tools
         assert_a_model_accepts(tools)
         for tool in tools:
@@ -307,5 +310,5 @@ def test_no_damage_to_its_text_crashes_the_importer(documents, edits):
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(WORD, st.dictionaries(WORD, VALUES, max_size=5), VALUES)
 def test_no_declared_schema_crashes_the_importer(name, schema, result):
-    tools = [Declared(name, name, json.dumps(schema), "READ", result)]
+    tools = [DeclaredTool(name, name, json.dumps(schema), "READ", result)]
     assert_imports_or_is_refused(lambda: import_declared("x", tools, {}, "", {}, LIMITS))

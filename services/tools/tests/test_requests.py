@@ -12,7 +12,7 @@ from hivecorp_testing.checks import refused
 from hivecorp_testing.programs import free_port
 from hivecorp_testing.registry import Answer, WebServer, state
 from hivecorp_testing.tokens import SECRET, bearer
-from hivecorp_tools.definitions import Limits
+from hivecorp_tools.definitions import ImportLimits
 from hivecorp_tools.importing.openapi import import_openapi
 from hivecorp_tools.sources.openapi.requests import build_request
 
@@ -121,7 +121,7 @@ def test_integers_stay_exact_and_a_path_argument_stays_one_segment(registry, ope
 def test_parameter_is_sent_in_its_declared_style(openapi, place, declared, value, sent):
     route = "GET /{v}" if place == "path" else "GET /"
     document = json.dumps(openapi({route: {"parameters": [{"name": "v", "in": place} | declared]}}))
-    (tool,) = import_openapi("x", document, "http://a", {}, "", {}, Limits(64, 1, 4096)).tools
+    (tool,) = import_openapi("x", document, "http://a", {}, "", {}, ImportLimits(64, 1, 4096)).tools
     url, headers, _ = build_request(json.loads(tool.binding_json), {"v": value})
     header = headers.get("v") or headers.get("cookie", b"")
     assert url.removeprefix("http://a/") + header.decode() == sent

@@ -198,14 +198,14 @@ def test_question_prefers_a_tool_that_reads(registry, openapi):
 
 
 def test_indexing_that_was_cut_short_is_finished_after_a_restart(storage, monkeypatch):
-    from hivecorp_tools.catalog.registry import Registry
+    from hivecorp_tools.catalog import registry as catalog_registry
 
     async def nothing(*_):
         pass
 
     tools = [tool(f"t{n:03}", f"word{n}") for n in range(200)]
     with monkeypatch.context() as patch:
-        patch.setattr(Registry, "finish_indexing", nothing)
+        patch.setattr(catalog_registry, "finish_indexing", nothing)
         with tools_service(**storage) as registry:
             registry.add("x", inline={"tools": tools})
             assert "x__t199" not in registry.find("word199")

@@ -9,7 +9,7 @@ from hive.tools.v1.tools_pb2 import Tool
 from hivecorp_runtime.db.migrations import migrate
 from hivecorp_testing.checks import refused
 from hivecorp_testing.tokens import SECRET, bearer
-from hivecorp_tools.service import MIGRATIONS
+from hivecorp_tools.store import MIGRATIONS
 from hivecorp_tools.store.tables import metadata
 
 

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from hivecorp_testing.registry import Answer, WebServer, state
 from hivecorp_testing.tokens import SECRET
-from hivecorp_tools.http import client as network
-from hivecorp_tools.http.client import Reach
+from hivecorp_tools.http import client
+from hivecorp_tools.http.hosts import HostPolicy
 from hivecorp_tools.settings import ToolsSettings
 
 HTML = (("content-type", "text/html"),)
@@ -35,11 +35,11 @@ def browser(start):
 
 @pytest.mark.parametrize("address", PRIVATE.split())
 def test_address_rule_refuses_all_that_is_not_public(address):
-    assert not Reach([], "").allows("site.example", ip_address(address))
+    assert not HostPolicy([], "").allows("site.example", ip_address(address))
 
 
 def test_address_rule_allows_the_public_and_what_the_operator_lists():
-    reach = Reach(["10.1.0.0/16", "*.corp.example", "192.168.0.5"], "")
+    policy = HostPolicy(["10.1.0.0/16", "*.corp.example", "192.168.0.5"], "")
     for host, address, allowed in [
         ("a", "93.184.216.34", True),
         ("a", "2606:4700::1111", True),
@@ -50,12 +50,14 @@ def test_address_rule_allows_the_public_and_what_the_operator_lists():
         ("a", "192.168.0.5", True),
         ("a", "192.168.0.6", False),
     ]:
-        assert reach.allows(host, ip_address(address)) == allowed, (host, address)
+        assert policy.allows(host, ip_address(address)) == allowed, (host, address)
 
 
 def test_sources_reach_private_addresses_by_default_only_without_authentication():
     def allows(address, **settings):
-        return Reach(ToolsSettings(**settings).source_hosts, "").allows("a", ip_address(address))
+        return HostPolicy(ToolsSettings(**settings).source_hosts, "").allows(
+            "a", ip_address(address)
+        )
 
     assert allows("127.0.0.1")
     assert allows("10.0.0.8")
@@ -91,7 +93,7 @@ def test_certificate_is_checked_against_the_name_though_the_address_is_pinned(
     authority.issue_cert("localhost").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    monkeypatch.setattr(network, "_tls", network._tls.__wrapped__)
+    monkeypatch.setattr(client, "_tls", client._tls.__wrapped__)
     registry = start(web_private_hosts="localhost,127.0.0.1")
     with WebServer(lambda _: "hello", tls=context) as server:
         assert fetch(registry, f"https://localhost:{server.port}/").output == "hello"

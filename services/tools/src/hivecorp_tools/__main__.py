@@ -1,3 +1,5 @@
+"""The `hive-tools` command."""
+
 from hivecorp_runtime.serving.command import run_service
 from hivecorp_tools.service import open_service
 from hivecorp_tools.settings import ToolsSettings

@@ -1,77 +1,90 @@
-"""What a source says about its tools. This is plain data, as importing may be another process."""
+"""A tool on its way from a source to the store.
+
+These are plain dataclasses with no protos in them, so that the import worker starts quickly.
+"""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
-type Json = dict[str, Any]
+from hivecorp_tools.json_values import Json
+
 type Risk = Literal["READ", "WRITE", "DANGEROUS"]
+
 type RelationKind = Literal["needs", "checks", "leads_to", "excludes"]
+"""For example, cancelOrder `needs` listOrders to find its id, `checks` getOrder before it acts,
+`leads_to` processRefund afterwards, and `excludes` createOrder."""
+
 type Trait = Literal["finds_by_name", "writes", ""]
-"""A search that gives ids which other tools need, a tool that is known to write, or neither."""
+"""A search that returns ids which other tools need, a tool that is known to write, or neither."""
+
+BUILTIN = "builtin"
+"""The id, and the kind, of the source that holds the builtin tools."""
 
 MAX_DESCRIPTION_CHARS = 4000
 
 
-class ToolFailure(Exception):
-    """Why a tool did not work, worded for the model that called it."""
-
-
-class Unusable(Exception):
-    """Why a document, or one operation of it, can't be imported."""
-
-
 @dataclass(frozen=True)
-class Limits:
+class ImportLimits:
+    """The deepest nesting of a document, the most tools in it, and the size of one's schema."""
+
     depth: int
     tools: int
     schema_bytes: int
 
 
 @dataclass(frozen=True)
-class Definition:
+class ResultShape:
+    """One kind of object in a tool's result."""
+
+    name: str
+    """The name of its schema, or else of the property that holds it."""
+    fields: tuple[str, ...]
+    in_array: bool
+    depth: int
+    """0 for the result itself or its items, 1 for an object in a property of those, and so on."""
+
+
+@dataclass(frozen=True)
+class ToolDefinition:
+    """What a source says about one of its tools."""
+
     operation: str
-    """What identifies it in its source, from sync to sync."""
+    """Identifies the tool within its source from one sync to the next, such as `GET /orders`."""
     title: str
-    """What its name is made from."""
+    """The text that the tool's name is made from, such as an `operationId`."""
     description: str
     schema: Json
     risk: Risk
     binding: Json = field(default_factory=dict)
-    """All that its source needs in order to run it."""
+    """All that the source needs in order to run the tool, such as a server and a path."""
     unavailable: str = ""
+    """Why the tool can't run, if it can't."""
     tags: tuple[str, ...] = ()
     method: str = ""
     path: str = ""
-    returns: tuple["Shape", ...] = ()
+    returns: tuple[ResultShape, ...] = ()
     links: tuple[str, ...] = ()
-    """The titles of the operations that the source says can be called with its result."""
-
-
-@dataclass(frozen=True)
-class Shape:
-    """One kind of object in a tool's result."""
-
-    name: str
-    """Its schema's name, or else the property that holds it."""
-    fields: tuple[str, ...]
-    many: bool
-    depth: int
+    """The titles of the operations that the source says can be called with this one's result."""
 
 
 @dataclass(frozen=True)
 class Relation:
-    """`tool` is worth calling before, or after, the tool that has this relation."""
+    """An edge from the tool that has this relation to another tool of the same source.
+
+    It is stored as a JSON array of these fields, in this order.
+    """
 
     tool: str
     kind: RelationKind
-    key: str
-    """The argument that passes between them. Tools needed for one key are alternatives."""
+    argument: str
+    """The argument that passes between them. Tools needed for one argument are alternatives."""
     weight: float
+    """Roughly the probability that a task which needs the first tool also needs `tool`."""
 
 
 @dataclass(frozen=True)
 class ImportedTool:
-    """A definition with its name and its place among the others, ready to store."""
+    """A definition with its name, its relations and its search text, ready to store."""
 
     name: str
     operation: str
@@ -81,34 +94,16 @@ class ImportedTool:
     binding_json: str
     unavailable: str
     heading: str
-    """Its title, in plain words."""
+    """The words of its title and path."""
     details: str
-    """What else it can be found by: its tags, path and arguments."""
+    """The other text that it can be found by: its result's fields, its tags and its arguments."""
     relations_json: str
     trait: Trait
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedSource:
     tools: list[ImportedTool]
     warnings: list[str]
-    home: str = ""
-    """The origin that the source's credential is bound to."""
-
-
-def text_of(value: object) -> str:
-    """A document's text, where it may have put null or a number."""
-    return str(value).strip() if isinstance(value, str | int | float) else ""
-
-
-def object_of(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def list_of(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def is_true(value: object) -> bool:
-    """Documents also write `"true"` and `"false"`."""
-    return value is True or (isinstance(value, str) and value.lower() in ("true", "yes"))
+    credential_origin: str = ""
+    """The only origin that the source's credential may be sent to."""

@@ -5,112 +5,118 @@ from dataclasses import dataclass
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from hive.tools.v1 import tools_pb2 as pb
-from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
-from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import InvalidArgument
-from hivecorp_tools.catalog.grants import Acting
-from hivecorp_tools.catalog.listing import Listing
-from hivecorp_tools.catalog.registry import Registry
-from hivecorp_tools.execution.execute import Executions, get_visible, list_visible
-from hivecorp_tools.retrieval.retrieve import Retriever
-from hivecorp_tools.store import grants, tools
-from hivecorp_tools.store.executions import to_message
+from hivecorp_tools.catalog import grants, listing, registry
+from hivecorp_tools.catalog.companies import PreparedCompanies
+from hivecorp_tools.catalog.grants import RoleScope
+from hivecorp_tools.dependencies import Dependencies
+from hivecorp_tools.execution import audit
+from hivecorp_tools.execution.approvals import resolve_execution
+from hivecorp_tools.execution.cancellation import cancel_execution, purge_executions
+from hivecorp_tools.execution.execute import execute_tool
+from hivecorp_tools.execution.runner import ExecutionRunner
+from hivecorp_tools.retrieval.retrieve import retrieve_for_task
+from hivecorp_tools.retrieval.snapshot import SnapshotCache
+from hivecorp_tools.sources.protocol import SourceKinds
+from hivecorp_tools.store import sources
 
 _MAX_REASON_CHARS = 2000
 
 
 @dataclass(frozen=True)
 class ToolsServicer:
-    database: Database
-    registry: Registry
-    listing: Listing
-    retriever: Retriever
-    executions: Executions
+    deps: Dependencies
+    kinds: SourceKinds
+    runner: ExecutionRunner
+    companies: PreparedCompanies
+    snapshots: SnapshotCache
 
     async def CreateSource(self, request: pb.CreateSourceRequest, caller: Caller) -> pb.Source:
-        await self._admin(caller, "add a source")
-        return await self.registry.create_source(caller, request)
+        await self._prepare_for_admin(caller, "add a source")
+        return await registry.create_source(self.deps, self.kinds, caller, request)
 
     async def GetSource(self, request: pb.GetSourceRequest, caller: Caller) -> pb.Source:
-        company = await self._admin(caller, "read sources")
-        return await self.database.read(tools.get_source, company, required(request.id, "id"))
+        await self._prepare_for_admin(caller, "read sources")
+        required(request.id, "id")
+        return await self.deps.database.read(sources.get, caller.company, request.id)
 
     async def ListSources(
         self, request: pb.ListSourcesRequest, caller: Caller
     ) -> pb.ListSourcesResponse:
-        company, page = await self._admin(caller, "read sources"), Page(request, caller, "")
-        found, token = await self.database.read(
-            lambda conn: page.fill(tools.sources_after(conn, company, page.after))
-        )
-        return pb.ListSourcesResponse(sources=found, next_page_token=token)
+        await self._prepare_for_admin(caller, "read sources")
+        return await self.deps.database.read(listing.list_sources, caller, request)
 
     async def UpdateSource(self, request: pb.UpdateSourceRequest, caller: Caller) -> pb.Source:
-        company = await self._admin(caller, "change a source")
+        await self._prepare_for_admin(caller, "change a source")
         required(request.source.id, "source.id")
-        return await self.registry.update_source(company, request.source, request.update_mask)
+        return await registry.update_source(
+            self.deps, self.kinds, caller.company, request.source, request.update_mask
+        )
 
     async def SyncSource(self, request: pb.SyncSourceRequest, caller: Caller) -> pb.Source:
-        company = await self._admin(caller, "sync a source")
-        unchanged = pb.Source(id=required(request.id, "id"))
-        return await self.registry.update_source(company, unchanged, FieldMask())
+        await self._prepare_for_admin(caller, "sync a source")
+        empty_update = pb.Source(id=required(request.id, "id"))
+        return await registry.update_source(
+            self.deps, self.kinds, caller.company, empty_update, FieldMask()
+        )
 
     async def DeleteSource(
         self, request: pb.DeleteSourceRequest, caller: Caller
     ) -> pb.DeleteSourceResponse:
-        company = await self._admin(caller, "delete a source")
-        await self.database.write(self.registry.delete_source, company, required(request.id, "id"))
+        await self._prepare_for_admin(caller, "delete a source")
+        source_id = required(request.id, "id")
+        await self.deps.database.write(registry.delete_source, self.deps, caller.company, source_id)
         return pb.DeleteSourceResponse()
 
     async def ListTools(self, request: pb.ListToolsRequest, caller: Caller) -> pb.ListToolsResponse:
-        await self.registry.prepare(caller.company)
-        return await self.database.read(self.listing.list, caller, request)
+        await self.companies.prepare(caller.company)
+        return await self.deps.database.read(listing.list_tools, self.deps, caller, request)
 
     async def GetTool(self, request: pb.GetToolRequest, caller: Caller) -> pb.Tool:
-        await self.registry.prepare(caller.company)
-        return await self.database.read(self.listing.get, caller, required(request.name, "name"))
+        await self.companies.prepare(caller.company)
+        name = required(request.name, "name")
+        return await self.deps.database.read(listing.get_tool, self.deps, caller, name)
 
     async def UpdateTool(self, request: pb.UpdateToolRequest, caller: Caller) -> pb.Tool:
-        company = await self._admin(caller, "change a tool")
+        await self._prepare_for_admin(caller, "change a tool")
         name = required(request.tool.name, "tool.name")
-        await self.database.write(self.registry.update_tool, company, request)
-        return await self.database.read(self.listing.get, caller, name)
+        await self.deps.database.write(registry.update_tool, self.deps, caller.company, request)
+        return await self.deps.database.read(listing.get_tool, self.deps, caller, name)
 
     async def CreateGrant(self, request: pb.CreateGrantRequest, caller: Caller) -> pb.Grant:
-        await self._admin(caller, "grant tools")
-        return await self.database.write(self.registry.create_grant, caller, request)
+        await self._prepare_for_admin(caller, "grant tools")
+        return await self.deps.database.write(grants.create_grant, self.deps, caller, request)
 
     async def ListGrants(
         self, request: pb.ListGrantsRequest, caller: Caller
     ) -> pb.ListGrantsResponse:
-        roles, page = Acting.of(caller, request.role).roles, Page(request, caller, "")
-        await self.registry.prepare(caller.company)
-        granted = await self.database.read(grants.of_roles, caller.company, roles)
-        found, token = page.fill((grant.id, grant) for grant in granted if grant.id > page.after)
-        return pb.ListGrantsResponse(grants=found, next_page_token=token)
+        await self.companies.prepare(caller.company)
+        return await self.deps.database.read(listing.list_grants, caller, request)
 
     async def DeleteGrant(
         self, request: pb.DeleteGrantRequest, caller: Caller
     ) -> pb.DeleteGrantResponse:
-        company = await self._admin(caller, "take a grant back")
-        await self.database.write(self.registry.delete_grant, company, required(request.id, "id"))
+        await self._prepare_for_admin(caller, "take a grant back")
+        required(request.id, "id")
+        await self.deps.database.write(grants.delete_grant, caller.company, request.id)
         return pb.DeleteGrantResponse()
 
     async def RetrieveForTask(
         self, request: pb.RetrieveForTaskRequest, caller: Caller
     ) -> pb.RetrieveForTaskResponse:
-        acting = Acting.of(caller, request.role)
+        scope = RoleScope.of(caller, request.role)
         if not request.tool_names:
             required(request.task, "task")
-        await self.registry.prepare(caller.company)
-        return await self.retriever.retrieve(caller.company, acting, request)
+        await self.companies.prepare(caller.company)
+        return await retrieve_for_task(self.deps, self.snapshots, caller.company, scope, request)
 
     async def ExecuteTool(self, request: pb.ExecuteToolRequest, caller: Caller) -> pb.Execution:
-        _require_scope(caller, request.role, request.room_id)
+        _require_role_and_room(caller, request.role, request.room_id)
         required(request.name, "name")
-        await self.registry.prepare(caller.company)
-        return await self.executions.execute(caller, request)
+        await self.companies.prepare(caller.company)
+        return await execute_tool(self.deps, self.runner, caller, request)
 
     async def ResolveExecution(
         self, request: pb.ResolveExecutionRequest, caller: Caller
@@ -121,37 +127,39 @@ class ToolsServicer:
             raise InvalidArgument("decision is required; it is APPROVE or DENY")
         if len(request.reason) > _MAX_REASON_CHARS:
             raise InvalidArgument(f"reason is over {_MAX_REASON_CHARS} characters; shorten it")
-        return await self.executions.resolve(caller, request)
+        return await resolve_execution(self.deps, self.runner, caller, request)
 
     async def CancelExecution(
         self, request: pb.CancelExecutionRequest, caller: Caller
     ) -> pb.Execution:
         required(request.id or request.execute_request_id, "id")
-        return await self.executions.cancel(caller, request)
+        return await cancel_execution(self.deps, self.runner, caller, request)
 
     async def GetExecution(self, request: pb.GetExecutionRequest, caller: Caller) -> pb.Execution:
-        return to_message(await self.database.read(get_visible, caller, required(request.id, "id")))
+        row = await self.deps.database.read(audit.get_visible, caller, required(request.id, "id"))
+        return row.to_message()
 
     async def ListExecutions(
         self, request: pb.ListExecutionsRequest, caller: Caller
     ) -> pb.ListExecutionsResponse:
-        _require_scope(caller, request.role, request.room_id)
-        return await self.database.read(list_visible, caller, request)
+        _require_role_and_room(caller, request.role, request.room_id)
+        return await self.deps.database.read(audit.list_visible, caller, request)
 
     async def PurgeExecutions(
         self, request: pb.PurgeExecutionsRequest, caller: Caller
     ) -> pb.PurgeExecutionsResponse:
         caller.require_admin("purge a room's executions")
-        count = await self.executions.purge(caller.company, required(request.room_id, "room_id"))
+        room_id = required(request.room_id, "room_id")
+        count = await purge_executions(self.deps, self.runner, caller.company, room_id)
         return pb.PurgeExecutionsResponse(purged_count=count)
 
-    async def _admin(self, caller: Caller, action: str) -> str:
+    async def _prepare_for_admin(self, caller: Caller, action: str) -> None:
+        """Refuses a caller who is not an admin, and then prepares the company."""
         caller.require_admin(action)
-        await self.registry.prepare(caller.company)
-        return caller.company
+        await self.companies.prepare(caller.company)
 
 
-def _require_scope(caller: Caller, role: str, room_id: str) -> None:
+def _require_role_and_room(caller: Caller, role: str, room_id: str) -> None:
     if role:
         caller.require_role(role)
     if room_id:

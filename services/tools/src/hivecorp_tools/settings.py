@@ -10,10 +10,10 @@ from pydantic_settings import NoDecode
 from hivecorp_runtime.auth.identity import LOCAL_ADMIN
 from hivecorp_runtime.settings import MIB, Port
 from hivecorp_search.settings import EmbedderSettings
-from hivecorp_tools.definitions import Limits
+from hivecorp_tools.definitions import ImportLimits
 
 # Link-local addresses are left out, as that is where a cloud hands out its machine's credentials.
-_OWN_NETWORK = ("127.0.0.0/8", "::1", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+_LOCAL_NETWORKS = ("127.0.0.0/8", "::1", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
 
 
 def _split_hosts(value: object) -> object:
@@ -101,11 +101,11 @@ class ToolsSettings(EmbedderSettings):
         return self.secrets_dir or self.data_dir / "secrets"
 
     @property
-    def import_limits(self) -> Limits:
-        return Limits(self.max_json_depth, self.max_source_tools, self.max_schema_bytes)
+    def import_limits(self) -> ImportLimits:
+        return ImportLimits(self.max_json_depth, self.max_source_tools, self.max_schema_bytes)
 
     @property
     def source_hosts(self) -> tuple[str, ...]:
         if self.source_private_hosts is not None:
             return self.source_private_hosts
-        return () if self.authenticates else _OWN_NETWORK
+        return () if self.authenticates else _LOCAL_NETWORKS

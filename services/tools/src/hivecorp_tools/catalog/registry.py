@@ -1,215 +1,202 @@
-"""What an admin changes: sources, the overrides on their tools, and grants."""
+"""Creating, syncing and deleting sources, and overriding what they say about their tools."""
 
 import re
 import secrets
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from hive.tools.v1 import tools_pb2 as pb
-from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.api.updates import apply_update, check_etag
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
-from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import AlreadyExists, FailedPrecondition, InvalidArgument, quoted
-from hivecorp_search.shelves import Shelves
-from hivecorp_tools.catalog.grants import FIRST_GRANTS
-from hivecorp_tools.definitions import MAX_DESCRIPTION_CHARS, Imported, ToolFailure, Unusable
-from hivecorp_tools.importing.naming import BUILTIN
-from hivecorp_tools.sources.protocol import Inquiry, SourceKind
-from hivecorp_tools.store import grants, indexing, tools
+from hivecorp_tools.definitions import BUILTIN, MAX_DESCRIPTION_CHARS, ImportedSource
+from hivecorp_tools.dependencies import Dependencies
+from hivecorp_tools.errors import InvalidSource, ToolFailure
+from hivecorp_tools.sources.protocol import DiscoverRequest, SourceKinds
+from hivecorp_tools.store import companies, indexing, sources, tools
+from hivecorp_tools.store.tools import ToolChanges
 
+# A tool's name is `<source id>__<operation>`, so these rules keep two sources' names apart.
 _SOURCE_ID = re.compile(r"(?!.*__)[a-zA-Z0-9_-]{0,31}[a-zA-Z0-9-]")
-_TOOL_PATTERN = re.compile(r"[a-zA-Z0-9_*-]+")
+_MAX_REPORTED = 1000
 _MAX_WARNING_CHARS = 300
 
 
-@dataclass(frozen=True)
-class Registry:
-    database: Database
-    request_ids: RequestIds
-    shelves: Shelves
-    kinds: Mapping[str, SourceKind]
-    _prepared: set[str] = field(default_factory=set)
-
-    async def prepare(self, company: str) -> None:
-        """Gives a company this release's builtins, and the first grants if it is new."""
-        if company in self._prepared:
-            return
-        builtin = pb.Source(id=BUILTIN)
-        imported = await self.kinds[BUILTIN].discover(Inquiry(company, builtin))
-
-        def work(conn: sa.Connection) -> None:
-            if tools.begin_change(conn, company):
-                for grant in FIRST_GRANTS:
-                    grants.add(conn, company, grant)
-            self._store(conn, company, builtin, imported)
-
-        await self.database.write(work)
-        self._prepared.add(company)
-
-    async def create_source(self, caller: Caller, request: pb.CreateSourceRequest) -> pb.Source:
-        company, source = caller.company, request.source
-        if not _SOURCE_ID.fullmatch(required(source.id, "source.id")):
-            raise InvalidArgument(
-                f"source.id is {quoted(source.id)}; use up to 32 letters, digits, - and _, "
-                "with no __ in it and no _ at its end"
-            )
-        if not source.WhichOneof("kind"):
-            raise InvalidArgument("source needs one of openapi, mcp and inline")
-
-        def made_before(conn: sa.Connection) -> pb.Source | None:
-            if self.request_ids.replay(conn, caller, request):
-                return tools.get_source(conn, company, source.id)
-            if tools.find_source(conn, company, source.id):
-                raise AlreadyExists(
-                    f"there is a source {quoted(source.id)} already; update it, or use another id"
-                )
-            return None
-
-        def create(conn: sa.Connection) -> pb.Source:
-            tools.begin_change(conn, company)
-            if made := made_before(conn):
-                return made
-            self.request_ids.record(conn, caller, request, source.id)
-            return self._store(conn, company, source, imported)
-
-        if not (shown := await self.database.read(made_before)):
-            imported = await self._discover(Inquiry(company, source))
-            shown = await self.database.write(create)
-        await self.finish_indexing(company)
-        return shown
-
-    async def update_source(self, company: str, update: pb.Source, mask: FieldMask) -> pb.Source:
-        """Applies the update, which may hold nothing but an id, and reads the source again."""
-
-        def read(conn: sa.Connection) -> tuple[str, tuple[pb.Source, str], dict[str, str]]:
-            return (
-                tools.get_source(conn, company, update.id).etag,
-                tools.source_as_given(conn, company, update.id),
-                tools.names_by_operation(conn, company, update.id),
-            )
-
-        etag, (source, home), names = await self.database.read(read)
-        check_etag(update.etag, etag)
-        if "credential" in _merge(source, update, mask):
-            home = ""
-        imported = await self._discover(Inquiry(company, source, names, home))
-
-        def write(conn: sa.Connection) -> pb.Source:
-            tools.begin_change(conn, company)
-            check_etag(etag, tools.get_source(conn, company, source.id).etag)
-            return self._store(conn, company, source, imported)
-
-        shown = await self.database.write(write)
-        await self.finish_indexing(company)
-        return shown
-
-    def delete_source(self, conn: sa.Connection, company: str, source_id: str) -> None:
-        if source_id == BUILTIN:
-            raise FailedPrecondition("the builtins can't be deleted; delete their grants instead")
-        tools.begin_change(conn, company)
-        tools.get_source(conn, company, source_id)
-        _, removed = tools.replace_tools(conn, company, source_id, [])
-        indexing.unindex(conn, self.shelves, company, removed)
-        tools.delete_source(conn, company, source_id)
-
-    def update_tool(self, conn: sa.Connection, company: str, request: pb.UpdateToolRequest) -> None:
-        tools.begin_change(conn, company)
-        tool = tools.to_message(tools.get_tool(conn, company, request.tool.name))
-        check_etag(request.tool.etag, tool.etag)
-        mutable = ("description", "risk", "disabled")
-        changed = apply_update(tool, request.tool, request.update_mask, mutable)
-        if len(tool.description) > MAX_DESCRIPTION_CHARS:
-            raise InvalidArgument(
-                f"tool.description is over {MAX_DESCRIPTION_CHARS} characters; shorten it"
-            )
-        tools.override(conn, company, tool, changed)
-        indexing.index_some(conn, self.shelves, company)
-
-    def create_grant(
-        self, conn: sa.Connection, caller: Caller, request: pb.CreateGrantRequest
-    ) -> pb.Grant:
-        role, pattern = required(request.grant.role, "grant.role"), request.grant.tool_pattern
-        if not _TOOL_PATTERN.fullmatch(required(pattern, "grant.tool_pattern")):
-            raise InvalidArgument(
-                f"grant.tool_pattern is {quoted(pattern)}, which no tool's name can fit; "
-                "use letters, digits, - and _, and * for any text, as in shop__*"
-            )
-        if role != role.strip():
-            raise InvalidArgument(f"grant.role is {quoted(role)}; remove the space around it")
-        tools.begin_change(conn, caller.company)
-        if known := self.request_ids.replay(conn, caller, request):
-            return grants.get(conn, caller.company, known)
-        grant = grants.add(conn, caller.company, request.grant)
-        self.request_ids.record(conn, caller, request, grant.id)
-        return grant
-
-    def delete_grant(self, conn: sa.Connection, company: str, grant_id: str) -> None:
-        tools.begin_change(conn, company)
-        grants.delete(conn, company, grant_id)
-
-    async def finish_indexing(self, company: str) -> None:
-        """Catching the index up after each step keeps that work from landing on one retrieval."""
-        more = True
-        while more:
-            more = await self.database.write(indexing.index_some, self.shelves, company)
-            await self.shelves.open(indexing.shelf_of(company))
-
-    async def resume_indexing(self) -> None:
-        """Finishes for calls that were dropped, and for processes that died, half way."""
-        for company in await self.database.read(indexing.companies_awaiting):
-            await self.finish_indexing(company)
-
-    async def _discover(self, inquiry: Inquiry) -> Imported:
-        kind = self.kinds[inquiry.source.WhichOneof("kind") or BUILTIN]
-        try:
-            return await kind.discover(inquiry)
-        except Unusable as error:
-            raise InvalidArgument(str(error), reason="INVALID_SOURCE") from None
-        except ToolFailure as error:
-            raise FailedPrecondition(str(error), reason="SOURCE_UNREACHABLE") from None
-
-    def _store(
-        self, conn: sa.Connection, company: str, given: pb.Source, imported: Imported
-    ) -> pb.Source:
-        before = tools.find_source(conn, company, given.id)
-        report, removed = tools.replace_tools(conn, company, given.id, imported.tools)
-        indexing.unindex(conn, self.shelves, company, removed)
-        indexing.index_some(conn, self.shelves, company)
-        shown = pb.Source(
-            id=given.id,
-            has_credential=given.HasField("credential"),
-            tool_count=len(imported.tools),
-            warnings=[
-                text[:_MAX_WARNING_CHARS] for text in imported.warnings[: tools.MAX_REPORTED]
-            ],
-            last_sync=report,
-            etag=secrets.token_hex(8),
+async def create_source(
+    deps: Dependencies, kinds: SourceKinds, caller: Caller, request: pb.CreateSourceRequest
+) -> pb.Source:
+    source = request.source
+    if not _SOURCE_ID.fullmatch(required(source.id, "source.id")):
+        raise InvalidArgument(
+            f"source.id is {quoted(source.id)}; use up to 32 letters, digits, - and _, "
+            "with no __ in it and no _ at its end"
         )
-        if given.HasField("openapi"):
-            shown.openapi.CopyFrom(pb.OpenApiSource(base_url=given.openapi.base_url))
-        elif given.HasField("mcp"):
-            shown.mcp.CopyFrom(given.mcp)
-        elif given.HasField("inline"):
-            shown.inline.SetInParent()
-        shown.update_time.FromMicroseconds(sql.now())
-        shown.create_time.CopyFrom(before.create_time if before else shown.update_time)
-        tools.put_source(conn, company, given, shown, imported.home)
-        return shown
+    if not source.WhichOneof("kind"):
+        raise InvalidArgument("source needs one of openapi, mcp and inline")
+
+    # Checked before the import, which may be slow, and again in the transaction that stores it.
+    created = await deps.database.read(_already_created, deps, caller, request)
+    if not created:
+        imported = await _discover(kinds, DiscoverRequest(caller.company, source))
+        created = await deps.database.write(_create, deps, caller, request, imported)
+    await finish_indexing(deps, caller.company)
+    return created
 
 
-def _merge(source: pb.Source, update: pb.Source, mask: FieldMask) -> set[str]:
-    """What is never returned is kept when it is left empty, so a source can be sent back whole."""
-    kind, before = source.WhichOneof("kind"), pb.Source()
+async def update_source(
+    deps: Dependencies, kinds: SourceKinds, company: str, update: pb.Source, mask: FieldMask
+) -> pb.Source:
+    """Applies the update, which may hold nothing but an id, and imports the source again."""
+
+    def read(conn: sa.Connection) -> tuple[str, pb.Source, str, dict[str, str]]:
+        etag = sources.get(conn, company, update.id).etag
+        source, bound_origin = sources.get_as_given(conn, company, update.id)
+        return etag, source, bound_origin, tools.names_by_operation(conn, company, update.id)
+
+    etag, source, bound_origin, known_names = await deps.database.read(read)
+    check_etag(update.etag, etag)
+    changed_fields = _apply_source_update(source, update, mask)
+    if "credential" in changed_fields:
+        bound_origin = ""
+    imported = await _discover(kinds, DiscoverRequest(company, source, known_names, bound_origin))
+
+    def write(conn: sa.Connection) -> pb.Source:
+        companies.begin_change(conn, company)
+        check_etag(etag, sources.get(conn, company, source.id).etag)
+        return store_source(conn, deps, company, source, imported)
+
+    updated = await deps.database.write(write)
+    await finish_indexing(deps, company)
+    return updated
+
+
+def delete_source(conn: sa.Connection, deps: Dependencies, company: str, source_id: str) -> None:
+    if source_id == BUILTIN:
+        raise FailedPrecondition("the builtins can't be deleted; delete their grants instead")
+    companies.begin_change(conn, company)
+    sources.get(conn, company, source_id)  # raises if there is none
+    changes = tools.replace_all(conn, company, source_id, [])
+    indexing.unindex(conn, deps.shelves, company, changes.removed)
+    sources.delete(conn, company, source_id)
+
+
+def update_tool(
+    conn: sa.Connection, deps: Dependencies, company: str, request: pb.UpdateToolRequest
+) -> None:
+    companies.begin_change(conn, company)
+    tool = tools.get(conn, company, request.tool.name).to_message()
+    check_etag(request.tool.etag, tool.etag)
+    mutable = ("description", "risk", "disabled")
+    changed_fields = apply_update(tool, request.tool, request.update_mask, mutable)
+    if len(tool.description) > MAX_DESCRIPTION_CHARS:
+        raise InvalidArgument(
+            f"tool.description is over {MAX_DESCRIPTION_CHARS} characters; shorten it"
+        )
+    tools.override(conn, company, tool, changed_fields)
+    indexing.index_batch(conn, deps.shelves, company)
+
+
+def store_source(
+    conn: sa.Connection,
+    deps: Dependencies,
+    company: str,
+    given: pb.Source,
+    imported: ImportedSource,
+) -> pb.Source:
+    """Stores a source with its tools, after `begin_change`. Returns it as callers are shown it."""
+    previous = sources.find(conn, company, given.id)
+    changes = tools.replace_all(conn, company, given.id, imported.tools)
+    indexing.unindex(conn, deps.shelves, company, changes.removed)
+    indexing.index_batch(conn, deps.shelves, company)
+
+    shown = pb.Source(
+        id=given.id,
+        has_credential=given.HasField("credential"),
+        tool_count=len(imported.tools),
+        warnings=[text[:_MAX_WARNING_CHARS] for text in imported.warnings[:_MAX_REPORTED]],
+        last_sync=_sync_report(changes),
+        etag=secrets.token_hex(8),
+    )
+    if given.HasField("openapi"):
+        shown.openapi.CopyFrom(pb.OpenApiSource(base_url=given.openapi.base_url))
+    elif given.HasField("mcp"):
+        shown.mcp.CopyFrom(given.mcp)
+    elif given.HasField("inline"):
+        shown.inline.SetInParent()
+    shown.update_time.FromMicroseconds(sql.now())
+    shown.create_time.CopyFrom(previous.create_time if previous else shown.update_time)
+    sources.put(conn, company, given, shown, imported.credential_origin)
+    return shown
+
+
+async def finish_indexing(deps: Dependencies, company: str) -> None:
+    """Indexes all of the company's tools that await it."""
+    has_more = True
+    while has_more:
+        has_more = await deps.database.write(indexing.index_batch, deps.shelves, company)
+        # Loads the batch now, so that one retrieval doesn't have to load them all.
+        await deps.shelves.open(indexing.shelf_of(company))
+
+
+async def resume_indexing(deps: Dependencies) -> None:
+    """Finishes the indexing that a dropped call or a dead process left half done."""
+    for company in await deps.database.read(indexing.companies_awaiting):
+        await finish_indexing(deps, company)
+
+
+async def _discover(kinds: SourceKinds, request: DiscoverRequest) -> ImportedSource:
+    try:
+        return await kinds[request.kind].discover(request)
+    except InvalidSource as error:
+        raise InvalidArgument(str(error), reason="INVALID_SOURCE") from None
+    except ToolFailure as error:
+        raise FailedPrecondition(str(error), reason="SOURCE_UNREACHABLE") from None
+
+
+def _already_created(
+    conn: sa.Connection, deps: Dependencies, caller: Caller, request: pb.CreateSourceRequest
+) -> pb.Source | None:
+    """The source, if this request made it before. Raises if another request took its id."""
+    source_id = request.source.id
+    if deps.request_ids.replay(conn, caller, request):
+        return sources.get(conn, caller.company, source_id)
+    if sources.find(conn, caller.company, source_id):
+        raise AlreadyExists(
+            f"there is a source {quoted(source_id)} already; update it, or use another id"
+        )
+    return None
+
+
+def _create(
+    conn: sa.Connection,
+    deps: Dependencies,
+    caller: Caller,
+    request: pb.CreateSourceRequest,
+    imported: ImportedSource,
+) -> pb.Source:
+    companies.begin_change(conn, caller.company)
+    if created := _already_created(conn, deps, caller, request):
+        return created
+    deps.request_ids.record(conn, caller, request, request.source.id)
+    return store_source(conn, deps, caller.company, request.source, imported)
+
+
+def _apply_source_update(source: pb.Source, update: pb.Source, mask: FieldMask) -> set[str]:
+    """Changes `source` in place, and returns the names of the fields that the update sets.
+
+    GetSource omits the document and the inline tools. So an update that leaves them empty keeps
+    them, and a source that was read can be sent back whole.
+    """
+    kind = source.WhichOneof("kind")
     if update.WhichOneof("kind") not in (None, kind):
         raise InvalidArgument("a source's kind can't change; delete it and create another")
+    before = pb.Source()
     before.CopyFrom(source)
-    changed = apply_update(source, update, mask, [kind, "credential"] if kind else [])
+    mutable = [kind, "credential"] if kind else []
+    changed_fields = apply_update(source, update, mask, mutable)
     if kind == "openapi":
         source.openapi.document = source.openapi.document or before.openapi.document
         if not mask.paths:
@@ -218,4 +205,15 @@ def _merge(source: pb.Source, update: pb.Source, mask: FieldMask) -> set[str]:
         source.inline.CopyFrom(before.inline)
     elif kind == "mcp" and not source.mcp.WhichOneof("transport"):
         source.mcp.CopyFrom(before.mcp)
-    return changed
+    return changed_fields
+
+
+def _sync_report(changes: ToolChanges) -> pb.SyncReport:
+    return pb.SyncReport(
+        added=sorted(changes.added)[:_MAX_REPORTED],
+        changed=sorted(changes.changed)[:_MAX_REPORTED],
+        removed=sorted(changes.removed)[:_MAX_REPORTED],
+        added_count=len(changes.added),
+        changed_count=len(changes.changed),
+        removed_count=len(changes.removed),
+    )

@@ -1,64 +1,49 @@
-"""Running tools apart from the calls that asked for them, each under a lease and at most once."""
+"""Running tools in tasks that outlive the RPCs which started them, each under a lease."""
 
 import asyncio
+import json
 import time
-from collections.abc import Coroutine, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Coroutine, Iterable
 from typing import Any
 
 import structlog
-from prometheus_client import Counter, Gauge, Histogram
 
 from hive.tools.v1.tools_pb2 import Execution
-from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import HiveError, ResourceExhausted
+from hivecorp_runtime.retry import Backoff
 from hivecorp_runtime.telemetry import span
-from hivecorp_tools.definitions import ToolFailure
-from hivecorp_tools.importing.naming import BUILTIN
-from hivecorp_tools.settings import ToolsSettings
-from hivecorp_tools.sources.output import capped
-from hivecorp_tools.sources.protocol import Call, SourceKind
-from hivecorp_tools.store import executions as store
-from hivecorp_tools.store.executions import Key, State
+from hivecorp_tools.definitions import BUILTIN
+from hivecorp_tools.dependencies import Dependencies
+from hivecorp_tools.errors import ToolFailure
+from hivecorp_tools.execution import metrics
+from hivecorp_tools.json_values import Json
+from hivecorp_tools.sources.output import truncate
+from hivecorp_tools.sources.protocol import SourceKinds, ToolInvocation
+from hivecorp_tools.store import executions
+from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow, ExecutionState
+from hivecorp_tools.store.tools import ToolRow
 
 log = structlog.get_logger(__name__)
 
-OUTCOMES = Counter("hive_tool_outcomes", "Executions that ended.", ["tool", "state"])
-SECONDS = Histogram(
-    "hive_tool_seconds",
-    "How long tools ran.",
-    ["tool"],
-    buckets=(0.01, 0.05, 0.25, 1, 2.5, 5, 15, 60, 300),
-)
-RUNNING = Gauge("hive_tools_running", "Tools that this replica is running.")
+type _Outcome = tuple[ExecutionState, str]
+"""An execution's final state and its output."""
 
+# With their jitter, the pauses add up to about a minute.
 _SAVE_ATTEMPTS = 120
-_SAVE_PAUSE_SECONDS = 0.5
+_SAVE_PAUSE_SECONDS = 0.7
 
 
-def count_outcome(tool_name: str, state: State) -> None:
-    OUTCOMES.labels(_label(tool_name), Execution.State.Name(state)).inc()
-
-
-def _label(tool_name: str) -> str:
-    # Imported names are without number, and are a company's own.
-    return "imported" if "__" in tool_name else tool_name
-
-
-class Runner:
-    def __init__(
-        self, settings: ToolsSettings, database: Database, kinds: Mapping[str, SourceKind]
-    ) -> None:
-        self._settings = settings
-        self._database = database
+class ExecutionRunner:
+    def __init__(self, deps: Dependencies, kinds: SourceKinds) -> None:
+        self._deps = deps
         self._kinds = kinds
         self._detached: set[asyncio.Task[Any]] = set()
-        self._running: dict[Key, asyncio.Task[tuple[State, str]]] = {}
-        self._stop_time: float | None = None
+        self._running: dict[ExecutionKey, asyncio.Task[_Outcome]] = {}
+        self._drain_deadline: float | None = None
 
     async def detach[T](self, work: Coroutine[Any, Any, T]) -> T:
-        """Awaits work that goes on if its caller goes away."""
-        if len(self._detached) >= self._settings.max_running_tools:
+        """Awaits the work in a task that goes on even if the RPC is cancelled."""
+        if len(self._detached) >= self._deps.settings.max_running_tools:
             work.close()
             raise ResourceExhausted(
                 "too many tools are running; try again, add replicas or raise "
@@ -72,60 +57,83 @@ class Runner:
         await asyncio.wait([task])
         return task.result()
 
-    async def run(self, tool_name: str, call: Call) -> None:
+    async def run(self, row: ExecutionRow, tool: ToolRow, arguments: Json) -> None:
         """Runs an execution that this replica has made RUNNING, and stores how it ended."""
-        key = (call.caller.company, call.id)
-        task = self._running[key] = asyncio.create_task(self._attempt(tool_name, call))
+        invocation = ToolInvocation(
+            execution_id=row.id,
+            caller=row.requester,
+            operation=tool.operation,
+            binding=json.loads(tool.binding_json),
+            arguments=arguments,
+            role=row.role,
+            room_id=row.room_id,
+            author=row.author,
+        )
+        task = asyncio.create_task(self._invoke(tool, invocation))
+        self._running[row.key] = task
         try:
-            with RUNNING.track_inprogress(), SECONDS.labels(_label(tool_name)).time():
+            seconds = metrics.SECONDS.labels(metrics.tool_label(tool.name))
+            with metrics.RUNNING.track_inprogress(), seconds.time():
                 await asyncio.wait([task])
-            # After a cancellation the row is final already, so this is stored only at shutdown.
-            stopped = (Execution.OUTCOME_UNKNOWN, store.UNKNOWN_OUTCOME)
-            state, output = stopped if task.cancelled() else task.result()
-            if await self._save(key, state, output):
-                count_outcome(tool_name, state)
+            if task.cancelled():
+                # This is stored only at shutdown. After CancelExecution the row is final already.
+                state, output = Execution.OUTCOME_UNKNOWN, executions.UNKNOWN_OUTCOME
+            else:
+                state, output = task.result()
+            try:
+                if await self._save(row.key, state, output):
+                    metrics.count_outcome(tool.name, state)
+            except HiveError:
+                log.error("a tool's result could not be stored", execution=row.id)
         finally:
-            del self._running[key]
+            del self._running[row.key]
 
-    def stop(self, keys: Iterable[Key]) -> None:
+    def stop(self, keys: Iterable[ExecutionKey]) -> None:
+        """Cancels those of the executions that this replica is running."""
         for key in keys:
-            # A second cancellation would interrupt the tool's cleaning up.
-            if (task := self._running.get(key)) and not task.cancelling():
+            task = self._running.get(key)
+            # A second cancellation would interrupt the tool's clean-up.
+            if task and not task.cancelling():
                 task.cancel()
 
-    async def tend(self) -> None:
-        """Renews this replica's leases, obeys cancellations from others, and ends what lapsed."""
+    async def renew_leases(self) -> None:
+        """Also stops what was cancelled on another replica, and ends what has lapsed on any."""
+        database = self._deps.database
         if self._running:
-            self.stop(await self._database.write(store.renew, list(self._running)))
-        if await self._database.read(store.any_lapsed):
-            for row in await self._database.write(store.end_lapsed):
-                count_outcome(row.tool_name, row.state)
+            cancelled = await database.write(executions.renew_leases, list(self._running))
+            self.stop(cancelled)
+        if await database.read(executions.any_lapsed):
+            for row in await database.write(executions.end_lapsed):
+                metrics.count_outcome(row.tool_name, row.state)
 
     async def drain(self) -> None:
-        """Lets the tools finish within the grace time, counted from the first call of this."""
-        self._stop_time = (
-            self._stop_time or time.monotonic() + self._settings.shutdown_grace_seconds
-        )
+        """Waits for the running tools, and stops them when the grace time is over.
+
+        The grace time counts from the first call of this method.
+        """
+        if self._drain_deadline is None:
+            self._drain_deadline = time.monotonic() + self._deps.settings.shutdown_grace_seconds
         if self._detached:
-            await asyncio.wait(self._detached, timeout=max(0, self._stop_time - time.monotonic()))
-        if time.monotonic() >= self._stop_time and self._detached:
+            seconds_left = max(0, self._drain_deadline - time.monotonic())
+            await asyncio.wait(self._detached, timeout=seconds_left)
+        if self._detached and time.monotonic() >= self._drain_deadline:
             self.stop(self._running)
             await asyncio.wait(self._detached, timeout=2)
 
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._detached.discard(task)
-        # If its caller has gone, asyncio would log the refusal, with the arguments that it quotes.
+        # asyncio logs an exception that nobody retrieved, and a refusal may quote the arguments.
         if not task.cancelled():
             task.exception()
 
-    async def _attempt(self, tool_name: str, call: Call) -> tuple[State, str]:
-        seconds = self._settings.tool_seconds
-        with span(f"execute_tool {_label(tool_name)}") as current:
-            current.set_attribute("gen_ai.tool.name", tool_name)
+    async def _invoke(self, tool: ToolRow, invocation: ToolInvocation) -> _Outcome:
+        seconds = self._deps.settings.tool_seconds
+        with span(f"execute_tool {metrics.tool_label(tool.name)}") as current:
+            current.set_attribute("gen_ai.tool.name", tool.name)
             try:
+                kind = BUILTIN if tool.is_builtin else invocation.binding["kind"]
                 async with asyncio.timeout(seconds):
-                    kind = self._kinds[call.binding.get("kind", BUILTIN)]
-                    return Execution.SUCCEEDED, await kind.run(call)
+                    return Execution.SUCCEEDED, await self._kinds[kind].run(invocation)
             except (ToolFailure, HiveError) as failure:
                 return Execution.FAILED, str(failure)
             except TimeoutError:
@@ -134,17 +142,26 @@ class Runner:
                     "anything, check whether it did before calling it again."
                 )
             except Exception:
-                log.exception("a tool crashed", execution=call.id)
-                return Execution.FAILED, f"The tool crashed; the log has it under {call.id}."
+                execution_id = invocation.execution_id
+                log.exception("a tool crashed", execution=execution_id)
+                return Execution.FAILED, f"The tool crashed; the log has it under {execution_id}."
 
-    async def _save(self, key: Key, state: State, output: str) -> bool:
-        """The result exists nowhere else, so this outlasts a restart of the database."""
-        output, truncated = capped(output, self._settings.max_output_bytes)
-        for _ in range(_SAVE_ATTEMPTS):
-            with suppress(HiveError):
-                return await self._database.write(
-                    store.move, key, Execution.RUNNING, state, output=output, truncated=truncated
+    async def _save(self, key: ExecutionKey, state: ExecutionState, output: str) -> bool:
+        """Returns whether the execution was still RUNNING.
+
+        The result exists nowhere else, so this retries long enough for the database to restart.
+        """
+        output, truncated = truncate(output, self._deps.settings.max_output_bytes)
+        backoff = Backoff(_SAVE_PAUSE_SECONDS, _SAVE_PAUSE_SECONDS, attempts=_SAVE_ATTEMPTS)
+        while True:
+            try:
+                return await self._deps.database.write(
+                    executions.change_state,
+                    key,
+                    Execution.RUNNING,
+                    state,
+                    output=output,
+                    truncated=truncated,
                 )
-            await asyncio.sleep(_SAVE_PAUSE_SECONDS)
-        log.error("a tool's result could not be stored", execution=key[1])
-        return False
+            except HiveError as error:
+                await asyncio.sleep(backoff.pause_or_raise(error))

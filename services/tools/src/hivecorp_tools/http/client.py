@@ -1,72 +1,62 @@
-"""Outgoing HTTP that reaches only allowed addresses, and gives a credential to one origin alone."""
+"""An HTTP client that reaches only allowed hosts, and sends a credential to one origin alone."""
 
 import asyncio
 import ipaddress
 import socket
 import ssl
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import unquote
 
 import httpx2
 
-from hivecorp_runtime.auth.identity import matches
 from hivecorp_runtime.errors import quoted
-from hivecorp_tools.definitions import ToolFailure
+from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.http.credentials import NO_SECRET, Secret
+from hivecorp_tools.http.hosts import HostPolicy
 from hivecorp_tools.http.urls import http_url, origin
 
-type Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+MAX_REDIRECTS = 5
+MAX_DOWNLOAD_BYTES = 4 * 1024 * 1024
 
-_NAT64 = ipaddress.ip_network("64:ff9b::/96")
-_GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 _CONNECT_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class Reach:
-    """The public internet, and the private hosts that the operator listed in a setting."""
-
-    private_hosts: Sequence[str]
-    setting: str
-
-    def allows(self, host: str, address: Address) -> bool:
-        address = _unwrapped(address)
-        routed = address.version == 4 or address in _GLOBAL_UNICAST
-        if routed and address.is_global and not address.is_multicast:
-            return True
-        for entry in self.private_hosts:
-            try:
-                if address in ipaddress.ip_network(entry, strict=False):
-                    return True
-            except ValueError:
-                if matches(entry.lower(), host.lower().rstrip(".")):
-                    return True
-        return False
-
-
-def _unwrapped(address: Address) -> Address:
-    """The IPv4 address that an IPv6 one stands for, if it does."""
-    if isinstance(address, ipaddress.IPv4Address):
-        return address
-    if address in _NAT64:
-        return ipaddress.IPv4Address(int(address) & 0xFFFFFFFF)
-    return address.ipv4_mapped or address.sixtofour or address
-
-
-def open_client(reach: Reach, max_bytes: int, secret: Secret = NO_SECRET) -> httpx2.AsyncClient:
-    """A client for one tool call, so that no cookie or connection passes to another's.
+def open_client(
+    policy: HostPolicy, max_bytes: int, secret: Secret = NO_SECRET
+) -> httpx2.AsyncClient:
+    """A client for one tool call, so that no cookie or connection passes to another call.
 
     It reads at most `max_bytes` of any response.
     """
     return httpx2.AsyncClient(
-        transport=_Guard(reach, max_bytes, secret),
+        transport=_GuardedTransport(policy, max_bytes, secret),
         headers={"user-agent": "hive-tools"},
         timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-        max_redirects=5,
+        max_redirects=MAX_REDIRECTS,
         trust_env=False,
     )
+
+
+async def download(
+    policy: HostPolicy, url: httpx2.URL, accept: str, secret: Secret = NO_SECRET
+) -> tuple[httpx2.Response, bytes]:
+    """A GET that follows redirects. Returns the response and up to MAX_DOWNLOAD_BYTES of body."""
+    try:
+        async with (
+            open_client(policy, MAX_DOWNLOAD_BYTES, secret) as client,
+            client.stream(
+                "GET", url, headers={"accept": accept}, follow_redirects=True
+            ) as response,
+        ):
+            return response, await read_up_to(response, MAX_DOWNLOAD_BYTES)
+    except httpx2.LocalProtocolError:
+        # The error's own text quotes the headers, which may hold the secret.
+        raise ToolFailure("The request is not valid HTTP.") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        cause = describe_error(error)
+        raise ToolFailure(f"The request to {origin(url)} failed ({cause}).") from None
 
 
 async def read_up_to(response: httpx2.Response, limit: int) -> bytes:
@@ -79,7 +69,7 @@ async def read_up_to(response: httpx2.Response, limit: int) -> bytes:
     return bytes(body[:limit])
 
 
-def explain(error: Exception) -> str:
+def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
 
 
@@ -88,25 +78,29 @@ def _tls() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _connections() -> httpx2.AsyncHTTPTransport:
-    # A kept connection is known by its address, so it could serve a name that TLS never checked.
+def _unpooled_transport() -> httpx2.AsyncHTTPTransport:
+    # The pool knows a connection by its address, so it could serve a name that TLS never checked.
     return httpx2.AsyncHTTPTransport(_tls(), limits=httpx2.Limits(max_keepalive_connections=0))
 
 
 @dataclass
-class _Guard(httpx2.AsyncBaseTransport):
-    """Every request passes here, redirects included."""
+class _GuardedTransport(httpx2.AsyncBaseTransport):
+    """Checks the host of every request, redirects included, and adds the secret where it may go."""
 
-    reach: Reach
+    policy: HostPolicy
     max_bytes: int
     secret: Secret
-    left_home: bool = False
-    connections: httpx2.AsyncHTTPTransport = field(default_factory=_connections)
+    has_left_origin: bool = False
+    inner: httpx2.AsyncHTTPTransport = field(default_factory=_unpooled_transport)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        url, headers = self._authorized(request)
+        try:
+            http_url(str(request.url))
+        except ValueError as error:
+            raise ToolFailure(f"The address that the server redirected to {error}.") from None
+        url, headers = self._apply_secret(request)
         host = url.raw_host.decode()
-        *others, last = await self._addresses(host)
+        *others, last = await self._allowed_addresses(host)
 
         # Connecting to the address that was checked leaves DNS no chance to change its answer.
         async def send(address: str) -> httpx2.Response:
@@ -117,62 +111,64 @@ class _Guard(httpx2.AsyncBaseTransport):
                 stream=request.stream,
                 extensions={**request.extensions, "sni_hostname": host},
             )
-            return self._bounded(await self.connections.handle_async_request(pinned))
+            return self._with_size_limit(await self.inner.handle_async_request(pinned))
 
         for address in others:
             try:
                 return await send(address)
             except (httpx2.ConnectError, httpx2.ConnectTimeout):
-                continue  # nothing was sent, so this is no retry
+                continue  # nothing was sent, so the next address can't repeat the call
         return await send(last)
 
     async def aclose(self) -> None:
-        await self.connections.aclose()
+        await self.inner.aclose()
 
-    def _authorized(self, request: httpx2.Request) -> tuple[httpx2.URL, Mapping[str, str]]:
-        url, headers, secret = request.url, request.headers.copy(), self.secret
-        try:
-            http_url(str(url))
-        except ValueError as error:
-            raise ToolFailure(f"The address that the server redirected to {error}.") from None
-        if not secret.home:
+    def _apply_secret(self, request: httpx2.Request) -> tuple[httpx2.URL, Mapping[str, str]]:
+        """The request's URL and headers: with the secret at its origin, without it elsewhere."""
+        url, secret = request.url, self.secret
+        headers = request.headers.copy()
+        if not secret.origin:
             return url, headers
         # A redirect often repeats the query that it was sent, and so the key in it.
         pairs = url.query.decode().split("&") if url.query else []
-        pairs = [pair for pair in pairs if unquote(pair.partition("=")[0]) != secret.parameter]
-        if origin(url) == secret.home and not self.left_home:
+        pairs = [pair for pair in pairs if unquote(pair.partition("=")[0]) != secret.query_name]
+        if origin(url) == secret.origin and not self.has_left_origin:
             headers.update([(name.encode(), value) for name, value in secret.headers.items()])
-            pairs += secret.query
+            if secret.query_pair:
+                pairs.append(secret.query_pair)
         else:
-            self.left_home = True  # a stranger could send the call back, to a path of its choice
-            pairs = [pair for pair in pairs if secret.hidden_in(pair) == pair]
+            # For good: the other host could redirect back, to a path of its own choice.
+            self.has_left_origin = True
+            pairs = [pair for pair in pairs if secret.redact(pair) == pair]
         return url.copy_with(query="&".join(pairs).encode() or None), headers
 
-    async def _addresses(self, host: str) -> list[str]:
+    async def _allowed_addresses(self, host: str) -> list[str]:
+        """The host's addresses. Raises ToolFailure unless the policy allows all of them."""
         try:
             found = await asyncio.get_running_loop().getaddrinfo(host, 0, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
             raise ToolFailure(f"The host {quoted(host)} was not found.") from None
-        addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
-        if not all(self.reach.allows(host, ipaddress.ip_address(each)) for each in addresses):
+        addresses = list(dict.fromkeys(str(socket_address[0]) for *_, socket_address in found))
+        if not all(self.policy.allows(host, ipaddress.ip_address(each)) for each in addresses):
             raise ToolFailure(
                 f"The host {quoted(host)} has a private or loopback address, which is not "
-                f"allowed; the operator can list it in {self.reach.setting}."
+                f"allowed; the operator can list it in {self.policy.setting}."
             )
         return addresses
 
-    def _bounded(self, response: httpx2.Response) -> httpx2.Response:
+    def _with_size_limit(self, response: httpx2.Response) -> httpx2.Response:
+        # The new body is decompressed already, so these headers would be wrong.
         headers = response.headers.copy()
         for name in ("content-encoding", "content-length"):
             headers.pop(name, None)
-        body = _Bounded(response, self.max_bytes)
+        body = _LimitedStream(response, self.max_bytes)
         return httpx2.Response(
             response.status_code, headers=headers, stream=body, extensions=response.extensions
         )
 
 
 @dataclass
-class _Bounded(httpx2.AsyncByteStream):
+class _LimitedStream(httpx2.AsyncByteStream):
     """Counts a body after decompression, since a small download can unpack to gigabytes."""
 
     response: httpx2.Response

@@ -1,4 +1,4 @@
-"""The secrets that the operator gave each company, and keeping them out of what is shown."""
+"""Loading the secrets that the operator gave each company, and redacting them from output."""
 
 import base64
 import json
@@ -11,26 +11,27 @@ from urllib.parse import quote, quote_plus
 
 from hivecorp_runtime.auth.identity import LOCAL_ADMIN
 from hivecorp_runtime.errors import quoted
-from hivecorp_tools.definitions import ToolFailure
+from hivecorp_tools.errors import ToolFailure
 
 
 @dataclass(frozen=True, repr=False)
 class Secret:
-    """A credential, ready to send."""
+    """A credential, ready to send in a header or in the query."""
 
-    home: str
-    """The only origin that gets it."""
+    origin: str
+    """The only origin that it is sent to."""
     spellings: tuple[str, ...]
     """The forms in which a server might repeat it, longest first."""
     headers: Mapping[str, bytes] = field(default_factory=dict)
-    parameter: str | None = None
-    query: tuple[str, ...] = ()
+    query_name: str | None = None
+    query_pair: str = ""
+    """`name=value`, percent-encoded."""
 
     @property
-    def longest(self) -> int:
+    def max_length(self) -> int:
         return len(self.spellings[0]) if self.spellings else 0
 
-    def hidden_in(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         if not self.spellings:
             return text
         return re.sub("|".join(map(re.escape, self.spellings)), "[redacted]", text)
@@ -40,49 +41,53 @@ NO_SECRET = Secret("", ())
 
 
 def load_secret(folder: Path, company: str, credential: Mapping[str, str] | None) -> Secret:
-    """Reads it anew for every call, so that rotating a secret needs no restart."""
+    """Reads the secret of a bound credential. Nothing is cached, so rotating needs no restart."""
     if not credential:
         return NO_SECRET
-    home, value = credential["home"], _read(folder, company, credential["secret"])
+    origin = credential["home"]
+    value = _read_secret(folder, company, credential["secret"])
     match credential:
         case {"kind": "BASIC"}:
             encoded = base64.b64encode(value.encode())
             user, _, password = value.partition(":")
             spellings = _spellings(value, encoded.decode(), password or user)
-            return Secret(home, spellings, {"authorization": b"Basic " + encoded})
+            return Secret(origin, spellings, {"authorization": b"Basic " + encoded})
         case {"query": name}:
             pair = f"{quote(name, safe='')}={quote(value, safe='')}"
-            return Secret(home, _spellings(value), parameter=name, query=(pair,))
+            return Secret(origin, _spellings(value), query_name=name, query_pair=pair)
         case {"header": name}:
-            return in_header(home, name, value)
+            return header_secret(origin, name, value)
         case _:
-            return in_header(home, "authorization", value, "Bearer ")
+            return header_secret(origin, "authorization", value, prefix="Bearer ")
 
 
-def in_header(home: str, name: str, value: str, scheme: str = "") -> Secret:
-    return Secret(home, _spellings(value), {name: f"{scheme}{value}".encode()})
+def header_secret(origin: str, name: str, value: str, prefix: str = "") -> Secret:
+    return Secret(origin, _spellings(value), {name: f"{prefix}{value}".encode()})
 
 
-def hiding(values: Iterable[str]) -> Secret:
-    """For values that may or may not be secrets; a short one, such as `true`, is taken for none."""
-    return Secret(
-        "", _spellings(*(value for value in values if len(value) >= 12 and value[0] != "/"))
-    )
+def environment_secret(values: Iterable[str]) -> Secret:
+    """Redacts a server's environment variables, except paths and short values such as `true`."""
+    secret_values = [value for value in values if len(value) >= 12 and not value.startswith("/")]
+    return Secret("", _spellings(*secret_values))
 
 
-def _read(folder: Path, company: str, name: str) -> str:
-    file, variable = f"{company}.{name}", f"HIVE_SECRET_{name.upper().replace('-', '_')}"
-    local = company == LOCAL_ADMIN.company
-    value = os.environ.get(variable, "") if local else ""
-    if not value and "/" not in file:
+def _read_secret(folder: Path, company: str, name: str) -> str:
+    file_name = f"{company}.{name}"
+    variable = f"HIVE_SECRET_{name.upper().replace('-', '_')}"
+    may_use_variable = company == LOCAL_ADMIN.company
+    value = os.environ.get(variable, "") if may_use_variable else ""
+    if not value and "/" not in file_name:
         try:
-            value = (folder / file).read_text(encoding="utf-8-sig")
+            value = (folder / file_name).read_text(encoding="utf-8-sig")
         except (OSError, ValueError):
             value = ""
-    if not (value := value.strip()):
+    value = value.strip()
+    if not value:
+        places = f"the file {quoted(file_name)} in HIVE_SECRETS_DIR"
+        if may_use_variable:
+            places += f", or in {variable}"
         raise ToolFailure(
-            f"The secret {quoted(name)} is not set; the operator must put it in the file "
-            f"{quoted(file)} in HIVE_SECRETS_DIR" + (f", or in {variable}." if local else ".")
+            f"The secret {quoted(name)} is not set; the operator must put it in {places}."
         )
     if not value.isprintable():
         raise ToolFailure(f"The secret {quoted(name)} must be one line of text.")
@@ -90,6 +95,7 @@ def _read(folder: Path, company: str, name: str) -> str:
 
 
 def _spellings(*values: str) -> tuple[str, ...]:
+    """The values as they are, escaped for JSON, and percent-encoded."""
     forms = set()
     for value in values:
         in_json = json.dumps(value)[1:-1]

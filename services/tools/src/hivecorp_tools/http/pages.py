@@ -16,7 +16,7 @@ _WEB_CHARSETS |= {"gb2312": "gb18030", "iso-8859-1": "cp1252", "utf-8": "utf-8-s
 _MAX_LINKS = 40
 
 
-def decoded(body: bytes, charset: str | None) -> str | None:
+def decode_body(body: bytes, charset: str | None) -> str | None:
     """The body as text, or None if it is not text."""
     if not charset and (declared := _DECLARED_CHARSET.search(body[:4096])):
         charset = declared[1].decode()
@@ -28,7 +28,7 @@ def decoded(body: bytes, charset: str | None) -> str | None:
     return None if "\0" in text[:4096] or text.startswith("%PDF-") else text
 
 
-def readable(html: str, url: str = "") -> str:
+def html_to_text(html: str, url: str = "") -> str:
     """A page's text, and with its `url` the links that the text holds."""
     page = _Page()
     with suppress(AssertionError, ValueError):  # the parser gives up on some markup

@@ -1,18 +1,20 @@
-"""What counts as an address, and binding a credential to one."""
+"""Checking URLs, and binding a source's credential to the origin of one."""
 
 import re
 
 import httpx2
 
-from hivecorp_tools.definitions import Json, Unusable
+from hivecorp_tools.errors import InvalidSource
+from hivecorp_tools.json_values import Json
 
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 # With no dot in a secret's name, the file name `<company>.<name>` can be read in one way only.
 _SECRET_NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
+_MAX_URL_CHARS = 2000
 
 
 def http_url(text: str) -> httpx2.URL:
-    """Raises ValueError, with what is wrong, unless this is a plain http or https URL."""
+    """Parses a plain http or https URL. The ValueError's text is meant to follow the URL's name."""
     try:
         url = httpx2.URL(text.strip())
         host = url.host
@@ -29,26 +31,38 @@ def origin(url: httpx2.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}"
 
 
-def bind_credential(credential: Json, address: str, bound_to: str) -> Json:
-    """Checks a source's credential, if it has one, and adds the only origin that may get it."""
+def check_source_url(address: str, field: str) -> None:
+    try:
+        http_url(address)
+    except ValueError as error:
+        raise InvalidSource(f"{field} {error}") from None
+    if len(address) > _MAX_URL_CHARS:
+        raise InvalidSource(f"{field} is over {_MAX_URL_CHARS} characters; use a shorter one")
+
+
+def bind_credential(credential: Json, address: str, bound_origin: str) -> Json:
+    """Checks a source's credential, if it has one, and adds `home`: the only origin to get it.
+
+    `bound_origin` is the home that the credential has so far, which it may not leave.
+    """
     if not credential:
         return {}
     if not _SECRET_NAME.fullmatch(credential.get("secret", "")):
-        raise Unusable(
+        raise InvalidSource(
             "credential.secret must be the name of one of the service's secrets, in letters, "
             "digits, - and _, and never the secret itself"
         )
     if credential.get("kind") == "API_KEY" and not credential.keys() & {"header", "query"}:
-        raise Unusable("an API_KEY credential needs `header` or `query`, to say where it goes")
+        raise InvalidSource("an API_KEY credential needs `header` or `query`, to say where it goes")
     name = str(credential.get("header", credential.get("query", "authorization")))
     if not HEADER_NAME.fullmatch(name) or len(name) > 100:
-        raise Unusable("credential.header or credential.query is not a valid name")
+        raise InvalidSource("credential.header or credential.query is not a valid name")
     if not address:
-        raise Unusable("a credential needs a URL to be sent to; give the source one")
-    home = origin(http_url(address))
-    if bound_to and home != bound_to:
-        raise Unusable(
-            f"the credential is bound to {bound_to}, and the source would move to {home}; "
-            "give `credential` again to send it there, or clear it"
+        raise InvalidSource("a credential needs a URL to be sent to; give the source one")
+    new_origin = origin(http_url(address))
+    if bound_origin and new_origin != bound_origin:
+        raise InvalidSource(
+            f"the credential is bound to {bound_origin}, and the source would move to "
+            f"{new_origin}; give `credential` again to send it there, or clear it"
         )
-    return credential | {"home": home}
+    return credential | {"home": new_origin}

@@ -1,1 +1,1 @@
-"""From what a source says to tools that can be stored. Nothing here does I/O or needs a service."""
+"""Turning what a source says into tools that can be stored. Nothing here does I/O."""

@@ -1,111 +1,125 @@
-"""The last step for every kind of source: names, relations, and text that can be stored."""
+"""The last step of every import: giving each definition a name, relations and search text."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 
 from hivecorp_tools.definitions import (
     MAX_DESCRIPTION_CHARS,
-    Definition,
-    Imported,
+    ImportedSource,
     ImportedTool,
-    Json,
-    Limits,
+    ImportLimits,
+    Relation,
+    ToolDefinition,
     Trait,
-    Unusable,
-    list_of,
-    object_of,
 )
-from hivecorp_tools.importing.fitting import compact
-from hivecorp_tools.importing.naming import tool_names
-from hivecorp_tools.importing.profiles import Profile, profile
-from hivecorp_tools.importing.relations import relate
+from hivecorp_tools.errors import InvalidSource
+from hivecorp_tools.importing.naming import name_prefix, tool_names
+from hivecorp_tools.importing.profiles import ToolProfile, profile_tool
+from hivecorp_tools.importing.relations import find_relations
 from hivecorp_tools.importing.words import plain_words
+from hivecorp_tools.json_values import Json, as_list, as_object, compact_json
 
 _MAX_OPERATION_CHARS = 1024
-_MAX_DETAILS_CHARS, _MAX_RESULT_CHARS = 900, 400
+_MAX_INPUT_CHARS = 900
+_MAX_RESULT_CHARS = 400
 
 
-def check_count(tools: int, limits: Limits) -> None:
-    if tools > limits.tools:
-        raise Unusable(
-            f"the source has {tools} tools and the limit is {limits.tools}; "
+def check_tool_count(count: int, limits: ImportLimits) -> None:
+    if count > limits.tools:
+        raise InvalidSource(
+            f"the source has {count} tools and the limit is {limits.tools}; "
             "split it, or raise HIVE_MAX_SOURCE_TOOLS"
         )
 
 
 def assemble(
     source_id: str,
-    definitions: Sequence[Definition],
+    definitions: Sequence[ToolDefinition],
     warnings: Sequence[str],
-    before: Mapping[str, str],
-) -> Imported:
-    distinct: dict[str, Definition] = {}
-    problems = list(warnings)
-    for each in definitions:
-        if each.operation in distinct:
-            problems.append(f"skipped a second {each.operation[:100]}: the name is used twice")
-        elif len(each.operation) > _MAX_OPERATION_CHARS or not each.operation.isprintable():
-            problems.append(f"skipped {each.operation[:100]!r}: its name is not one short line")
+    known_names: Mapping[str, str],
+) -> ImportedSource:
+    warnings = list(warnings)
+    by_operation: dict[str, ToolDefinition] = {}
+    for definition in definitions:
+        operation = definition.operation
+        if operation in by_operation:
+            warnings.append(f"skipped a second {operation[:100]}: the name is used twice")
+        elif len(operation) > _MAX_OPERATION_CHARS or not operation.isprintable():
+            warnings.append(f"skipped {operation[:100]!r}: its name is not one short line")
         else:
-            distinct[each.operation] = each
-    names = tool_names(source_id, list(distinct.values()), before)
-    named = {names[operation]: each for operation, each in distinct.items()}
-    profiles = {name: profile(name, named[name]) for name in sorted(named)}
-    relations = relate(profiles)
-    needed = {r.tool for found in relations.values() for r in found if r.kind == "needs"}
+            by_operation[operation] = definition
+
+    names = tool_names(source_id, list(by_operation.values()), known_names)
+    by_name = {names[operation]: definition for operation, definition in by_operation.items()}
+    profiles = {name: profile_tool(name, by_name[name]) for name in sorted(by_name)}
+    relations = find_relations(profiles, name_prefix(source_id))
+    prerequisites = {
+        relation.tool
+        for of_one_tool in relations.values()
+        for relation in of_one_tool
+        if relation.kind == "needs"
+    }
     tools = [
-        ImportedTool(
-            name=name,
-            operation=each.operation,
-            description=_storable(each.description.strip()[:MAX_DESCRIPTION_CHARS])
-            or plain_words(each.title),
-            schema_json=_storable(compact(each.schema)),
-            risk=each.risk,
-            binding_json=_storable(compact(each.binding)),
-            unavailable=each.unavailable,
-            heading=plain_words(f"{each.title[:200]} {_resources(each)}"),
-            details=_storable(_details(each)),
-            relations_json=_storable(compact([astuple(r) for r in relations.get(name, ())])),
-            trait=_trait(profiles[name], name in needed),
-        )
-        for name, each in named.items()
+        _imported_tool(profiles[name], relations.get(name, []), name in prerequisites)
+        for name in by_name
     ]
-    return Imported(tools, [_storable(problem) for problem in problems])
+    return ImportedSource(tools, [_storable(warning) for warning in warnings])
 
 
-def _trait(tool: Profile, is_needed: bool) -> Trait:
+def _imported_tool(
+    tool: ToolProfile, relations: Sequence[Relation], is_prerequisite: bool
+) -> ImportedTool:
+    definition = tool.definition
+    description = _storable(definition.description.strip()[:MAX_DESCRIPTION_CHARS])
+    return ImportedTool(
+        name=tool.name,
+        operation=definition.operation,
+        description=description or plain_words(definition.title),
+        schema_json=_storable(compact_json(definition.schema)),
+        risk=definition.risk,
+        binding_json=_storable(compact_json(definition.binding)),
+        unavailable=definition.unavailable,
+        heading=_heading(definition),
+        details=_storable(_details(definition)),
+        relations_json=_storable(compact_json([astuple(relation) for relation in relations])),
+        trait=_trait(tool, is_prerequisite),
+    )
+
+
+def _trait(tool: ToolProfile, is_prerequisite: bool) -> Trait:
     if tool.reads:
-        return "finds_by_name" if is_needed and tool.action == "search" else ""
-    # Without a method, "change" is also what a tool gets whose name and risk say nothing.
+        return "finds_by_name" if is_prerequisite and tool.action == "search" else ""
+    # A tool with no HTTP method also gets the action "change" when nothing is known about it.
     is_known = tool.definition.method or tool.definition.risk == "WRITE" or tool.action != "change"
     return "writes" if is_known else ""
 
 
-def _resources(definition: Definition) -> str:
-    return " ".join(step for step in definition.path.split("/") if not step.startswith("{"))
+def _heading(definition: ToolDefinition) -> str:
+    resources = [segment for segment in definition.path.split("/") if not segment.startswith("{")]
+    return plain_words(" ".join([definition.title[:200], *resources]))
 
 
-def _details(definition: Definition) -> str:
-    taken = " ".join([*definition.tags, *_argument_texts(definition.schema, 2)])
-    fields = (field for shape in definition.returns if not shape.depth for field in shape.fields)
-    return (
-        f"{plain_words(' '.join(fields))[:_MAX_RESULT_CHARS]} {taken[:_MAX_DETAILS_CHARS]}".strip()
-    )
+def _details(definition: ToolDefinition) -> str:
+    outermost = [shape for shape in definition.returns if shape.depth == 0]
+    result = plain_words(" ".join(field for shape in outermost for field in shape.fields))
+    inputs = " ".join([*definition.tags, *_argument_texts(definition.schema, levels=2)])
+    return f"{result[:_MAX_RESULT_CHARS]} {inputs[:_MAX_INPUT_CHARS]}".strip()
 
 
 def _argument_texts(schema: Json, levels: int) -> Iterator[str]:
-    required = list_of(schema.get("required"))
-    properties = object_of(schema.get("properties"))
-    for name in sorted(properties, key=lambda each: each not in required)[:40]:
+    """Each argument's name, description and enum values, the required arguments first."""
+    required = as_list(schema.get("required"))
+    properties = as_object(schema.get("properties"))
+    for name in sorted(properties, key=lambda name: name not in required)[:40]:
         argument = properties[name]
-        inner = object_of(argument.get("items")) or argument
-        choices = [each for each in list_of(inner.get("enum"))[:20] if isinstance(each, str)]
+        element = as_object(argument.get("items")) or argument
+        choices = [each for each in as_list(element.get("enum"))[:20] if isinstance(each, str)]
         description = argument.get("description", "")[:200]
         yield " ".join(filter(None, [f"{plain_words(name)}:", description, *choices]))
         if levels > 1:
-            yield from _argument_texts(inner, levels - 1)
+            yield from _argument_texts(element, levels - 1)
 
 
 def _storable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which neither a database nor protobuf takes."""
+    """Replaces lone surrogates, which JSON can spell but neither a database nor protobuf takes."""
     return text.encode(errors="replace").decode()

@@ -1,20 +1,22 @@
-"""Tools that come with a name and a schema of their own: those of MCP servers, and inline ones."""
+"""Importing tools that come with a name and a schema of their own: MCP tools and inline tools."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hivecorp_tools.definitions import Definition, Imported, Json, Limits, Risk, Unusable, object_of
-from hivecorp_tools.importing.assembly import assemble, check_count
+from hivecorp_tools.definitions import ImportedSource, ImportLimits, Risk, ToolDefinition
+from hivecorp_tools.errors import InvalidSource
+from hivecorp_tools.importing.assembly import assemble, check_tool_count
 from hivecorp_tools.importing.document import parse_document
-from hivecorp_tools.importing.fitting import fitted
+from hivecorp_tools.importing.fitting import fit_schema
 from hivecorp_tools.importing.naming import argument_name
-from hivecorp_tools.importing.schemas import Schemas
-from hivecorp_tools.importing.shapes import shapes
+from hivecorp_tools.importing.schemas import DocumentSchemas
+from hivecorp_tools.importing.shapes import result_shapes
+from hivecorp_tools.json_values import Json, as_object
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredTool:
     name: str
     description: str
     schema_json: str
@@ -24,62 +26,84 @@ class Declared:
 
 def import_declared(
     source_id: str,
-    tools: Sequence[Declared],
+    tools: Sequence[DeclaredTool],
     binding: Json,
     unavailable: str,
-    names: Mapping[str, str],
-    limits: Limits,
-) -> Imported:
-    check_count(len(tools), limits)
+    known_names: Mapping[str, str],
+    limits: ImportLimits,
+) -> ImportedSource:
+    """Every tool gets the `binding`. `unavailable` says why Hive can't run them, if it can't."""
+    check_tool_count(len(tools), limits)
+    # A client that runs a tool itself must get the arguments under their own names.
+    rename = not unavailable
     definitions, warnings = [], []
     for number, tool in enumerate(tools, 1):
         try:
             if not tool.name.strip():
-                raise Unusable("it has no name")
-            # A client that runs a tool itself must get the arguments under their own names.
-            schema, renamed = _input_schema(tool.schema_json, limits, rename=not unavailable)
-        except (Unusable, RecursionError) as error:
-            warnings.append(f"skipped {tool.name[:100] or f'tool {number}'}: {error}")
+                raise InvalidSource("it has no name")
+            schema, original_names = _input_schema(tool.schema_json, limits, rename=rename)
+        except (InvalidSource, RecursionError) as error:
+            label = tool.name[:100] or f"tool {number}"
+            warnings.append(f"skipped {label}: {error}")
             continue
+        result_schemas = DocumentSchemas(as_object(tool.result_schema))
         definitions.append(
-            Definition(
+            ToolDefinition(
                 operation=tool.name,
                 title=tool.name,
                 description=tool.description,
                 schema=schema,
                 risk=tool.risk,
-                binding=binding | ({"renamed": renamed} if renamed else {}),
+                binding={**binding, "renamed": original_names} if original_names else binding,
                 unavailable=unavailable,
-                returns=shapes(tool.result_schema, Schemas(object_of(tool.result_schema))),
+                returns=result_shapes(tool.result_schema, result_schemas),
             )
         )
-    return assemble(source_id, definitions, warnings, names)
+    return assemble(source_id, definitions, warnings, known_names)
 
 
-def _input_schema(text: str, limits: Limits, *, rename: bool) -> tuple[Json, dict[str, str]]:
-    """A plain object at the root, as models demand, and the real name of each renamed argument."""
+def _input_schema(text: str, limits: ImportLimits, *, rename: bool) -> tuple[Json, dict[str, str]]:
+    """A schema that models accept, and the original name of each argument that was renamed."""
     raw = parse_document(text, limits.depth) if text.strip() else {}
     if not isinstance(raw, dict):
-        raise Unusable("its schema is not a JSON object")
-    schemas = Schemas(raw)
-    root = dict(schemas.merged(schemas.clean(raw)))
-    if "object" not in root.get("type", "object"):
-        raise Unusable("its schema must describe an object, with a property for each argument")
-    properties: Json = dict(root.get("properties", {}))
-    choices: dict[str, list[Json]] = {}
-    branches = [*root.pop("anyOf", []), *root.pop("allOf", [])]
-    branches += [{"$ref": root.pop("$ref")}] if "$ref" in root else []
-    for branch in branches:
-        for name, each in schemas.merged(branch).get("properties", {}).items():
-            if name not in properties and each not in choices.setdefault(name, []):
-                choices[name].append(each)
-    properties |= {name: c[0] if len(c) == 1 else {"anyOf": c} for name, c in choices.items()}
+        raise InvalidSource("its schema is not a JSON object")
+    schemas = DocumentSchemas(raw)
+    root = _plain_object(schemas.merged(schemas.clean(raw)), schemas)
 
-    safe: dict[str, str] = {}
-    for name in properties if rename else ():
-        if argument_name(name) != name:
-            safe[name] = argument_name(name, {*properties, *safe.values()})
-    root |= {"type": "object", "properties": {safe.get(n, n): s for n, s in properties.items()}}
+    properties = root["properties"]
+    new_names = _new_names(properties) if rename else {}
+    root["properties"] = {new_names.get(name, name): properties[name] for name in properties}
     if "required" in root:
-        root["required"] = list(dict.fromkeys(safe.get(name, name) for name in root["required"]))
-    return fitted(root, schemas, limits.schema_bytes), {new: old for old, new in safe.items()}
+        required = [new_names.get(name, name) for name in root["required"]]
+        root["required"] = list(dict.fromkeys(required))
+    original_names = {new: original for original, new in new_names.items()}
+    return fit_schema(root, schemas, limits.schema_bytes), original_names
+
+
+def _plain_object(schema: Json, schemas: DocumentSchemas) -> Json:
+    """Models refuse anyOf, allOf and $ref at the root, so their properties move into the root."""
+    if "object" not in schema.get("type", "object"):
+        raise InvalidSource("its schema must describe an object, with a property for each argument")
+    root = dict(schema)
+    branches = [*root.pop("anyOf", []), *root.pop("allOf", [])]
+    if "$ref" in root:
+        branches.append({"$ref": root.pop("$ref")})
+
+    properties: Json = dict(root.get("properties", {}))
+    alternatives: dict[str, list[Json]] = {}
+    for branch in branches:
+        for name, subschema in schemas.merged(branch).get("properties", {}).items():
+            if name not in properties and subschema not in alternatives.get(name, []):
+                alternatives.setdefault(name, []).append(subschema)
+    for name, subschemas in alternatives.items():
+        properties[name] = subschemas[0] if len(subschemas) == 1 else {"anyOf": subschemas}
+    return root | {"type": "object", "properties": properties}
+
+
+def _new_names(properties: Json) -> dict[str, str]:
+    """A name that models accept, for each argument whose own they would refuse."""
+    new_names: dict[str, str] = {}
+    for name in properties:
+        if argument_name(name) != name:
+            new_names[name] = argument_name(name, taken={*properties, *new_names.values()})
+    return new_names

@@ -6,29 +6,27 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hivecorp_tools.definitions import (
-    Definition,
-    Imported,
-    Json,
-    Limits,
-    Risk,
-    Unusable,
-    is_true,
-    list_of,
-    object_of,
-    text_of,
-)
+from hivecorp_tools.definitions import ImportedSource, ImportLimits, Risk, ToolDefinition
+from hivecorp_tools.errors import InvalidSource
 from hivecorp_tools.http.urls import bind_credential, http_url
-from hivecorp_tools.importing.assembly import assemble, check_count
+from hivecorp_tools.importing.assembly import assemble, check_tool_count
 from hivecorp_tools.importing.document import parse_document
-from hivecorp_tools.importing.fitting import fitted
+from hivecorp_tools.importing.fitting import fit_schema
 from hivecorp_tools.importing.inputs import read_inputs
-from hivecorp_tools.importing.schemas import Schemas
-from hivecorp_tools.importing.shapes import shapes
+from hivecorp_tools.importing.schemas import DocumentSchemas
+from hivecorp_tools.importing.shapes import result_shapes
 from hivecorp_tools.importing.words import plain_words
+from hivecorp_tools.json_values import Json, as_list, as_object, as_text, is_true
 
-_RISKS: dict[str, Risk] = {"get": "READ", "head": "READ", "options": "READ"}
-_RISKS |= {"post": "WRITE", "put": "WRITE", "patch": "WRITE", "delete": "DANGEROUS"}
+_METHOD_RISKS: dict[str, Risk] = {
+    "get": "READ",
+    "head": "READ",
+    "options": "READ",
+    "post": "WRITE",
+    "put": "WRITE",
+    "patch": "WRITE",
+    "delete": "DANGEROUS",
+}
 _NO_ADDRESS = (
     "its source has no address; set `openapi.base_url` with UpdateSource, "
     "or: hive sources update ID --base-url URL"
@@ -40,144 +38,168 @@ def import_openapi(
     text: str,
     base_url: str,
     credential: Json,
-    bound_to: str,
-    names: Mapping[str, str],
-    limits: Limits,
-) -> Imported:
-    document = _checked(parse_document(text, limits.depth))
-    schemas = Schemas(document)
+    bound_origin: str,
+    known_names: Mapping[str, str],
+    limits: ImportLimits,
+) -> ImportedSource:
+    """An operation that is broken is skipped with a warning, and the others are imported."""
+    document = _require_openapi(parse_document(text, limits.depth))
+    schemas = DocumentSchemas(document)
     server = base_url or _server(document)
-    credential = bind_credential(_placed(credential, document, schemas), server, bound_to)
-    reader = _Reader(document, schemas, limits, base_url, server, credential)
-    definitions: list[Definition] = []
+    credential = _with_key_location(credential, document, schemas)
+    credential = bind_credential(credential, server, bound_origin)
+    reader = _OperationReader(document, schemas, limits, base_url, server, credential)
+
     warnings = [] if server else [f"the tools can be found but not run: {_NO_ADDRESS}"]
     operations = list(_operations(document, schemas, warnings))
-    check_count(len(operations), limits)
-    for method, path, item in operations:
+    check_tool_count(len(operations), limits)
+    definitions = []
+    for method, path, path_item in operations:
         try:
-            definitions.append(reader.definition(method, path, item))
-        except (Unusable, RecursionError) as error:
+            definitions.append(reader.definition(method, path, path_item))
+        except (InvalidSource, RecursionError) as error:
             warnings.append(f"skipped {method.upper()} {path[:100]}: {error}")
-    imported = assemble(source_id, definitions, warnings, names)
-    return replace(imported, home=credential.get("home", ""))
+    imported = assemble(source_id, definitions, warnings, known_names)
+    return replace(imported, credential_origin=credential.get("home", ""))
 
 
-def _checked(document: Any) -> Json:
-    version = text_of(object_of(document).get("openapi") or object_of(document).get("swagger"))
+def _require_openapi(parsed: Any) -> Json:
+    document = as_object(parsed)
+    version = as_text(document.get("openapi") or document.get("swagger"))
     if version.partition(".")[0] not in ("2", "3"):
-        raise Unusable(
+        raise InvalidSource(
             "the document is not OpenAPI: it needs `openapi: 3.x` or `swagger: 2.0` at its top. "
             "Give the document's text, not its address"
         )
     if not isinstance(document.get("paths"), dict):
-        raise Unusable("the document has no `paths`, and so no operation to import")
-    return object_of(document)
+        raise InvalidSource("the document has no `paths`, and so no operation to import")
+    return document
 
 
 def _operations(
-    document: Json, schemas: Schemas, warnings: list[str]
+    document: Json, schemas: DocumentSchemas, warnings: list[str]
 ) -> Iterator[tuple[str, str, Json]]:
-    for path, item in document["paths"].items():
+    """Each operation's method, path and path item. What is skipped is added to `warnings`."""
+    for path, entry in document["paths"].items():
         if path.startswith("x-"):
             continue
         try:
-            if not isinstance(item := schemas.resolve(item), dict):
-                raise Unusable("it is not an object")
-        except Unusable as error:
+            path_item = schemas.resolve(entry)
+            if not isinstance(path_item, dict):
+                raise InvalidSource("it is not an object")
+        except InvalidSource as error:
             warnings.append(f"skipped {path[:100]}: {error}")
             continue
-        yield from ((method, path, item) for method in item if method.lower() in _RISKS)
-        if "trace" in item:
+        for method in path_item:
+            if method.lower() in _METHOD_RISKS:
+                yield method, path, path_item
+        if "trace" in path_item:
             warnings.append(f"skipped TRACE {path[:100]}: it would only echo the credential")
 
 
 def _server(node: Json) -> str:
-    """The absolute address that a document, a path or an operation names, if it does."""
+    """The absolute address that a document, a path item or an operation names, if it does."""
     address = ""
-    if host := text_of(node.get("host")):
-        scheme = "http" if list_of(node.get("schemes")) == ["http"] else "https"
-        address = f"{scheme}://{host}{text_of(node.get('basePath'))}"
-    for server in map(object_of, list_of(node.get("servers"))[:1]):
-        address = text_of(server.get("url"))
-        for name, variable in object_of(server.get("variables")).items():
-            value = text_of(object_of(variable).get("default"))
-            address = address[:2000].replace(f"{{{name}}}", value[:200])
-    with suppress(ValueError):
-        return "" if "{" in address else str(http_url(address).copy_with(query=None, fragment=None))
-    return ""
+    if servers := as_list(node.get("servers")):
+        server = as_object(servers[0])
+        address = as_text(server.get("url"))
+        for name, variable in as_object(server.get("variables")).items():
+            default = as_text(as_object(variable).get("default"))
+            address = address[:2000].replace(f"{{{name}}}", default[:200])
+    elif host := as_text(node.get("host")):
+        scheme = "http" if as_list(node.get("schemes")) == ["http"] else "https"
+        address = f"{scheme}://{host}{as_text(node.get('basePath'))}"
+    if "{" in address:
+        return ""
+    try:
+        return str(http_url(address).copy_with(query=None, fragment=None))
+    except ValueError:
+        return ""
 
 
-def _placed(credential: Json, document: Json, schemas: Schemas) -> Json:
-    """An API key that was given without a place goes where the document says."""
+def _with_key_location(credential: Json, document: Json, schemas: DocumentSchemas) -> Json:
+    """An API key that was given without `header` or `query` goes where the document says."""
     if credential.get("kind") != "API_KEY" or credential.keys() & {"header", "query"}:
         return credential
-    schemes = object_of(document.get("components")).get("securitySchemes")
-    for each in object_of(schemes or document.get("securityDefinitions")).values():
-        scheme = object_of(schemas.resolve(each))
+    schemes = as_object(document.get("components")).get("securitySchemes")
+    for entry in as_object(schemes or document.get("securityDefinitions")).values():
+        scheme = as_object(schemas.resolve(entry))
         if scheme.get("type") == "apiKey" and scheme.get("in") in ("header", "query"):
-            return credential | {scheme["in"]: text_of(scheme.get("name"))}
+            return credential | {scheme["in"]: as_text(scheme.get("name"))}
     return credential
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _OperationReader:
     document: Json
-    schemas: Schemas
-    limits: Limits
+    schemas: DocumentSchemas
+    limits: ImportLimits
     base_url: str
-    server: str
+    """The admin's address for the API, which overrides every server in the document."""
+    default_server: str
     credential: Json
 
-    def definition(self, method: str, path: str, item: Json) -> Definition:
-        operation, verb = self.schemas.resolve(item[method]), method.upper()
+    def definition(self, method: str, path: str, path_item: Json) -> ToolDefinition:
+        operation = self.schemas.resolve(path_item[method])
         if not isinstance(operation, dict):
-            raise Unusable("it is not an object")
+            raise InvalidSource("it is not an object")
         if not path.startswith("/") or not path.isprintable() or len(path) > 1000:
-            raise Unusable("its path must be one short line that begins with /")
+            raise InvalidSource("its path must be one short line that begins with /")
         schema, inputs = read_inputs(
-            self.document, path, item, operation, self.credential, self.schemas
+            self.document, path, path_item, operation, self.credential, self.schemas
         )
-        title = text_of(operation.get("operationId")) or f"{method} {path}"
-        server = self.base_url or _server(operation) or _server(item) or self.server
+        verb = method.upper()
+        server = self.base_url or _server(operation) or _server(path_item) or self.default_server
         binding = {"kind": "openapi", "server": server, "method": verb, "path": path} | inputs
-        response = self._response(operation)
-        return Definition(
+        if self.credential:
+            binding["credential"] = self.credential
+
+        title = as_text(operation.get("operationId")) or f"{method} {path}"
+        fallback_description = f"{plain_words(title)} ({verb} {path})"
+        tags = [as_text(tag) for tag in as_list(operation.get("tags"))[:10]]
+        response = self._success_response(operation)
+        links = list(as_object(response.get("links")).values())[:20]
+        return ToolDefinition(
             operation=f"{verb} {path}",
             title=re.sub(r"[{}]", "", title),
-            description=_description(operation, item, f"{plain_words(title)} ({verb} {path})"),
-            schema=fitted(schema, self.schemas, self.limits.schema_bytes),
-            risk=_RISKS[method.lower()],
-            binding=binding | ({"credential": self.credential} if self.credential else {}),
+            description=_description(operation, path_item, fallback_description),
+            schema=fit_schema(schema, self.schemas, self.limits.schema_bytes),
+            risk=_METHOD_RISKS[method.lower()],
+            binding=binding,
             unavailable="" if server else _NO_ADDRESS,
-            tags=tuple(filter(None, map(text_of, list_of(operation.get("tags"))[:10]))),
+            tags=tuple(tag for tag in tags if tag),
             method=verb,
             path=path,
-            returns=shapes(_result_schema(response), self.schemas),
-            links=tuple(
-                text_of(object_of(link).get("operationId"))
-                for link in list(object_of(response.get("links")).values())[:20]
-            ),
+            returns=result_shapes(_result_schema(response), self.schemas),
+            links=tuple(as_text(as_object(link).get("operationId")) for link in links),
         )
 
-    def _response(self, operation: Json) -> Json:
-        responses = object_of(operation.get("responses"))
+    def _success_response(self, operation: Json) -> Json:
+        responses = as_object(operation.get("responses"))
         for status in sorted(status for status in responses if status.startswith("2")):
-            with suppress(Unusable):
-                return object_of(self.schemas.resolve(responses[status]))
+            with suppress(InvalidSource):
+                return as_object(self.schemas.resolve(responses[status]))
         return {}
 
 
 def _result_schema(response: Json) -> Any:
-    content = object_of(response.get("content"))
-    for media_type in sorted(content, key=lambda each: "json" not in each):
-        return object_of(content[media_type]).get("schema")
-    return response.get("schema")
+    content = as_object(response.get("content"))
+    if not content:
+        return response.get("schema")  # where Swagger has it
+    json_types = [media_type for media_type in content if "json" in media_type]
+    media_type = (json_types or list(content))[0]
+    return as_object(content[media_type]).get("schema")
 
 
-def _description(operation: Json, item: Json, otherwise: str) -> str:
-    summary, text = (text_of(operation.get(key)) for key in ("summary", "description"))
-    if not (summary or text):
-        summary, text = (text_of(item.get(key)) for key in ("summary", "description"))
-    parts = [text] if text.lower().startswith(summary.lower().rstrip(".")) else [summary, text]
-    described = "\n".join(filter(None, parts)) or otherwise
-    return f"{described}\nDeprecated." if is_true(operation.get("deprecated")) else described
+def _description(operation: Json, path_item: Json, fallback: str) -> str:
+    summary, details = _summary_and_details(operation)
+    if not (summary or details):
+        summary, details = _summary_and_details(path_item)
+    repeats_summary = details.lower().startswith(summary.lower().rstrip("."))
+    parts = [details] if repeats_summary else [summary, details]
+    description = "\n".join(filter(None, parts)) or fallback
+    return f"{description}\nDeprecated." if is_true(operation.get("deprecated")) else description
+
+
+def _summary_and_details(node: Json) -> tuple[str, str]:
+    return as_text(node.get("summary")), as_text(node.get("description"))

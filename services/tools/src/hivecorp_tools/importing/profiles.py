@@ -1,29 +1,38 @@
-"""What each tool takes and yields, read from its path, its name and its schemas.
+"""What a tool does, to which entity, and which ids it needs, judged by its path, name and schema.
 
-An *entity* is a kind of thing that has an id, such as an order, spelled as `entity` spells it.
+An *entity* is a kind of thing that has an id, such as an order. Its name is a stem, so that
+`orders`, `orderId` and `Order` all give the same one.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise, takewhile
+from typing import Literal
 
-from hivecorp_tools.definitions import Definition, Json, list_of, object_of
+from hivecorp_tools.definitions import ToolDefinition
 from hivecorp_tools.importing.inputs import PLACEHOLDER
-from hivecorp_tools.importing.words import singular, words
+from hivecorp_tools.importing.words import noun_stem, words
+from hivecorp_tools.json_values import Json, as_list, as_object
+
+type Action = Literal["search", "list", "read", "create", "change", "destroy"]
 
 _ID_WORDS = {"id", "ids", "uuid", "uid", "guid", "sid", "gid", "arn", "identifier"}
 _PATH_ID_WORDS = _ID_WORDS | {"key", "slug", "name", "number", "no", "code", "handle", "ref"}
-_SEARCHES = {"search", "find", "lookup", "query", "resolve"}
-_LISTS = {"list", "all", "browse", "index"}
-_READS = {"get", "read", "fetch", "show", "describe", "retrieve", "view"}
-_CREATES = {"create", "add", "new", "place", "open", "insert", "register"}
-_DESTROYS = {"delete", "remove", "purge", "drop", "destroy", "clear", "reset", "wipe", "erase"}
-_VERBS = _SEARCHES | _LISTS | _READS | _CREATES | _DESTROYS
+_SEARCH_VERBS = {"search", "find", "lookup", "query", "resolve"}
+_LIST_VERBS = {"list", "all", "browse", "index"}
+_READ_VERBS = {"get", "read", "fetch", "show", "describe", "retrieve", "view"}
+_CREATE_VERBS = {"create", "add", "new", "place", "open", "insert", "register"}
+_DESTROY_VERBS = {"delete", "remove", "purge", "drop", "destroy", "clear", "reset", "wipe", "erase"}
+_VERBS = _SEARCH_VERBS | _LIST_VERBS | _READ_VERBS | _CREATE_VERBS | _DESTROY_VERBS
+_PREPOSITIONS = {"by", "for", "in", "of"}
+_PLURAL_ENDING = re.compile(r"[^su]s$")
+_MAX_REQUIRED_IDS = 8
 
 
 @dataclass(frozen=True)
-class Slot:
-    """An id that a call can't do without."""
+class RequiredId:
+    """An argument that a call must have, and that is the id of some entity."""
 
     argument: str
     entities: tuple[str, ...]
@@ -31,116 +40,153 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Profile:
+class ToolProfile:
     name: str
-    definition: Definition
-    slots: tuple[Slot, ...]
+    definition: ToolDefinition
+    required_ids: tuple[RequiredId, ...]
     subjects: tuple[str, ...]
-    """The entity that it is about, in full and then by its last word."""
-    action: str
-    """search, list, read, create, change or destroy."""
+    """The names of the entity that it acts on, as `entity_names` gives them."""
+    action: Action
 
     @property
     def reads(self) -> bool:
         return self.action in ("search", "list", "read")
 
-    def takes(self, entity: str) -> bool:
-        return any(entity in slot.entities for slot in self.slots)
+    def requires_id_of(self, entity: str) -> bool:
+        return any(entity in required.entities for required in self.required_ids)
 
 
-def profile(name: str, definition: Definition) -> Profile:
-    steps = [step for step in re.split(r"[/:]", definition.path.partition("?")[0]) if step]
-    slots = list(_path_slots(steps, definition))
-    in_path = {slot.argument for slot in slots}
-    slots += (slot for slot in _argument_slots(definition.schema) if slot.argument not in in_path)
-    subject, action = _by_path(steps, definition) if definition.method else _by_name(definition)
-    return Profile(name, definition, tuple(slots[:8]), entities(subject), action)
+def profile_tool(name: str, definition: ToolDefinition) -> ToolProfile:
+    path = definition.path.partition("?")[0]
+    segments = [segment for segment in re.split(r"[/:]", path) if segment]
+    required_ids = list(_ids_in_path(segments, definition))
+    in_path = {required.argument for required in required_ids}
+    for required in _ids_in_arguments(definition.schema):
+        if required.argument not in in_path:
+            required_ids.append(required)
+
+    if definition.method:
+        nouns = _nouns_of_path(segments)
+        action = _action_of_route(segments, definition)
+    else:
+        nouns = _nouns_of_title(definition.title)
+        action = _action_of_title(definition, nouns)
+    return ToolProfile(
+        name, definition, tuple(required_ids[:_MAX_REQUIRED_IDS]), entity_names(nouns), action
+    )
 
 
-def entities(nouns: Iterable[str]) -> tuple[str, ...]:
-    """`delivery addresses` may be called that, or just `address`, where its id is asked for."""
+def entity_names(nouns: Iterable[str]) -> tuple[str, ...]:
+    """The full name and the short one: `delivery addresses` may be asked for as `addressId`."""
     parts = list(nouns)
-    return tuple(dict.fromkeys([singular("".join(parts)), singular(parts[-1])])) if parts else ()
+    if not parts:
+        return ()
+    full, short = noun_stem("".join(parts)), noun_stem(parts[-1])
+    return (full,) if full == short else (full, short)
 
 
-def id_of(field: str) -> tuple[str, ...]:
-    """The entity whose id a field such as `orderId` holds."""
-    *nouns, last = words(field) or [""]
-    return entities(nouns) if last in _ID_WORDS else ()
+def entities_of_id_field(field: str) -> tuple[str, ...]:
+    """The names of the entity whose id is in a field such as `orderId`, or none if it is no id."""
+    parts = words(field)
+    if parts and parts[-1] in _ID_WORDS:
+        return entity_names(parts[:-1])
+    return ()
 
 
 def has_own_id(fields: Iterable[str]) -> bool:
+    """Whether an object with these fields has a bare id, such as `id` or `_uuid`."""
     return any(field.strip("_").lower() in _ID_WORDS for field in fields)
 
 
-def _path_slots(steps: list[str], definition: Definition) -> Iterator[Slot]:
+def _ids_in_path(segments: list[str], definition: ToolDefinition) -> Iterator[RequiredId]:
     arguments = {
-        p["name"]: p["argument"]
-        for p in definition.binding.get("parameters", [])
-        if p["in"] == "path"
+        parameter["name"]: parameter["argument"]
+        for parameter in definition.binding.get("parameters", [])
+        if parameter["in"] == "path"
     }
-    for before, step in zip(["", *steps], steps, strict=False):
-        for name in PLACEHOLDER.findall(step):
+    for previous, segment in pairwise(["", *segments]):
+        for name in PLACEHOLDER.findall(segment):
             argument = arguments.get(name, name)
-            if "enum" not in object_of(definition.schema["properties"].get(argument)):
-                named = entities(word for word in words(name) if word not in _PATH_ID_WORDS)
-                placed = () if "{" in before else entities(words(before))
-                yield Slot(argument, tuple(dict.fromkeys(named[:1] + placed + named)))
+            if "enum" in as_object(definition.schema["properties"].get(argument)):
+                continue
+            # In /users/{owner_id}, the name says `owner` and the previous segment says `user`.
+            by_name = entity_names(word for word in words(name) if word not in _PATH_ID_WORDS)
+            by_segment = () if "{" in previous else entity_names(words(previous))
+            likeliest_first = dict.fromkeys(by_name[:1] + by_segment + by_name)
+            yield RequiredId(argument, tuple(likeliest_first))
 
 
-def _argument_slots(schema: Json) -> Iterator[Slot]:
-    body = object_of(object_of(schema.get("properties")).get("body"))
-    for owner in (schema, body):
-        for name in list_of(owner.get("required")):
-            if found := id_of(name):
-                yield Slot(name, found)
+def _ids_in_arguments(schema: Json) -> Iterator[RequiredId]:
+    body = as_object(as_object(schema.get("properties")).get("body"))
+    for name in as_list(schema.get("required")) + as_list(body.get("required")):
+        if entities := entities_of_id_field(name):
+            yield RequiredId(name, entities)
 
 
-def _by_path(steps: list[str], definition: Definition) -> tuple[list[str], str]:
-    """The nouns of the last step that names a resource, and what is done to it."""
+def _action_of_route(segments: list[str], definition: ToolDefinition) -> Action:
+    """The HTTP method decides, unless a verb in the path or the title says more."""
+    is_collection = bool(segments) and "{" not in segments[-1]
+    action: Action
     if definition.method == "DELETE":
         action = "destroy"
     elif definition.method in ("GET", "HEAD"):
-        action = "read" if not steps or "{" in steps[-1] else "list"
-    elif definition.method == "POST" and steps and "{" not in steps[-1]:
+        action = "list" if is_collection else "read"
+    elif definition.method == "POST" and is_collection:
         action = "create"
     else:
         action = "change"
-    fixed = [words(step) for step in steps if "{" not in step and words(step)]
-    verbs = {step[0] for step in fixed[-2:]} | set(words(definition.title)[:1])
-    if action in ("list", "create") and verbs & _SEARCHES and not verbs & _DESTROYS:
-        action = "search"
-    elif action == "create" and verbs & _LISTS and not verbs & (_CREATES | _DESTROYS):
-        action = "list"
-    elif action in ("create", "change") and verbs & _DESTROYS:
-        action = "destroy"
-    while fixed and not _nouns(fixed[-1]):
-        fixed.pop()
-    return (_nouns(fixed[-1]) if fixed else []), action
+
+    verbs = {segment[0] for segment in _literal_segments(segments)[-2:]}
+    verbs.update(words(definition.title)[:1])
+    if verbs & _DESTROY_VERBS:
+        return "destroy" if action in ("create", "change") else action
+    if action in ("list", "create") and verbs & _SEARCH_VERBS:
+        return "search"
+    if action == "create" and verbs & _LIST_VERBS and not verbs & _CREATE_VERBS:
+        return "list"
+    return action
 
 
-def _by_name(definition: Definition) -> tuple[list[str], str]:
-    """For tools without a path. An unknown risk says nothing here, so the verb decides."""
-    parts = words(definition.title)
-    verbs = set(parts)
-    start = next((at for at, word in enumerate(parts) if word in _VERBS), 0)
-    nouns = _nouns(parts[start:]) or _nouns(parts)
-    if verbs & _DESTROYS:
-        return nouns, "destroy"
-    if verbs & _CREATES and definition.risk != "READ":
-        return nouns, "create"
+def _action_of_title(definition: ToolDefinition, nouns: list[str]) -> Action:
+    """For a tool with no path. The risk DANGEROUS is ignored, as it may only mean unknown."""
+    verbs = set(words(definition.title))
+    is_plural = bool(nouns) and bool(_PLURAL_ENDING.search(nouns[-1]))
+    if verbs & _DESTROY_VERBS:
+        return "destroy"
+    if verbs & _CREATE_VERBS and definition.risk != "READ":
+        return "create"
     if definition.risk == "WRITE":
-        return nouns, "change"
-    if verbs & _SEARCHES:
-        return nouns, "search"
-    if verbs & _LISTS or (verbs & _READS and nouns and re.search(r"[^su]s$", nouns[-1])):
-        return nouns, "list"
-    return nouns, "read" if verbs & _READS or definition.risk == "READ" else "change"
+        return "change"
+    if verbs & _SEARCH_VERBS:
+        return "search"
+    if verbs & _LIST_VERBS or (verbs & _READ_VERBS and is_plural):
+        return "list"
+    if verbs & _READ_VERBS or definition.risk == "READ":
+        return "read"
+    return "change"
+
+
+def _nouns_of_path(segments: list[str]) -> list[str]:
+    """The nouns of the last segment that has any."""
+    for segment in reversed(_literal_segments(segments)):
+        if nouns := _nouns(segment):
+            return nouns
+    return []
+
+
+def _nouns_of_title(title: str) -> list[str]:
+    """The nouns after the first verb, or else those of the whole title."""
+    parts = words(title)
+    first_verb = next((position for position, word in enumerate(parts) if word in _VERBS), 0)
+    return _nouns(parts[first_verb:]) or _nouns(parts)
+
+
+def _literal_segments(segments: list[str]) -> list[list[str]]:
+    """The words of each segment that is not a placeholder."""
+    return [words(segment) for segment in segments if "{" not in segment and words(segment)]
 
 
 def _nouns(parts: list[str]) -> list[str]:
-    """`find orders by status` is about orders."""
-    end = next(
-        (at for at, word in enumerate(parts) if word in ("by", "for", "in", "of")), len(parts)
-    )
-    return [word for word in parts[:end] if word not in _VERBS and word not in _ID_WORDS]
+    """The nouns before the first preposition: `find orders by status` gives `orders`."""
+    head = takewhile(lambda word: word not in _PREPOSITIONS, parts)
+    return [word for word in head if word not in _VERBS and word not in _ID_WORDS]

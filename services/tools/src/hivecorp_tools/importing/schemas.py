@@ -1,4 +1,7 @@
-"""Turning the schemas that documents really hold into valid JSON Schema, draft 2020-12."""
+"""Turning the schemas of real documents into valid JSON Schema, draft 2020-12.
+
+A *raw* schema is whatever the document has. A *clean* one has only well-formed keywords.
+"""
 
 import re
 import warnings
@@ -6,143 +9,185 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
-from hivecorp_tools.definitions import Json, Unusable, is_true, list_of, object_of, text_of
+from hivecorp_tools.errors import InvalidSource
+from hivecorp_tools.json_values import Json, as_list, as_object, as_text, is_true
 
-_TYPES = {name: name for name in ("object", "array", "string", "integer", "number", "boolean")}
-_TYPES |= {"null": "null", "dict": "object", "list": "array", "tuple": "array", "str": "string"}
-_TYPES |= {"file": "string", "int": "integer", "long": "integer", "bool": "boolean"}
-_TYPES |= {"float": "number", "double": "number"}
+# The names that documents use for each JSON Schema type.
+_TYPE_NAMES = {
+    "object": ("object", "dict"),
+    "array": ("array", "list", "tuple"),
+    "string": ("string", "str", "file"),
+    "integer": ("integer", "int", "long"),
+    "number": ("number", "float", "double"),
+    "boolean": ("boolean", "bool"),
+    "null": ("null",),
+}
+_TYPES = {name: json_type for json_type, names in _TYPE_NAMES.items() for name in names}
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
-_ONE = ("items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else")
-_MANY = ("allOf", "anyOf", "prefixItems")
-_MAX_CHAIN = 32
+_SUBSCHEMA_KEYWORDS = (
+    "items",
+    "additionalProperties",
+    "propertyNames",
+    "contains",
+    "not",
+    "if",
+    "then",
+    "else",
+)
+_SUBSCHEMA_LIST_KEYWORDS = ("allOf", "anyOf", "prefixItems")
+_MAX_REF_CHAIN = 32
 
-NOTES = frozenset({"description", "title", "default", "examples"})
-"""The keywords that allow or refuse nothing."""
+ANNOTATIONS = frozenset({"description", "title", "default", "examples"})
+"""The keywords that play no part in validation."""
 
 
-def map_children(schema: Json, change: Callable[[Json, str], Json]) -> Json:
-    """A copy of a clean schema, with each subschema changed; `change` also gets its keyword."""
+def map_subschemas(schema: Json, change: Callable[[Json, str], Json]) -> Json:
+    """A copy of a clean schema, with `change(subschema, keyword)` in place of each subschema."""
     copy = dict(schema)
     for key, value in schema.items():
         if key == "properties":
             copy[key] = {name: change(each, key) for name, each in value.items()}
-        elif key in _MANY:
+        elif key in _SUBSCHEMA_LIST_KEYWORDS:
             copy[key] = [change(each, key) for each in value]
-        elif key in _ONE and isinstance(value, dict):
+        elif key in _SUBSCHEMA_KEYWORDS and isinstance(value, dict):
             copy[key] = change(value, key)
     return copy
 
 
-class Schemas:
-    """The schemas of one document. A clean schema's `$ref` is still the document's own pointer."""
+class DocumentSchemas:
+    """Resolves and cleans the schemas of one document, and caches the targets of `$ref`s.
+
+    A clean schema's `$ref` still points into the document.
+    """
 
     def __init__(self, document: Json) -> None:
         self._document = document
-        self._cleaned: dict[str, Json] = {}
-        self._merged: dict[tuple[str, int], Json] = {}
+        self._clean_targets: dict[str, Json] = {}
+        self._merged_targets: dict[tuple[str, int], Json] = {}
 
     def resolve(self, node: Any) -> Any:
-        """What a node of the document stands for, be it a schema, a parameter or a path."""
-        for _ in range(_MAX_CHAIN):
+        """Follows the `$ref`s from any node of the document: a schema, a parameter or a path."""
+        for _ in range(_MAX_REF_CHAIN):
             if not (isinstance(node, dict) and isinstance(node.get("$ref"), str)):
                 return node
-            target, beside = self._at(node["$ref"]), {k: v for k, v in node.items() if k != "$ref"}
-            node = target | beside if isinstance(target, dict) and beside else target
-        raise Unusable("its $refs point at each other and at nothing else")
+            target = self._look_up(node["$ref"])
+            siblings = {key: value for key, value in node.items() if key != "$ref"}
+            node = target | siblings if isinstance(target, dict) and siblings else target
+        raise InvalidSource("its $refs point at each other and at nothing else")
 
     def target(self, pointer: str) -> Json:
-        if pointer not in self._cleaned:
-            self._cleaned[pointer] = self.clean(self.resolve({"$ref": pointer}), pointer)
-        return self._cleaned[pointer]
+        """The clean schema that a `$ref` points at."""
+        if pointer not in self._clean_targets:
+            self._clean_targets[pointer] = self.clean(self.resolve({"$ref": pointer}), pointer)
+        return self._clean_targets[pointer]
 
     def merged(self, schema: Json, levels: int = 8) -> Json:
-        """A clean schema with its `$ref` and, where that loses nothing, its `allOf` written out."""
+        """A clean schema with its `$ref` and `allOf` merged into it, unless they conflict."""
         if not levels or not schema.keys() & {"$ref", "allOf"}:
             return schema
-        parts = [self._merged_target(schema["$ref"], levels - 1)] if "$ref" in schema else []
-        parts += (self.merged(part, levels - 1) for part in schema.get("allOf", []))
+        parts = []
+        if "$ref" in schema:
+            parts.append(self._merged_target(schema["$ref"], levels - 1))
+        for part in schema.get("allOf", []):
+            parts.append(self.merged(part, levels - 1))
+        parts.append({key: value for key, value in schema.items() if key not in ("$ref", "allOf")})
+
         whole: Json = {}
-        own = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
-        for part in [*parts, own]:
+        for part in parts:
             for key, value in part.items():
                 if key == "properties":
-                    known = whole.get(key, {})
-                    both = {
-                        n: {"allOf": [known[n], s]}
-                        for n, s in value.items()
-                        if known.get(n, s) != s
-                    }
-                    value = known | value | both
+                    value = _merge_properties(whole.get(key, {}), value)
                 elif key == "required":
                     value = list(dict.fromkeys(whole.get(key, []) + value))
-                elif key not in NOTES and whole.get(key, value) != value:
+                elif key not in ANNOTATIONS and key in whole and whole[key] != value:
                     return schema
                 whole[key] = value
         return whole
 
     def clean(self, raw: Any, pointer: str = "") -> Json:
-        """Keeps each keyword that is well formed, and translates those of older dialects."""
+        """Keeps each keyword that is well formed, and translates those of older dialects.
+
+        `pointer` is where the schema is in the document, if it was reached through a `$ref`.
+        """
         if not isinstance(raw, dict):
             return {"not": {}} if raw is False else {}
-        schema = _annotations(raw) | _rules(raw) | self._properties(raw)
+        schema = _type_and_annotations(raw) | _constraints(raw) | self._properties(raw)
         if isinstance(raw.get("$ref"), str):
             schema["$ref"] = raw["$ref"]
-        for key in _ONE:
-            if isinstance(raw.get(key), dict | bool):
-                schema[key] = raw[key] if isinstance(raw[key], bool) else self.clean(raw[key])
-        if "patternProperties" in raw:  # which isn't kept, so what it allowed must stay allowed
+        for key in _SUBSCHEMA_KEYWORDS:
+            if isinstance(raw.get(key), bool):
+                schema[key] = raw[key]
+            elif isinstance(raw.get(key), dict):
+                schema[key] = self.clean(raw[key])
+        # patternProperties is not kept, so the properties that it allowed must stay allowed.
+        if "patternProperties" in raw:
             schema.pop("additionalProperties", None)
-        if prefix := list_of(raw.get("prefixItems")) or list_of(raw.get("items")):
-            schema["prefixItems"] = [self.clean(each) for each in prefix]
-        every = [self.clean(self._base(each, pointer)) for each in list_of(raw.get("allOf"))]
-        # Documents write oneOf for choices that overlap, where it would refuse every value.
+        if prefix_items := as_list(raw.get("prefixItems")) or as_list(raw.get("items")):
+            schema["prefixItems"] = [self.clean(each) for each in prefix_items]
+
+        bases = as_list(raw.get("allOf"))
+        all_of = [self.clean(self._without_cycle(base, pointer)) for base in bases]
+        # oneOf becomes anyOf: documents use it for choices that overlap, where it refuses all.
         for key in ("anyOf", "oneOf"):
-            if choices := [self.clean(each) for each in list_of(raw.get(key))]:
-                if "anyOf" in schema:
-                    every.append({"anyOf": choices})
-                schema.setdefault("anyOf", choices)
+            choices = [self.clean(each) for each in as_list(raw.get(key))]
+            if choices and "anyOf" in schema:
+                all_of.append({"anyOf": choices})
+            elif choices:
+                schema["anyOf"] = choices
         # OpenAPI 3.0 allows nothing beside a $ref, so documents wrap one in allOf to describe it.
-        if len(every) == 1 and schema.keys() <= NOTES | {"type"}:
-            schema = every[0] | schema
-        elif every:
-            schema["allOf"] = every
+        if len(all_of) == 1 and schema.keys() <= ANNOTATIONS | {"type"}:
+            schema = all_of[0] | schema
+        elif all_of:
+            schema["allOf"] = all_of
+
         if is_true(raw.get("nullable") or raw.get("x-nullable")):
-            return _or_null(schema)
+            return _allow_null(schema)
         return schema
 
     def _merged_target(self, pointer: str, levels: int) -> Json:
-        if (pointer, levels) not in self._merged:
-            self._merged[pointer, levels] = self.merged(self.target(pointer), levels)
-        return self._merged[pointer, levels]
+        if (pointer, levels) not in self._merged_targets:
+            self._merged_targets[pointer, levels] = self.merged(self.target(pointer), levels)
+        return self._merged_targets[pointer, levels]
 
     def _properties(self, raw: Json) -> Json:
-        required = [name for name in list_of(raw.get("required")) if isinstance(name, str)]
+        """The keywords `properties` and `required`, less the properties that are read-only."""
+        required = [name for name in as_list(raw.get("required")) if isinstance(name, str)]
         properties, read_only = {}, set()
-        for name, each in object_of(raw.get("properties")).items():
-            if is_true(object_of(each).get("readOnly")):
+        for name, subschema in as_object(raw.get("properties")).items():
+            if is_true(as_object(subschema).get("readOnly")):
                 read_only.add(name)
                 continue
-            properties[name] = self.clean(each)
-            if object_of(each).get("required") is True:
+            properties[name] = self.clean(subschema)
+            if as_object(subschema).get("required") is True:
                 required.append(name)
         required = [name for name in dict.fromkeys(required) if name not in read_only]
-        found: Json = {"properties": properties} if "properties" in raw else {}
-        return found | ({"required": required} if required else {})
 
-    def _base(self, part: Any, pointer: str) -> Any:
-        """A Cat is all of Pet, and a Pet is one of Cat and Dog. Checking that would never end."""
-        base = object_of(self.resolve(part)) if pointer else {}
-        if {"$ref": pointer} in list_of(base.get("oneOf")) + list_of(base.get("anyOf")):
-            return {key: base[key] for key in ("type", "required") if key in base} | {
-                "properties": {name: {} for name in object_of(base.get("properties"))}
-            }
-        return part
+        keywords: Json = {}
+        if "properties" in raw:
+            keywords["properties"] = properties
+        if required:
+            keywords["required"] = required
+        return keywords
 
-    def _at(self, pointer: str) -> Any:
+    def _without_cycle(self, base: Any, pointer: str) -> Any:
+        """A part of the `allOf` of the schema at `pointer`, with no choice that leads back there.
+
+        If Cat is allOf Pet, and Pet is oneOf Cat and Dog, then validating a Cat never ends.
+        """
+        if not pointer:
+            return base
+        resolved = as_object(self.resolve(base))
+        choices = as_list(resolved.get("oneOf")) + as_list(resolved.get("anyOf"))
+        if {"$ref": pointer} not in choices:
+            return base
+        outline: Json = {key: resolved[key] for key in ("type", "required") if key in resolved}
+        outline["properties"] = {name: {} for name in as_object(resolved.get("properties"))}
+        return outline
+
+    def _look_up(self, pointer: str) -> Any:
         if not pointer.startswith("#"):
-            raise Unusable(
+            raise InvalidSource(
                 f"its $ref {pointer[:100]} is outside the document and is never fetched; "
                 "bundle the document into one file"
             )
@@ -152,70 +197,93 @@ class Schemas:
             try:
                 node = node[int(step) if isinstance(node, list) else step]
             except (LookupError, TypeError, ValueError):
-                raise Unusable(f"its $ref {pointer[:100]} points at nothing") from None
+                raise InvalidSource(f"its $ref {pointer[:100]} points at nothing") from None
         return node
 
 
-def _annotations(raw: Json) -> Json:
-    found: Json = {}
-    written = raw.get("type")
-    named = [str(each or "null").lower() for each in list_of(written) or [written] * bool(written)]
-    if named and all(name in _TYPES for name in named):
-        types = list(dict.fromkeys(_TYPES[name] for name in named))
-        found["type"] = types if len(types) > 1 else types[0]
-    found |= {
-        key: text_of(raw[key])
-        for key in ("title", "description", "format")
-        if text_of(raw.get(key))
-    }
-    if written == "file":
-        found["format"] = "binary"
-    found |= {key: raw[key] for key in ("default", "const") if key in raw}
-    if examples := list_of(raw.get("examples")) or [raw[key] for key in ("example",) if key in raw]:
-        found["examples"] = examples[:3]
-    if choices := list_of(raw.get("enum")):
-        found["enum"] = _of_type(choices, found.get("type"))
-    return found
+def _merge_properties(first: Json, second: Json) -> Json:
+    """A property that has a different schema in each must satisfy both."""
+    merged = first | second
+    for name, subschema in second.items():
+        if name in first and first[name] != subschema:
+            merged[name] = {"allOf": [first[name], subschema]}
+    return merged
 
 
-def _of_type(choices: list[Any], kind: object) -> list[Any]:
-    """Mends an enum that contradicts its type, and so would allow nothing."""
-    if kind == "string":
+def _type_and_annotations(raw: Json) -> Json:
+    keywords: Json = {}
+    if types := _types(raw.get("type")):
+        keywords["type"] = types if len(types) > 1 else types[0]
+    for key in ("title", "description", "format"):
+        if text := as_text(raw.get(key)):
+            keywords[key] = text
+    if raw.get("type") == "file":
+        keywords["format"] = "binary"
+    for key in ("default", "const"):
+        if key in raw:
+            keywords[key] = raw[key]
+    if examples := as_list(raw.get("examples")):
+        keywords["examples"] = examples[:3]
+    elif "example" in raw:
+        keywords["examples"] = [raw["example"]]
+    if choices := as_list(raw.get("enum")):
+        keywords["enum"] = _converted_to_type(choices, keywords.get("type"))
+    return keywords
+
+
+def _types(written: object) -> list[str]:
+    """The JSON Schema types that a `type` keyword names, or none if it has an unknown name."""
+    if not written:
+        return []
+    names = [str(each or "null").lower() for each in as_list(written) or [written]]
+    if any(name not in _TYPES for name in names):
+        return []
+    return list(dict.fromkeys(_TYPES[name] for name in names))
+
+
+def _converted_to_type(choices: list[Any], json_type: object) -> list[Any]:
+    """Converts an enum's values to its type, since an enum that contradicts it allows nothing."""
+    if json_type == "string":
         return [str(each).lower() if isinstance(each, int | float) else each for each in choices]
-    if kind in ("integer", "number"):
-        return [int(c) if re.fullmatch(r"-?[0-9]{1,30}", text_of(c)) else c for c in choices]
+    if json_type in ("integer", "number"):
+        integer = re.compile(r"-?[0-9]{1,30}")
+        return [int(each) if integer.fullmatch(as_text(each)) else each for each in choices]
     return choices
 
 
-def _rules(raw: Json) -> Json:
-    found = {key: raw[key] for key in _BOUNDS if type(raw.get(key)) in (int, float)}
-    for bound in ("minimum", "maximum"):
-        if raw.get(f"exclusive{bound.title()}") is True and bound in found:
-            found[f"exclusive{bound.title()}"] = found.pop(bound)
-    found |= {key: raw[key] for key in _COUNTS if type(raw.get(key)) is int and raw[key] >= 0}
+def _constraints(raw: Json) -> Json:
+    # These use `type` and not `isinstance`, which would take a boolean for an integer.
+    keywords = {key: raw[key] for key in _BOUNDS if type(raw.get(key)) in (int, float)}
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if raw.get(exclusive) is True and bound in keywords:
+            keywords[exclusive] = keywords.pop(bound)
+    keywords |= {key: raw[key] for key in _COUNTS if type(raw.get(key)) is int and raw[key] >= 0}
     # A fraction is left out: in binary, 0.07 is no multiple of 0.01.
     if type(raw.get("multipleOf")) is int and raw["multipleOf"] > 0:
-        found["multipleOf"] = raw["multipleOf"]
+        keywords["multipleOf"] = raw["multipleOf"]
     if raw.get("uniqueItems") is True and raw.get("type") != "string":
-        found["uniqueItems"] = True
-    if isinstance(raw.get("pattern"), str) and _compiles(raw["pattern"]):
-        found["pattern"] = raw["pattern"]
-    return found
+        keywords["uniqueItems"] = True
+    if isinstance(raw.get("pattern"), str) and _is_valid_pattern(raw["pattern"]):
+        keywords["pattern"] = raw["pattern"]
+    return keywords
 
 
-def _compiles(pattern: str) -> bool:
+def _is_valid_pattern(pattern: str) -> bool:
+    if len(pattern) > 2000:
+        return False
     try:
         with warnings.catch_warnings(action="ignore"):
-            return len(pattern) <= 2000 and bool(re.compile(pattern))
+            re.compile(pattern)
     except (re.error, OverflowError, RecursionError, ValueError):
         return False
+    return True
 
 
-def _or_null(schema: Json) -> Json:
+def _allow_null(schema: Json) -> Json:
     if schema.keys() & {"$ref", "allOf", "anyOf"}:
         return {"anyOf": [schema, {"type": "null"}]}
     if "type" in schema:
-        types = list_of(schema["type"]) or [schema["type"]]
+        types = as_list(schema["type"]) or [schema["type"]]
         schema["type"] = list(dict.fromkeys([*types, "null"]))
     if "enum" in schema and None not in schema["enum"]:
         schema["enum"] = [*schema["enum"], None]

@@ -1,42 +1,56 @@
-"""The kinds of object in a tool's result, which tell what ids it yields."""
+"""The kinds of object in a tool's result. They show which ids the tool returns."""
 
 from collections import deque
-from contextlib import suppress
 from typing import Any
 
-from hivecorp_tools.definitions import Json, Shape, Unusable, list_of, object_of, text_of
-from hivecorp_tools.importing.schemas import Schemas
+from hivecorp_tools.definitions import ResultShape
+from hivecorp_tools.errors import InvalidSource
+from hivecorp_tools.importing.schemas import DocumentSchemas
+from hivecorp_tools.json_values import Json, as_list, as_object, as_text
 
-_MAX_DEPTH, _MAX_NODES, _MAX_FIELDS = 2, 150, 80
+_MAX_DEPTH = 2
+_MAX_NODES = 150
+_MAX_FIELDS = 80
+_MAX_BRANCHES = 8
+_NESTING_KEYWORDS = {"$ref", "items", "properties", "allOf"}
 
 
-def shapes(schema: Any, schemas: Schemas) -> tuple[Shape, ...]:
-    """Outermost first. A fault in a result's schema costs a relation at most, never the tool."""
-    found = []
+def result_shapes(schema: Any, schemas: DocumentSchemas) -> tuple[ResultShape, ...]:
+    """The shapes, outermost first. A broken part of the schema is skipped and raises nothing."""
+    shapes = []
     queue = deque([(schema, "", False, 0)])
     for _ in range(_MAX_NODES):
         if not queue:
             break
-        raw, name, many, depth = queue.popleft()
-        name = text_of(object_of(raw).get("$ref")).rpartition("/")[2].rpartition(".")[2] or name
-        node = _resolved(raw, schemas)
+        raw, name, in_array, depth = queue.popleft()
+        name = _referenced_name(raw) or name
+        node = _resolve(raw, schemas)
         if "items" in node:
             queue.append((node["items"], name, True, depth))
-        for choice in (list_of(node.get("oneOf")) + list_of(node.get("anyOf")))[:8]:
-            queue.append((choice, name, many, depth))
+        for choice in (as_list(node.get("oneOf")) + as_list(node.get("anyOf")))[:_MAX_BRANCHES]:
+            queue.append((choice, name, in_array, depth))
+
         properties: Json = {}
-        for part in [*list_of(node.get("allOf"))[:8], node]:
-            properties |= object_of(_resolved(part, schemas).get("properties"))
+        for part in [*as_list(node.get("allOf"))[:_MAX_BRANCHES], node]:
+            properties |= as_object(_resolve(part, schemas).get("properties"))
         fields = tuple(properties)[:_MAX_FIELDS]
         if fields:
-            found.append(Shape(name, fields, many, depth))
-        for field in fields if depth < _MAX_DEPTH else ():
-            if object_of(properties[field]).keys() & {"$ref", "items", "properties", "allOf"}:
-                queue.append((properties[field], field, many, depth + 1))
-    return tuple(found)
+            shapes.append(ResultShape(name, fields, in_array, depth))
+        if depth < _MAX_DEPTH:
+            for field in fields:
+                if as_object(properties[field]).keys() & _NESTING_KEYWORDS:
+                    queue.append((properties[field], field, in_array, depth + 1))
+    return tuple(shapes)
 
 
-def _resolved(node: Any, schemas: Schemas) -> Json:
-    with suppress(Unusable):
-        return object_of(schemas.resolve(node))
-    return {}
+def _referenced_name(schema: Any) -> str:
+    """`Pod`, for a `$ref` to `#/definitions/io.k8s.api.core.v1.Pod`."""
+    pointer = as_text(as_object(schema).get("$ref"))
+    return pointer.split("/")[-1].split(".")[-1]
+
+
+def _resolve(node: Any, schemas: DocumentSchemas) -> Json:
+    try:
+        return as_object(schemas.resolve(node))
+    except InvalidSource:
+        return {}

@@ -2,6 +2,7 @@
 
 import re
 
+# An acronym, a word, a lone capital, a number, or a run of letters outside ASCII.
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|[0-9]+|[^\W\x00-\x7f]+")
 _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "statuses": "status"}
 
@@ -12,13 +13,16 @@ def words(identifier: str) -> list[str]:
 
 
 def plain_words(identifier: str) -> str:
+    """The words with spaces between them, each only once."""
     return " ".join(dict.fromkeys(words(identifier)))
 
 
-def singular(word: str) -> str:
-    """The same for a noun's singular and its plural, though not always a word itself."""
+def noun_stem(word: str) -> str:
+    """What a noun's singular and plural have in common: `category` and `categories` give
+    `categori`."""
     word = _IRREGULAR.get(word, word)
     if not word.endswith(("ss", "us")):
         word = word.removesuffix("s")
-    word = word.removesuffix("e") if len(word) > 3 else word
+    if len(word) > 3:
+        word = word.removesuffix("e")
     return f"{word[:-1]}i" if word.endswith("y") else word

@@ -1,6 +1,6 @@
 """English for the Korean words of everyday work, since tools are mostly named in English.
 
-The embedder alone often misses a short Korean request, and without it nothing else would match.
+The embedder often misses a short Korean request, and a Korean word matches no English name.
 """
 
 import re
@@ -54,9 +54,11 @@ _GLOSSARY = """
 부피 volume; 속도 speed; 확률 probability
 """
 _ENGLISH = {words[0]: words[1:] for words in map(str.split, _GLOSSARY.split(";"))}
-# A word is found at the start of its token or inside a compound, before whatever ending follows.
-_KNOWN = re.compile("|".join(sorted(_ENGLISH, key=len, reverse=True)))
+# Longest first. A word matches anywhere, since Korean joins endings and compounds to it.
+_KOREAN_WORD = re.compile("|".join(sorted(_ENGLISH, key=len, reverse=True)))
 
 
-def in_english(text: str) -> list[str]:
-    return list(dict.fromkeys(word for found in _KNOWN.findall(text) for word in _ENGLISH[found]))
+def english_words(text: str) -> list[str]:
+    """The English for each glossary word in the text, without repeats."""
+    found = [word for korean in _KOREAN_WORD.findall(text) for word in _ENGLISH[korean]]
+    return list(dict.fromkeys(found))

@@ -1,137 +1,176 @@
-"""How likely each tool is to be what a task asks for, by its own words and meaning.
+"""The first step of ranking: how likely each tool is to be one that the task asks for.
 
-A *score* is in log odds, and scores become *chances* by sharing one unit out among the tools.
-A task often asks for several things, so lesser readings of it add smaller shares of their own.
+A tool's *score* adds up its cosines with the task and its BM25. A softmax turns the scores into
+*probabilities*. A task often asks for several things, so it is also scored in secondary ways, and
+their probabilities are added at lower weights. The sum can therefore exceed 1.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hivecorp_search.bm25 import idf
+from hivecorp_search import bm25
 from hivecorp_search.index import Index, Mask, Slots
 from hivecorp_search.scoring import runs
-from hivecorp_tools.retrieval.snapshot import Layout
-from hivecorp_tools.retrieval.task import Task
+from hivecorp_tools.retrieval.snapshot import IndexLayout
+from hivecorp_tools.retrieval.task import TaskQuery
 from hivecorp_tools.store.passages import DETAILS, HEADING, SUMMARY
 
 type Floats = NDArray[np.float64]
 
-# What a cosine, a point of BM25 and a name that the task spells out in full add to a score.
-_SUMMARY, _DETAILS, _BEST_SENTENCE, _WORDS, _WHOLE_NAME = 7.5, 3.0, 3.0, 0.26, 1.0
-_K1, _B = 1.2, 0.5
-_WRITES_WHEN_ASKED = 1.0
-# The shares of the lesser readings. One whose best tool is this far behind gets 1/e of its share.
-_REMAINDER, _LOOKUP, _FAR_BEHIND = 0.3, 0.6, 6.0
-_MEANING_LEFT = 0.7
-# The last exchange leans on the task's scores, and is also read as a task by itself.
-_CONTEXT_LEAN, _CONTEXT_SHARE = 0.2, 0.3
-_CONTEXT_WORDS_CAP = 4.0
+# What each signal adds to a score: three cosines, a point of BM25, and a name spelled out in full.
+_SUMMARY_WEIGHT = 7.5
+_DETAILS_WEIGHT = 3.0
+_SENTENCE_WEIGHT = 3.0
+_BM25_WEIGHT = 0.26
+_NAME_WEIGHT = 1.0
+_BM25_B = 0.5
+# The most that a tool which writes loses when the task is a question.
+_WRITE_PENALTY = 1.0
+
+# The secondary scorings. The weight of one falls to 1/e if its best tool's main score is
+# _SCORE_GAP below the highest.
+_SECOND_REQUEST_WEIGHT = 0.3
+_SECOND_REQUEST_MEANING_WEIGHT = 0.7
+_NAME_LOOKUP_WEIGHT = 0.6
+_SCORE_GAP = 6.0
+
+# The context, which is the last exchange, adds to the task's scores and is also scored by itself.
+_CONTEXT_SCORE_WEIGHT = 0.2
+_CONTEXT_PROBABILITY_WEIGHT = 0.3
+_MAX_CONTEXT_WORD_SCORE = 4.0
 
 
 @dataclass(frozen=True)
-class _Term:
-    """One word of a task."""
+class _TermMatch:
+    """The tools that have one term of the task."""
 
     tools: Slots
-    """The tools that have it, and what it adds to the score of each."""
     scores: Floats
-    named: Slots
-    """The tools that have it in their names."""
+    """What the term adds to the score of each of `tools`."""
+    tools_by_name: Slots
+    """The tools that have the term in their names."""
 
 
-def chances(index: Index, layout: Layout, allowed: Mask, task: Task, context: Task) -> Floats:
-    allowed = allowed & layout.indexed
-    total: Floats = np.zeros(len(allowed))
+class _SecondaryScoring(NamedTuple):
+    weight: float
+    tools: Slots
+    scores: Floats
+
+
+def match_tools(
+    index: Index, layout: IndexLayout, allowed: Mask, task: TaskQuery, context: TaskQuery
+) -> Floats:
+    """Each tool's probability, which is 0 if it is not allowed."""
+    allowed = allowed & layout.is_indexed
+    probabilities: Floats = np.zeros(len(allowed))
     if not allowed.any():
-        return total
-    terms = _terms(index, layout, allowed, task)
-    words = _words(layout, terms)
-    meaning = _meaning(index, layout, allowed, task, words)
-    scores = meaning + words
-    if task.only_asks:
-        scores -= np.minimum(_WRITES_WHEN_ASKED, scores / 2) * layout.writes
+        return probabilities
+    terms = _match_terms(index, layout, allowed, task)
+    by_words = _word_scores(layout, terms)
+    by_meaning = _meaning_scores(index, layout, allowed, task, by_words)
+    scores = by_meaning + by_words
+    if task.is_question:
+        scores -= np.minimum(_WRITE_PENALTY, scores / 2) * layout.writes
     if context.terms:
-        words = _words(layout, _terms(index, layout, allowed, context))
-        # A long exchange has many words, which must not outweigh the few of the task.
-        words *= min(1, _CONTEXT_WORDS_CAP / (words.max() or 1))
-        before = words + _meaning(index, layout, allowed, context, words)
-        total += _CONTEXT_SHARE * _shared_out(before)
-        scores += _CONTEXT_LEAN * before
-    total += _shared_out(scores)
-    leader = total.argmax()
-    ceiling = total[leader]
-    for share, tools, lesser in _lesser_readings(layout, task, terms, meaning, scores):
-        if len(lesser):
-            behind = max(0, scores.max() - scores[tools][lesser.argmax()])
-            total[tools] += share * math.exp(-behind / _FAR_BEHIND) * _shared_out(lesser)
-    # A lesser reading adds tools, but doesn't change which one the task is mainly about.
-    np.minimum(total, ceiling * 0.999, out=total)
-    total[leader] = ceiling
-    return total
+        context_scores = _context_scores(index, layout, allowed, context)
+        probabilities += _CONTEXT_PROBABILITY_WEIGHT * _softmax(context_scores)
+        scores += _CONTEXT_SCORE_WEIGHT * context_scores
+    probabilities += _softmax(scores)
+
+    best = probabilities.argmax()
+    highest = probabilities[best]
+    for secondary in _secondary_scorings(layout, task, terms, by_meaning, scores):
+        if len(secondary.tools):
+            its_best = secondary.tools[secondary.scores.argmax()]
+            gap = scores.max() - scores[its_best]
+            weight = secondary.weight * math.exp(-gap / _SCORE_GAP)
+            probabilities[secondary.tools] += weight * _softmax(secondary.scores)
+    # A secondary scoring adds tools, but never changes which one is first.
+    np.minimum(probabilities, highest * 0.999, out=probabilities)
+    probabilities[best] = highest
+    return probabilities
 
 
-def _lesser_readings(
-    layout: Layout, task: Task, terms: Sequence[_Term], meaning: Floats, scores: Floats
-) -> Iterator[tuple[float, Slots, Floats]]:
-    """Each reading's share, the tools that it is about, and their scores under it."""
-    leader = scores.argmax()
-    unexplained = [term for term in terms if leader not in term.tools]
-    if unexplained:
-        # "Find a flight and book a hotel": what is left once the best tool has done its part.
-        yield (
-            _REMAINDER,
-            np.arange(len(scores)),
-            _MEANING_LEFT * meaning + _words(layout, unexplained),
-        )
-    if task.names_something:
-        # A name says little about what it is the name of, so the searches share more evenly.
+def _context_scores(index: Index, layout: IndexLayout, allowed: Mask, context: TaskQuery) -> Floats:
+    by_words = _word_scores(layout, _match_terms(index, layout, allowed, context))
+    # A long exchange has many words, which must not outweigh the few of the task.
+    if by_words.max() > _MAX_CONTEXT_WORD_SCORE:
+        by_words *= _MAX_CONTEXT_WORD_SCORE / by_words.max()
+    return by_words + _meaning_scores(index, layout, allowed, context, by_words)
+
+
+def _secondary_scorings(
+    layout: IndexLayout,
+    task: TaskQuery,
+    terms: Sequence[_TermMatch],
+    by_meaning: Floats,
+    scores: Floats,
+) -> Iterator[_SecondaryScoring]:
+    best = scores.argmax()
+    # In "find a flight and book a hotel", the words that the best tool lacks are a second request.
+    if other_terms := [term for term in terms if best not in term.tools]:
+        rescored = _SECOND_REQUEST_MEANING_WEIGHT * by_meaning + _word_scores(layout, other_terms)
+        yield _SecondaryScoring(_SECOND_REQUEST_WEIGHT, np.arange(len(scores)), rescored)
+    if task.has_proper_name:
+        # A name says little about which search would find it. Halving evens their scores out.
         searches = np.flatnonzero(layout.finds_by_name & (scores > 0))
-        yield _LOOKUP, searches, scores[searches] / 2
+        yield _SecondaryScoring(_NAME_LOOKUP_WEIGHT, searches, scores[searches] / 2)
 
 
-def _shared_out(scores: Floats) -> Floats:
+def _softmax(scores: Floats) -> Floats:
+    """Probabilities that add up to 1, among the tools whose scores are positive."""
     odds = np.exp(scores - scores.max()) * (scores > 0)
-    shares: Floats = odds / (odds.sum() or 1)
-    return shares
+    probabilities: Floats = odds / (odds.sum() or 1)
+    return probabilities
 
 
-def _meaning(index: Index, layout: Layout, allowed: Mask, task: Task, words: Floats) -> Floats:
+def _meaning_scores(
+    index: Index, layout: IndexLayout, allowed: Mask, task: TaskQuery, by_words: Floats
+) -> Floats:
     cosines = index.cosines(task.vector)
-    sentences = index.best_of_passages(cosines * layout.is_sentence)[layout.slots]
-    summary, details = cosines[layout.first + SUMMARY], cosines[layout.first + DETAILS]
-    scores = (_SUMMARY * summary + _DETAILS * details + _BEST_SENTENCE * sentences) * allowed
-    # A tool that has no vector yet would lose to any that has, so its words stand in for one.
-    guess = scores.max() * words / (words.max() or 1)
-    meaning: Floats = np.where(index.embedded[layout.slots], scores, guess)
-    return meaning
+    summary = cosines[layout.first_passage + SUMMARY]
+    details = cosines[layout.first_passage + DETAILS]
+    sentence = index.best_of_passages(cosines * layout.is_sentence)[layout.slots]
+    scores = _SUMMARY_WEIGHT * summary + _DETAILS_WEIGHT * details + _SENTENCE_WEIGHT * sentence
+    scores *= allowed
+    # A tool that has no vector yet would lose to any that has one, so its words stand in for it.
+    estimates = scores.max() * by_words / (by_words.max() or 1)
+    by_meaning: Floats = np.where(index.embedded[layout.slots], scores, estimates)
+    return by_meaning
 
 
-def _words(layout: Layout, terms: Sequence[_Term]) -> Floats:
-    scores = np.zeros(len(layout.first))
+def _word_scores(layout: IndexLayout, terms: Sequence[_TermMatch]) -> Floats:
+    scores = np.zeros(len(layout.slots))
     for term in terms:
         scores[term.tools] += term.scores
-        scores[term.named] += _WHOLE_NAME / layout.heading_lengths[term.named]
+        scores[term.tools_by_name] += _NAME_WEIGHT / layout.heading_lengths[term.tools_by_name]
     return scores
 
 
-def _terms(index: Index, layout: Layout, allowed: Mask, task: Task) -> list[_Term]:
-    """BM25 among the allowed tools alone, so that what a role can't use doesn't sway it."""
-    count = int(allowed.sum())
-    usual_length = max(float(layout.lengths.mean(where=allowed)), 1)
-    terms = []
-    for word in task.terms:
-        found = index.occurrences(word)
-        owners = layout.owners[found]
+def _match_terms(
+    index: Index, layout: IndexLayout, allowed: Mask, task: TaskQuery
+) -> list[_TermMatch]:
+    """BM25 over the allowed tools alone, so that tools which a role can't use don't affect it."""
+    tool_count = int(allowed.sum())
+    average_length = max(float(layout.lengths.mean(where=allowed)), 1)
+    matches = []
+    for term in task.terms:
+        passages = index.occurrences(term)
+        owners = layout.tool_of_passage[passages]
         kept = (owners >= 0) & allowed[owners]
-        lines, owners = layout.lines[found[kept]], owners[kept]
-        counted = owners[(lines == SUMMARY) | (lines == DETAILS)]
-        if len(counted):
-            tools, times = runs(counted)  # a tool's passages are next to each other
-            damping = _K1 * (1 - _B + _B * layout.lengths[tools] / usual_length)
-            scores = _WORDS * idf(len(tools), count) * times * (_K1 + 1) / (times + damping)
-            terms.append(_Term(tools, scores, owners[lines == HEADING]))
-    return terms
+        owners = owners[kept]
+        lines = layout.line_of_passage[passages[kept]]
+        # The other lines only repeat words of these two.
+        occurrences = owners[(lines == SUMMARY) | (lines == DETAILS)]
+        if len(occurrences):
+            tools, counts = runs(occurrences)  # a tool's passages are next to each other
+            relative_lengths = layout.lengths[tools] / average_length
+            frequencies = bm25.saturated_frequency(counts, relative_lengths, b=_BM25_B)
+            scores = _BM25_WEIGHT * bm25.idf(len(tools), tool_count) * frequencies
+            matches.append(_TermMatch(tools, scores, owners[lines == HEADING]))
+    return matches

@@ -1,4 +1,4 @@
-"""What every kind of source does, the builtins included."""
+"""What every kind of source does, the builtins included: list its tools, and run one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,19 +8,24 @@ from google.protobuf.json_format import MessageToDict
 
 from hive.tools.v1.tools_pb2 import Source
 from hivecorp_runtime.auth.identity import Caller
-from hivecorp_tools.definitions import Imported, Json
+from hivecorp_tools.definitions import BUILTIN, ImportedSource
+from hivecorp_tools.json_values import Json
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    """A source whose tools are asked for."""
+class DiscoverRequest:
+    """A request for a source's current tools."""
 
     company: str
     source: Source
-    names: Mapping[str, str] = field(default_factory=dict)
-    """The names that its operations have so far."""
-    bound_to: str = ""
-    """The origin for which its credential was given, unless it is being given now."""
+    known_names: Mapping[str, str] = field(default_factory=dict)
+    """The names that the source's operations have so far, which they keep."""
+    bound_origin: str = ""
+    """The origin that its credential is bound to. Empty if the credential is being given now."""
+
+    @property
+    def kind(self) -> str:
+        return BUILTIN if self.source.id == BUILTIN else str(self.source.WhichOneof("kind"))
 
     @property
     def credential(self) -> Json:
@@ -30,12 +35,12 @@ class Inquiry:
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolInvocation:
     """One run of a tool, with arguments that fit its schema."""
 
-    id: str
+    execution_id: str
     caller: Caller
-    """Who asked, never who approved."""
+    """Who called the tool, never who approved the call."""
     operation: str
     binding: Json
     arguments: Json
@@ -45,11 +50,15 @@ class Call:
 
 
 class SourceKind(Protocol):
-    async def discover(self, inquiry: Inquiry) -> Imported:
+    async def discover(self, request: DiscoverRequest) -> ImportedSource:
         """The source's tools as they are now.
 
-        Raises Unusable if the source is malformed, and ToolFailure if it can't be reached.
+        Raises InvalidSource if the source is malformed, and ToolFailure if it can't be reached.
         """
 
-    async def run(self, call: Call) -> str:
-        """The output, which may be over the limit but is never unbounded. Raises ToolFailure."""
+    async def run(self, call: ToolInvocation) -> str:
+        """The tool's output, which the runner cuts to the size limit. Raises ToolFailure."""
+
+
+type SourceKinds = Mapping[str, SourceKind]
+"""By name: BUILTIN, or the field of `Source.kind`. An imported tool's binding has it in `kind`."""

@@ -1,6 +1,7 @@
 """Importing a large source in a process of its own.
 
-On a thread it would hold the interpreter's lock against every retrieval, and could not be stopped.
+On a thread it would hold the GIL against every retrieval, and could not be stopped. The process
+loads this module and `importing/`, so neither may import gRPC, SQLAlchemy or the settings.
 """
 
 import asyncio
@@ -11,13 +12,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from hivecorp_tools.definitions import Imported, Unusable
+from hivecorp_tools.definitions import ImportedSource
+from hivecorp_tools.errors import InvalidSource
 
-_SMALL_BYTES = 64 * 1024
+_MAX_BYTES_ON_THREAD = 64 * 1024
 
 
-async def imported_by(job: partial[Imported], size: int, seconds: float) -> Imported:
-    if size <= _SMALL_BYTES:
+async def run_import(job: partial[ImportedSource], size: int, seconds: float) -> ImportedSource:
+    """Runs the import of a source of `size` bytes: on a thread if it is small, else in a worker."""
+    if size <= _MAX_BYTES_ON_THREAD:
         return await asyncio.to_thread(job)
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
@@ -25,30 +28,31 @@ async def imported_by(job: partial[Imported], size: int, seconds: float) -> Impo
     )
     try:
         async with asyncio.timeout(seconds):
-            answer, _ = await process.communicate(await asyncio.to_thread(pickle.dumps, job))
+            pickled_job = await asyncio.to_thread(pickle.dumps, job)
+            pickled_result, _ = await process.communicate(pickled_job)
     except TimeoutError:
-        raise Unusable(
+        raise InvalidSource(
             f"importing took over {seconds:g} seconds; split it, or raise HIVE_IMPORT_SECONDS"
         ) from None
     finally:
         with suppress(ProcessLookupError):
             process.kill()
     if process.returncode:
-        raise Unusable("the import died, perhaps for lack of memory; split the source")
-    result: Imported | Unusable = await asyncio.to_thread(pickle.loads, answer)
-    if isinstance(result, Unusable):
+        raise InvalidSource("the import died, perhaps for lack of memory; split the source")
+    result: ImportedSource | InvalidSource = await asyncio.to_thread(pickle.loads, pickled_result)
+    if isinstance(result, InvalidSource):
         raise result
     return result
 
 
-def _work() -> None:
+def _main() -> None:
     os.nice(5)
-    job: Callable[[], Imported] = pickle.load(sys.stdin.buffer)
+    job: Callable[[], ImportedSource] = pickle.load(sys.stdin.buffer)
     try:
         pickle.dump(job(), sys.stdout.buffer)
-    except Unusable as error:
+    except InvalidSource as error:
         pickle.dump(error, sys.stdout.buffer)
 
 
 if __name__ == "__main__":
-    _work()
+    _main()

@@ -1,8 +1,8 @@
-"""Executions. Every change of state is one guarded UPDATE, so it happens once among replicas."""
+"""Executions. Each change of state is one guarded UPDATE, so only one replica can make it."""
 
 import json
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,36 +12,223 @@ from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
 from hivecorp_tools.store.tables import executions
 
-type ExecutionRow = Any
-type State = Execution.State.ValueType
-type Key = tuple[str, str]
-"""A company and an execution's id."""
+type ExecutionState = Execution.State.ValueType
 
-LEASE_SECONDS = 10
-_LAPSED = {
-    Execution.AWAITING_APPROVAL: (
-        Execution.EXPIRED,
-        "Nobody approved this call in time, so it did not run.",
-    ),
-    Execution.RUNNING: (
-        Execution.OUTCOME_UNKNOWN,
-        "The service stopped while this call ran, so it may or may not have had its effect. "
-        "Check before calling it again.",
-    ),
+UNKNOWN_OUTCOME = (
+    "The service stopped while this call ran, so it may or may not have had its effect. "
+    "Check before calling it again."
+)
+_NOT_APPROVED_IN_TIME = "Nobody approved this call in time, so it did not run."
+# For each state that can lapse, the state that follows and its output.
+_AFTER_LAPSE = {
+    Execution.AWAITING_APPROVAL: (Execution.EXPIRED, _NOT_APPROVED_IN_TIME),
+    Execution.RUNNING: (Execution.OUTCOME_UNKNOWN, UNKNOWN_OUTCOME),
 }
-UNKNOWN_OUTCOME = _LAPSED[Execution.RUNNING][1]
-
-_c = executions.c
+_LEASE_SECONDS = 10
 _BATCH = 50
 
+_c = executions.c
 
-def add(
-    conn: sa.Connection, caller: Caller, request: ExecuteToolRequest, **values: Any
+
+class ExecutionKey(NamedTuple):
+    company: str
+    id: str
+
+
+class ExecutionRow(NamedTuple):
+    company: str
+    id: str
+    state: ExecutionState
+    tool_name: str
+    tool_version: str
+    role: str
+    room_id: str
+    turn_id: str
+    author: str
+    principal: str
+    claims_json: str
+    decider: str
+    decision_reason: str
+    create_time: int
+    expire_time: int | None
+    decide_time: int | None
+    end_time: int | None
+    truncated: bool
+    arguments_json: str
+    output: str
+
+    @property
+    def key(self) -> ExecutionKey:
+        return ExecutionKey(self.company, self.id)
+
+    @property
+    def requester(self) -> Caller:
+        """Who called ExecuteTool, with the rights that they had then."""
+        return Caller.from_claims(json.loads(self.claims_json))
+
+    def to_message(self) -> Execution:
+        message = Execution(
+            id=self.id,
+            tool_name=self.tool_name,
+            arguments_json=self.arguments_json,
+            state=self.state,
+            output=self.output,
+            truncated=self.truncated,
+            role=self.role,
+            room_id=self.room_id,
+            turn_id=self.turn_id,
+            author=self.author,
+            principal=self.principal,
+            decider=self.decider,
+            decision_reason=self.decision_reason,
+        )
+        for timestamp, microseconds in [
+            (message.create_time, self.create_time),
+            (message.expire_time, self.expire_time),
+            (message.decide_time, self.decide_time),
+            (message.end_time, self.end_time),
+        ]:
+            if microseconds:
+                timestamp.FromMicroseconds(microseconds)
+        return message
+
+
+class LapsedRow(NamedTuple):
+    tool_name: str
+    state: ExecutionState
+
+
+_SELECT = sql.select(ExecutionRow, executions)
+_INSERT = executions.insert().returning(*_SELECT.selected_columns)
+
+
+def add_running(
+    conn: sa.Connection, caller: Caller, request: ExecuteToolRequest, tool_version: str
 ) -> ExecutionRow:
-    row = {
+    """Stores an execution whose lease this replica holds."""
+    lease_end = sql.from_now(_LEASE_SECONDS)
+    return _add(conn, caller, request, tool_version, Execution.RUNNING, lapse_time=lease_end)
+
+
+def add_awaiting_approval(
+    conn: sa.Connection,
+    caller: Caller,
+    request: ExecuteToolRequest,
+    tool_version: str,
+    seconds: float,
+) -> ExecutionRow:
+    state = Execution.AWAITING_APPROVAL
+    expiry = sql.from_now(seconds)
+    return _add(conn, caller, request, tool_version, state, expire_time=expiry, lapse_time=expiry)
+
+
+def add_not_granted(
+    conn: sa.Connection, caller: Caller, request: ExecuteToolRequest, refusal: str
+) -> ExecutionRow:
+    return _add(conn, caller, request, "", Execution.DENIED, output=refusal, end_time=sql.now())
+
+
+def get(conn: sa.Connection, key: ExecutionKey) -> ExecutionRow:
+    if row := sql.first(conn, ExecutionRow, _SELECT.where(_has_key(key))):
+        return row
+    raise NotFound(
+        f"there is no execution {quoted(key.id)}; ListExecutions shows what there is",
+        reason="EXECUTION_NOT_FOUND",
+    )
+
+
+def id_for_request(conn: sa.Connection, caller: Caller, request_id: str) -> str | None:
+    """The id of the caller's latest execution with this request id."""
+    query = sa.select(sa.func.max(_c.id)).where(
+        _c.company == caller.company, _c.principal == caller.user, _c.request_id == request_id
+    )
+    execution_id: str | None = conn.scalar(query)
+    return execution_id
+
+
+def change_state(
+    conn: sa.Connection,
+    key: ExecutionKey,
+    old: ExecutionState,
+    new: ExecutionState,
+    /,
+    **columns: object,
+) -> bool:
+    """Changes the state and the columns if the state is still `old`. Returns whether it was."""
+    if new == Execution.RUNNING:
+        columns["lapse_time"] = sql.from_now(_LEASE_SECONDS)
+    else:
+        columns |= {"lapse_time": None, "end_time": sql.now()}
+    update = executions.update().where(_has_key(key), _c.state == old).values(state=new, **columns)
+    return bool(conn.execute(update).rowcount)
+
+
+def renew_leases(conn: sa.Connection, keys: Collection[ExecutionKey]) -> set[ExecutionKey]:
+    """Extends the leases. Returns those of the executions that were cancelled or purged."""
+    is_given = sa.tuple_(_c.company, _c.id).in_(list(keys))
+    running = executions.update().where(is_given, _c.state == Execution.RUNNING)
+    conn.execute(running.values(lapse_time=sql.from_now(_LEASE_SECONDS)))
+    wanted = sql.select(ExecutionKey, executions).where(is_given, _c.state != Execution.CANCELLED)
+    return set(keys) - set(sql.rows(conn, ExecutionKey, wanted))
+
+
+def any_lapsed(conn: sa.Connection) -> bool:
+    return bool(conn.scalar(sa.select(sa.exists().where(_c.lapse_time < sql.now()))))
+
+
+def end_lapsed(conn: sa.Connection, key: ExecutionKey | None = None) -> list[LapsedRow]:
+    """Ends every execution, or the one with this key, whose approval or lease has run out."""
+    ended = []
+    for old, (new, output) in _AFTER_LAPSE.items():
+        update = executions.update().where(_c.lapse_time < sql.now(), _c.state == old)
+        if key:
+            update = update.where(_has_key(key))
+        update = update.values(state=new, output=output, lapse_time=None, end_time=sql.now())
+        ended += sql.rows(conn, LapsedRow, update.returning(_c.tool_name, _c.state))
+    return ended
+
+
+def newest_first(
+    conn: sa.Connection, company: str, request: ListExecutionsRequest, before_id: str
+) -> Iterator[ExecutionRow]:
+    """The executions that fit the request's filters, read in batches as they are consumed."""
+    filters = {
+        "role_key": request.role.casefold(),
+        "tool_name": request.tool_name,
+        "room_id": request.room_id,
+        "state": request.state,
+        "turn_id": request.turn_id,
+    }
+    conditions = [_c[column] == value for column, value in filters.items() if value]
+    query = _SELECT.where(_c.company == company, *conditions).order_by(_c.id.desc()).limit(_BATCH)
+    while True:
+        batch = query.where(_c.id < before_id) if before_id else query
+        rows = sql.rows(conn, ExecutionRow, batch)
+        if not rows:
+            return
+        yield from rows
+        before_id = rows[-1].id
+
+
+def purge(conn: sa.Connection, company: str, room_id: str) -> list[ExecutionKey]:
+    delete = executions.delete().where(_c.company == company, _c.room_id == room_id)
+    return sql.rows(conn, ExecutionKey, delete.returning(_c.company, _c.id))
+
+
+def _add(
+    conn: sa.Connection,
+    caller: Caller,
+    request: ExecuteToolRequest,
+    tool_version: str,
+    state: ExecutionState,
+    **columns: object,
+) -> ExecutionRow:
+    values = {
         "company": caller.company,
         "id": sql.new_id("exec"),
+        "state": state,
         "tool_name": request.name,
+        "tool_version": tool_version,
         "arguments_json": request.arguments_json.strip() or "{}",
         "role": request.role,
         "role_key": request.role.casefold(),
@@ -52,96 +239,14 @@ def add(
         "principal": caller.user,
         "claims_json": json.dumps(caller.to_claims()),
         "create_time": sql.now(),
+        "decider": "",
+        "decision_reason": "",
+        "output": "",
         "truncated": False,
-    } | dict.fromkeys(["decider", "decision_reason", "output", "tool_version"], "")
-    return conn.execute(executions.insert().returning(executions), row | values).one()
-
-
-def get(conn: sa.Connection, key: Key) -> ExecutionRow:
-    if row := conn.execute(executions.select().where(_is(key))).first():
-        return row
-    raise NotFound(
-        f"there is no execution {quoted(key[1])}; ListExecutions shows what there is",
-        reason="EXECUTION_NOT_FOUND",
-    )
-
-
-def id_for_request(conn: sa.Connection, caller: Caller, request_id: str) -> str | None:
-    own = (_c.company == caller.company, _c.principal == caller.user, _c.request_id == request_id)
-    return conn.scalar(sa.select(sa.func.max(_c.id)).where(*own))  # type: ignore[no-any-return]
-
-
-def move(conn: sa.Connection, key: Key, old: State, new: State, /, **values: Any) -> bool:
-    """Changes the state if it still is `old`, and says whether it did."""
-    if new == Execution.RUNNING:
-        values["lapse_time"] = sql.from_now(LEASE_SECONDS)
-    else:
-        values |= {"lapse_time": None, "end_time": sql.now()}
-    update = executions.update().where(_is(key), _c.state == old).values(state=new, **values)
-    return bool(conn.execute(update).rowcount)
-
-
-def renew(conn: sa.Connection, keys: Collection[Key]) -> set[Key]:
-    """Extends the leases, and returns those of the executions that were cancelled or purged."""
-    ours = sa.tuple_(_c.company, _c.id).in_(list(keys))
-    running = executions.update().where(ours, _c.state == Execution.RUNNING)
-    conn.execute(running.values(lapse_time=sql.from_now(LEASE_SECONDS)))
-    wanted = sa.select(_c.company, _c.id).where(ours, _c.state != Execution.CANCELLED)
-    return set(keys) - {(row.company, row.id) for row in conn.execute(wanted)}
-
-
-def any_lapsed(conn: sa.Connection) -> bool:
-    return bool(conn.scalar(sa.select(sa.exists().where(_c.lapse_time < sql.now()))))
-
-
-def end_lapsed(conn: sa.Connection, key: Key | None = None) -> list[ExecutionRow]:
-    """Ends what has waited or been silent for too long: one execution, or all."""
-    ended: list[ExecutionRow] = []
-    for old, (new, output) in _LAPSED.items():
-        update = executions.update().where(_c.lapse_time < sql.now(), _c.state == old)
-        update = update.values(state=new, output=output, lapse_time=None, end_time=sql.now())
-        update = update.where(_is(key)) if key else update
-        ended += conn.execute(update.returning(_c.tool_name, _c.state)).all()
-    return ended
-
-
-def newest_first(
-    conn: sa.Connection, company: str, request: ListExecutionsRequest, before: str
-) -> Iterator[ExecutionRow]:
-    filters = {
-        "company": company,
-        "role_key": request.role.casefold(),
-        "tool_name": request.tool_name,
-        "room_id": request.room_id,
-        "state": request.state,
-        "turn_id": request.turn_id,
     }
-    query = executions.select().where(*(_c[name] == to for name, to in filters.items() if to))
-    query = query.order_by(_c.id.desc()).limit(_BATCH)
-    while rows := conn.execute(query.where(_c.id < before) if before else query).all():
-        yield from rows
-        before = rows[-1].id
+    [row] = sql.rows(conn, ExecutionRow, _INSERT, values | columns)
+    return row
 
 
-def purge(conn: sa.Connection, company: str, room_id: str) -> list[str]:
-    delete = executions.delete().where(_c.company == company, _c.room_id == room_id)
-    return list(conn.scalars(delete.returning(_c.id)))
-
-
-def requester(row: ExecutionRow) -> Caller:
-    return Caller.from_claims(json.loads(row.claims_json))
-
-
-def to_message(row: ExecutionRow) -> Execution:
-    message = Execution()
-    for field in Execution.DESCRIPTOR.fields:
-        value = getattr(row, field.name)
-        if not field.message_type:
-            setattr(message, field.name, value)
-        elif value:
-            getattr(message, field.name).FromMicroseconds(value)
-    return message
-
-
-def _is(key: Key) -> sa.ColumnElement[bool]:
-    return sa.and_(_c.company == key[0], _c.id == key[1])
+def _has_key(key: ExecutionKey) -> sa.ColumnElement[bool]:
+    return sa.and_(_c.company == key.company, _c.id == key.id)

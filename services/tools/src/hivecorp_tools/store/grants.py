@@ -1,23 +1,50 @@
 """Grants."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from hive.tools.v1.tools_pb2 import Grant
+from hive.tools.v1.tools_pb2 import Grant, Tool
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
-from hivecorp_tools.catalog.grants import EVERY_ROLE
 from hivecorp_tools.store.tables import grants
+
+type Approval = Grant.Approval.ValueType
+
+EVERY_ROLE = "*"
 
 _c = grants.c
 
 
+class _GrantRow(NamedTuple):
+    id: str
+    role: str
+    tool_pattern: str
+    max_risk: Tool.Risk.ValueType
+    approval: Approval
+    create_time: int
+
+    def to_message(self) -> Grant:
+        grant = Grant(
+            id=self.id,
+            role=self.role,
+            tool_pattern=self.tool_pattern,
+            max_risk=self.max_risk,
+            approval=self.approval,
+        )
+        grant.create_time.FromMicroseconds(self.create_time)
+        return grant
+
+
+_SELECT = sql.select(_GrantRow, grants).order_by(_c.id)
+
+
 def of_roles(conn: sa.Connection, company: str, roles: Collection[str] | None) -> list[Grant]:
-    """The grants that apply to these case-folded roles, or with None to any, oldest first."""
-    return _select(
-        conn, company, *([] if roles is None else [_c.role_key.in_([*roles, EVERY_ROLE])])
-    )
+    """The grants that apply to these case-folded roles, oldest first. None is every role."""
+    if roles is None:
+        return _select(conn, company)
+    return _select(conn, company, _c.role_key.in_([*roles, EVERY_ROLE]))
 
 
 def get(conn: sa.Connection, company: str, grant_id: str) -> Grant:
@@ -27,7 +54,7 @@ def get(conn: sa.Connection, company: str, grant_id: str) -> Grant:
 
 
 def add(conn: sa.Connection, company: str, grant: Grant) -> Grant:
-    """Stores the grant, unless there is an equal one."""
+    """Stores the grant and returns it, or returns an equal one that is stored already."""
     terms = {
         "role_key": grant.role.casefold(),
         "tool_pattern": grant.tool_pattern,
@@ -43,22 +70,10 @@ def add(conn: sa.Connection, company: str, grant: Grant) -> Grant:
 
 
 def delete(conn: sa.Connection, company: str, grant_id: str) -> None:
-    get(conn, company, grant_id)
+    get(conn, company, grant_id)  # raises if there is none
     conn.execute(grants.delete().where(_c.company == company, _c.id == grant_id))
 
 
 def _select(conn: sa.Connection, company: str, *conditions: sa.ColumnElement[bool]) -> list[Grant]:
-    found = []
-    for row in conn.execute(
-        grants.select().where(_c.company == company, *conditions).order_by(_c.id)
-    ):
-        grant = Grant(
-            id=row.id,
-            role=row.role,
-            tool_pattern=row.tool_pattern,
-            max_risk=row.max_risk,
-            approval=row.approval,
-        )
-        grant.create_time.FromMicroseconds(row.create_time)
-        found.append(grant)
-    return found
+    query = _SELECT.where(_c.company == company, *conditions)
+    return [row.to_message() for row in sql.rows(conn, _GrantRow, query)]

@@ -1,6 +1,7 @@
-"""Putting tools on the company's shelf, a few at a time so that retrieval never waits for long."""
+"""Putting tools on the company's shelf, in small batches so that retrieval never waits long."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -8,32 +9,46 @@ from hivecorp_runtime.db import sql
 from hivecorp_search.index import Entry
 from hivecorp_search.shelves import Shelves
 from hivecorp_search.store import ShelfKey
-from hivecorp_tools.store.passages import lines_of, text_of_tool
-from hivecorp_tools.store.tables import tools
+from hivecorp_tools.store import companies, tables, tools
+from hivecorp_tools.store.passages import line_spans, search_text
 
-_c = tools.c
-_TOOLS_AT_ONCE = 64
+_c = tables.tools.c
+_BATCH = 64
+
+
+class _ToolTextsRow(NamedTuple):
+    name: str
+    heading: str
+    description: str
+    details: str
+    indexed_text: str
+
+
+class _IndexedTextRow(NamedTuple):
+    name: str
+    indexed_text: str
 
 
 def shelf_of(company: str) -> ShelfKey:
     return ShelfKey(company, "tools")
 
 
-def index_some(conn: sa.Connection, shelves: Shelves, company: str) -> bool:
-    """Indexes some of the tools that await it, and says whether more may be waiting."""
-    sql.lock(conn, "catalog", company)
-    description = sa.func.coalesce(_c.description_override, _c.description).label("description")
-    query = sa.select(_c.name, _c.heading, description, _c.details, _c.indexed_text)
-    query = query.where(_c.awaits_index == sa.true(), _c.company == company)
-    rows = conn.execute(query.order_by(_c.name).limit(_TOOLS_AT_ONCE)).all()
-    texts = {row.name: text_of_tool(row.heading, row.description, row.details) for row in rows}
-    if rows:
-        each = tools.update().where(_c.company == company, _c.name == sa.bindparam("tool"))
-        values = [{"tool": name, "indexed_text": text} for name, text in texts.items()]
-        conn.execute(each.values(awaits_index=False), values)
-        changed = {row.name: texts[row.name] for row in rows if texts[row.name] != row.indexed_text}
-        shelves.put(conn, shelf_of(company), changed)
-    return len(rows) == _TOOLS_AT_ONCE
+def index_batch(conn: sa.Connection, shelves: Shelves, company: str) -> bool:
+    """Indexes one batch of the tools that await it. Returns whether more may be waiting."""
+    companies.lock_catalog(conn, company)
+    query = tools.select(_ToolTextsRow).where(_c.awaits_index == sa.true(), _c.company == company)
+    rows = sql.rows(conn, _ToolTextsRow, query.order_by(_c.name).limit(_BATCH))
+    if not rows:
+        return False
+    texts = {row.name: search_text(row.heading, row.description, row.details) for row in rows}
+    update = tables.tools.update().where(_c.company == company, _c.name == sa.bindparam("tool"))
+    conn.execute(
+        update.values(awaits_index=False),
+        [{"tool": name, "indexed_text": text} for name, text in texts.items()],
+    )
+    changed = {row.name: texts[row.name] for row in rows if texts[row.name] != row.indexed_text}
+    shelves.put(conn, shelf_of(company), changed)
+    return len(rows) == _BATCH
 
 
 def unindex(conn: sa.Connection, shelves: Shelves, company: str, names: Sequence[str]) -> None:
@@ -41,9 +56,14 @@ def unindex(conn: sa.Connection, shelves: Shelves, company: str, names: Sequence
 
 
 def companies_awaiting(conn: sa.Connection) -> Sequence[str]:
+    """The companies that have tools which are not indexed yet."""
     return conn.scalars(sa.select(_c.company).where(_c.awaits_index == sa.true()).distinct()).all()
 
 
-def load_entries(conn: sa.Connection, key: ShelfKey, ids: Sequence[str]) -> list[Entry]:
-    query = sa.select(_c.name, _c.indexed_text).where(_c.company == key.company, _c.name.in_(ids))
-    return [Entry(name, text, split=lines_of) for name, text in conn.execute(query) if text]
+def load_entries(conn: sa.Connection, key: ShelfKey, names: Sequence[str]) -> list[Entry]:
+    query = tools.select(_IndexedTextRow).where(_c.company == key.company, _c.name.in_(names))
+    return [
+        Entry(row.name, row.indexed_text, split=line_spans)
+        for row in sql.rows(conn, _IndexedTextRow, query)
+        if row.indexed_text
+    ]

@@ -21,6 +21,7 @@ sources = sa.Table(
     metadata,
     sa.Column("company", Text, primary_key=True),
     sa.Column("id", Text, primary_key=True),
+    # The only origin that the source's credential may be sent to.
     sa.Column("home", Text, nullable=False),
     # Two Source messages: what callers are shown, and what was given, with its document.
     sa.Column("shown", sa.LargeBinary, nullable=False),
@@ -48,7 +49,7 @@ tools = sa.Table(
     sa.Column("description_override", Text),
     sa.Column("heading", Text, nullable=False),
     sa.Column("details", Text, nullable=False),
-    # The text that the shelf was last given, which lags while `awaits_index` is set.
+    # The text that is in the search index. It may be out of date while `awaits_index` is set.
     sa.Column("indexed_text", Text, nullable=False),
     sa.Column("binding_json", Text, nullable=False),
     sa.Column("schema_json", Text, nullable=False),
@@ -76,7 +77,7 @@ executions = sa.Table(
     sa.Column("company", Text, primary_key=True),
     sa.Column("id", Text, primary_key=True),
     sa.Column("state", sa.Integer, nullable=False),
-    # When the state lapses: a waiting execution expires, and a running one has lost its process.
+    # When a waiting execution expires, or the lease of a running one ends.
     sa.Column("lapse_time", sa.BigInteger, index=True),
     sa.Column("tool_name", Text, nullable=False),
     sa.Column("tool_version", Text, nullable=False),

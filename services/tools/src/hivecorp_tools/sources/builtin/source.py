@@ -1,70 +1,76 @@
-"""The builtins, as one more source."""
+"""The list of the builtin tools, and the kind of source that serves them."""
 
-import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
-from hivecorp_tools.definitions import Imported, Json, ToolFailure
+from hive.tools.v1.tools_pb2 import Grant
+from hivecorp_tools.definitions import BUILTIN, ImportedSource
+from hivecorp_tools.dependencies import Dependencies
+from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.importing.assembly import assemble
-from hivecorp_tools.importing.naming import BUILTIN
+from hivecorp_tools.json_values import Json
 from hivecorp_tools.settings import ToolsSettings
-from hivecorp_tools.sources.builtin import web_fetch as web
-from hivecorp_tools.sources.builtin.knowledge_search import Knowledge, reaches_beyond_its_room
-from hivecorp_tools.sources.builtin.tool import DEFINITIONS
-from hivecorp_tools.sources.protocol import Call, Inquiry
-from hivecorp_tools.workspaces import files
-from hivecorp_tools.workspaces import sandbox as shell
+from hivecorp_tools.sources.builtin import (
+    file_read,
+    file_write,
+    knowledge_search,
+    shell_exec,
+    store_knowledge,
+    web_fetch,
+    web_search,
+)
+from hivecorp_tools.sources.protocol import DiscoverRequest, ToolInvocation
 
-
-async def unavailable_builtins(settings: ToolsSettings) -> dict[str, str]:
-    """Why each can't run. It is never stored, as it depends on this replica's machine."""
-    reasons = {"shell_exec": await shell.why_unavailable(settings)}
-    if not (settings.searxng_url or settings.brave_api_key):
-        reasons["web_search"] = (
-            "no search engine is set; set HIVE_SEARXNG_URL or HIVE_BRAVE_API_KEY"
-        )
-    if not settings.file_tools:
-        off = "the file tools are turned off; set HIVE_FILE_TOOLS=true to turn them on"
-        reasons |= {"file_read": off, "file_write": off}
-    return {name: reason for name, reason in reasons.items() if reason}
-
-
-def always_asks(name: str, arguments: Json, room_id: str) -> bool:
-    """Whether this call waits for a person even where a grant allows the tool."""
-    return name == "store_knowledge" and reaches_beyond_its_room(arguments, room_id)
+_TOOLS = [
+    web_search.TOOL,
+    web_fetch.TOOL,
+    file_read.TOOL,
+    file_write.TOOL,
+    shell_exec.TOOL,
+    knowledge_search.TOOL,
+    store_knowledge.TOOL,
+]
+BUILTINS = {tool.name: tool for tool in _TOOLS}
 
 
 @dataclass(frozen=True)
-class Builtins:
-    settings: ToolsSettings
-    knowledge: Knowledge
+class BuiltinKind:
+    deps: Dependencies
 
-    async def discover(self, inquiry: Inquiry) -> Imported:
-        return assemble(BUILTIN, DEFINITIONS, [], {})
+    async def discover(self, request: DiscoverRequest) -> ImportedSource:
+        return import_builtins()
 
-    async def run(self, call: Call) -> str:
-        settings, given = self.settings, call.arguments
-        offset, limit = int(given.get("offset", 0)), settings.max_output_bytes
-        match call.operation:
-            case "web_search":
-                return await web.search(settings, given["query"])
-            case "web_fetch":
-                return await web.fetch(settings, given["url"], offset)
-            case "file_read":
-                home = self._home(call)
-                return await asyncio.to_thread(files.read, home, given["path"], offset, limit)
-            case "file_write":
-                home = self._home(call)
-                return await asyncio.to_thread(files.write, home, given["path"], given["content"])
-            case "shell_exec":
-                # Just short of the runner's limit, which would lose what was printed until then.
-                seconds = settings.tool_seconds - min(0.25, settings.tool_seconds / 4)
-                return await shell.run(settings, self._home(call), given["command"], seconds)
-            case "knowledge_search":
-                return await self.knowledge.search(call)
-            case "store_knowledge":
-                return await self.knowledge.store(call)
-        raise ToolFailure("This builtin is from a newer release than this replica; try again.")
+    async def run(self, call: ToolInvocation) -> str:
+        if call.operation not in BUILTINS:
+            raise ToolFailure("This builtin is from a newer release than this replica; try again.")
+        return await BUILTINS[call.operation].run(self.deps, call)
 
-    def _home(self, call: Call) -> Path:
-        return files.workspace(self.settings.workspaces, call.caller.company)
+
+def import_builtins() -> ImportedSource:
+    definitions = [tool.definition for tool in BUILTINS.values()]
+    return assemble(BUILTIN, definitions, warnings=[], known_names={})
+
+
+def first_grants(names: Iterable[str]) -> list[Grant]:
+    """The first grants of these builtins, grouped by role."""
+    grants = [
+        Grant(role=role, tool_pattern=name, approval=approval)
+        for name in names
+        for role, approval in BUILTINS[name].first_grants.items()
+    ]
+    return sorted(grants, key=lambda grant: grant.role)
+
+
+async def unavailable_builtins(settings: ToolsSettings) -> dict[str, str]:
+    """The builtins that can't run on this machine, each with the reason."""
+    reasons = {}
+    for tool in BUILTINS.values():
+        if tool.why_unavailable and (reason := await tool.why_unavailable(settings)):
+            reasons[tool.name] = reason
+    return reasons
+
+
+def always_asks(name: str, arguments: Json, room_id: str) -> bool:
+    """Whether this call of a builtin waits for a person, even where a grant allows the tool."""
+    tool = BUILTINS.get(name)
+    return bool(tool and tool.always_asks and tool.always_asks(arguments, room_id))

@@ -1,34 +1,40 @@
-"""From a call's arguments to the HTTP request that its operation declares."""
+"""Building the HTTP request for a call, by the serialization styles of OpenAPI."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from hivecorp_tools.definitions import Json, ToolFailure
-from hivecorp_tools.importing.fitting import compact
+from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.importing.inputs import FORM, MULTIPART, PLACEHOLDER
+from hivecorp_tools.json_values import Json, compact_json
 
 _DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
-_FORM_FIELD = {"style": "form", "explode": True}
+_DEFAULT_FORM_STYLE = {"style": "form", "explode": True}
 _PATH_CHARACTERS = "/%:@!$&'()*+,;="
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     url: str
     headers: dict[str, bytes]
     content: bytes | None
 
 
-def build_request(binding: Json, arguments: Json) -> Request:
-    in_path, query, cookies = {}, [], []
+class _Body(NamedTuple):
+    content_type: str
+    content: bytes
+
+
+def build_request(binding: Json, arguments: Json) -> HttpRequest:
+    path_values, query, cookies = {}, [], []
     headers = {"accept": b"application/json, */*;q=0.8"}
     for parameter in binding["parameters"]:
-        name, value = parameter["name"], arguments.get(parameter["argument"])
+        name = parameter["name"]
+        value = arguments.get(parameter["argument"])
         if value is not None and parameter.get("json"):
-            value = compact(value)
+            value = compact_json(value)
         if parameter["in"] == "path":
-            in_path[name] = _path_value(name, value, parameter)
+            path_values[name] = _path_value(name, value, parameter)
         elif value is None:
             continue
         elif parameter["in"] == "query":
@@ -36,122 +42,144 @@ def build_request(binding: Json, arguments: Json) -> Request:
         elif parameter["in"] == "cookie":
             cookies += _pairs(name, value, parameter)
         else:
-            headers[name] = _header_value(name, value, parameter["explode"])
+            headers[name] = _header_value(name, value, explode=parameter["explode"])
     if cookies:
         headers["cookie"] = "; ".join(cookies).encode()
 
-    # Some documents tell operations of one path apart by a query or a fragment in it.
-    template, _, fixed_query = binding["path"].partition("#")[0].partition("?")
-    path, fixed_query = _filled(template, in_path), _filled(fixed_query, in_path)
+    url = _url(binding, path_values, query)
+    body = _body(binding["body"], arguments) if "body" in binding else None
+    if body is None:
+        return HttpRequest(url, headers, None)
+    headers["content-type"] = body.content_type.encode()
+    return HttpRequest(url, headers, body.content)
+
+
+def _url(binding: Json, path_values: dict[str, str], query: list[str]) -> str:
+    # Some documents tell the operations of one path apart by a query or a fragment in it.
+    without_fragment = binding["path"].partition("#")[0]
+    path_template, _, query_template = without_fragment.partition("?")
+    path = _fill_template(path_template, path_values)
     if {".", ".."} & set(path.split("/")):
         raise ToolFailure('A path argument can\'t be "." or "..", which would name another path.')
-    url = binding["server"].rstrip("/") + path
-    if search := "&".join(filter(None, [fixed_query, *query])):
-        url += f"?{search}"
-
-    content = None
-    if (body := binding.get("body")) and (value := _body_value(body, arguments)):
-        media_type, content = _encoded(body, *value)
-        headers["content-type"] = media_type.encode()
-    return Request(url, headers, content)
+    url: str = binding["server"].rstrip("/") + path
+    whole_query = "&".join(filter(None, [_fill_template(query_template, path_values), *query]))
+    return f"{url}?{whole_query}" if whole_query else url
 
 
-def _filled(template: str, values: dict[str, str]) -> str:
-    parts = PLACEHOLDER.split(template)
+def _fill_template(template: str, values: dict[str, str]) -> str:
+    # Splitting gives literal text at the even positions, and placeholders' names at the odd ones.
     return "".join(
-        values[part] if number % 2 else quote(part, _PATH_CHARACTERS)
-        for number, part in enumerate(parts)
+        values[part] if position % 2 else quote(part, _PATH_CHARACTERS)
+        for position, part in enumerate(PLACEHOLDER.split(template))
     )
 
 
-def _text(value: Any) -> str:
+def _as_string(value: Any) -> str:
+    """A string as it is, and any other value as JSON. A whole number such as 7.0 is written 7."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
-    return value if isinstance(value, str) else compact(value)
+    return value if isinstance(value, str) else compact_json(value)
 
 
-def _escaped(value: Any) -> str:
-    return quote(_text(value), safe="")
+def _escape(value: Any) -> str:
+    return quote(_as_string(value), safe="")
 
 
-def _items(value: Any, explode: bool, write: Any = _escaped) -> list[str]:
-    """The pieces between a style's delimiters."""
-    if isinstance(value, dict):
-        pairs = [(write(key), write(each)) for key, each in value.items()]
-        return ["=".join(pair) for pair in pairs] if explode else [x for p in pairs for x in p]
-    return [write(each) for each in (value if isinstance(value, list) else [value])]
+def _items(value: Any, *, explode: bool, write: Callable[[Any], str] = _escape) -> list[str]:
+    """The pieces that a style puts its delimiter between."""
+    if isinstance(value, list):
+        return [write(each) for each in value]
+    if not isinstance(value, dict):
+        return [write(value)]
+    if explode:
+        return [f"{write(key)}={write(each)}" for key, each in value.items()]
+    return [write(part) for entry in value.items() for part in entry]
 
 
 def _path_value(name: str, value: Any, parameter: Json) -> str:
     style, explode = parameter["style"], parameter["explode"]
-    if value is None or not any(items := _items(value, explode)):
+    items = [] if value is None else _items(value, explode=explode)
+    if not any(items):
         raise ToolFailure(f"{parameter['argument']} is empty, which would name another path.")
     if style == "label":
-        return "." + ("." if explode else ",").join(items)
+        delimiter = "." if explode else ","
+        return "." + delimiter.join(items)
     if style == "matrix":
         return "".join(f";{pair}" for pair in _pairs(name, value, parameter))
     return _DELIMITERS.get(style, ",").join(items)
 
 
 def _pairs(name: str, value: Any, parameter: Json) -> list[str]:
+    """The value as `name=value` pairs, for a query, a cookie or a form."""
     if parameter["style"] == "deepObject":
-        return list(_bracketed(name, value))
+        return list(_deep_object_pairs(name, value))
+    items = _items(value, explode=parameter["explode"])
     if not parameter["explode"]:
         delimiter = _DELIMITERS.get(parameter["style"], ",")
-        return [f"{_escaped(name)}={delimiter.join(_items(value, False))}"]
-    items = _items(value, True)
-    return items if isinstance(value, dict) else [f"{_escaped(name)}={item}" for item in items]
+        return [f"{_escape(name)}={delimiter.join(items)}"]
+    if isinstance(value, dict):
+        return items
+    return [f"{_escape(name)}={item}" for item in items]
 
 
-def _bracketed(name: str, value: Any) -> Iterator[str]:
+def _deep_object_pairs(name: str, value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
-        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _bracketed(f"{name}[{key}]", each)
+        entries = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, each in entries:
+            yield from _deep_object_pairs(f"{name}[{key}]", each)
     elif value is not None:
-        yield f"{_escaped(name)}={_escaped(value)}"
+        yield f"{_escape(name)}={_escape(value)}"
 
 
-def _header_value(name: str, value: Any, explode: bool) -> bytes:
-    text = ",".join(_items(value, explode, _text))
+def _header_value(name: str, value: Any, *, explode: bool) -> bytes:
+    text = ",".join(_items(value, explode=explode, write=_as_string))
     if not text.isprintable():
         raise ToolFailure(f"{name} is sent as a header, so it must be one line of text.")
     return text.strip().encode()
 
 
-def _body_value(body: Json, arguments: Json) -> tuple[Any] | None:
-    """In a tuple, because a body of `null` is not the same as none."""
-    if "argument" in body:
-        return (arguments[body["argument"]],) if body["argument"] in arguments else None
-    fields = {name: arguments[name] for name in body["fields"] if name in arguments}
-    return (fields,) if fields or body["required"] else None
+def _body(body_binding: Json, arguments: Json) -> _Body | None:
+    """The body is either one argument, or an object whose fields are arguments."""
+    if "argument" in body_binding:
+        name = body_binding["argument"]
+        return _encode_body(body_binding, arguments[name]) if name in arguments else None
+    fields = {name: arguments[name] for name in body_binding["fields"] if name in arguments}
+    return _encode_body(body_binding, fields) if fields or body_binding["required"] else None
 
 
-def _encoded(body: Json, value: Any) -> tuple[str, bytes]:
-    media_type = body["type"].lower()
+def _encode_body(body_binding: Json, value: Any) -> _Body:
+    content_type = body_binding["type"]
+    media_type = content_type.lower()
     if "json" in media_type:
-        return body["type"], compact(value).encode()
+        return _Body(content_type, compact_json(value).encode())
+    if isinstance(value, str):
+        return _Body(content_type, value.encode())
     if not isinstance(value, dict) or not media_type.startswith((FORM, MULTIPART)):
-        if not isinstance(value, str):
-            raise ToolFailure(f"This API takes {body['type']}; give the body as a string.")
-        return body["type"], value.encode()
-    fields = {name: each for name, each in value.items() if each is not None}
+        raise ToolFailure(f"This API takes {content_type}; give the body as a string.")
+
+    fields = {name: field for name, field in value.items() if field is not None}
     if media_type.startswith(MULTIPART):
-        return _multipart(fields, body["files"])
+        return _multipart_body(fields, body_binding["files"])
     pairs = []
-    for name, each in fields.items():
-        style = body["styles"].get(name, _FORM_FIELD)
-        pairs += _pairs(name, compact(each) if style.get("json") else each, style)
-    return body["type"], "&".join(pairs).encode()
+    for name, field in fields.items():
+        style = body_binding["styles"].get(name, _DEFAULT_FORM_STYLE)
+        pairs += _pairs(name, compact_json(field) if style.get("json") else field, style)
+    return _Body(content_type, "&".join(pairs).encode())
 
 
-def _multipart(fields: Json, files: list[str]) -> tuple[str, bytes]:
-    boundary, parts = secrets.token_hex(16), []
+def _multipart_body(fields: Json, file_fields: list[str]) -> _Body:
+    boundary = secrets.token_hex(16)
+    lines = []
     for name, value in fields.items():
         label = quote(name, safe="[] ")
-        heading = f'form-data; name="{label}"' + (f'; filename="{label}"' if name in files else "")
-        for each in value if isinstance(value, list) else [value]:
-            kind = "Content-Type: application/json\r\n" if isinstance(each, dict) else ""
-            parts.append(
-                f"--{boundary}\r\nContent-Disposition: {heading}\r\n{kind}\r\n{_text(each)}\r\n"
-            )
-    return f"{MULTIPART}; boundary={boundary}", f"{''.join(parts)}--{boundary}--\r\n".encode()
+        disposition = f'Content-Disposition: form-data; name="{label}"'
+        if name in file_fields:
+            disposition += f'; filename="{label}"'
+        parts = value if isinstance(value, list) else [value]
+        for part in parts:
+            lines += [f"--{boundary}", disposition]
+            if isinstance(part, dict):
+                lines.append("Content-Type: application/json")
+            lines += ["", _as_string(part)]
+    lines += [f"--{boundary}--", ""]
+    return _Body(f"{MULTIPART}; boundary={boundary}", "\r\n".join(lines).encode())

@@ -1,131 +1,129 @@
-"""HTTP APIs that an OpenAPI document describes."""
+"""Importing an OpenAPI document, and calling the operations in it."""
 
+import asyncio
 from dataclasses import dataclass
 from functools import partial
 
 import httpx2
 
-from hivecorp_tools.definitions import Imported, ToolFailure, Unusable
-from hivecorp_tools.http.client import Reach, explain, open_client, read_up_to
+from hivecorp_tools.definitions import ImportedSource
+from hivecorp_tools.dependencies import Dependencies
+from hivecorp_tools.errors import InvalidSource, ToolFailure
+from hivecorp_tools.http.client import MAX_REDIRECTS, describe_error, open_client, read_up_to
 from hivecorp_tools.http.credentials import Secret, load_secret
-from hivecorp_tools.http.pages import decoded, readable
-from hivecorp_tools.http.urls import http_url, origin
+from hivecorp_tools.http.hosts import HostPolicy
+from hivecorp_tools.http.pages import decode_body, html_to_text
+from hivecorp_tools.http.urls import check_source_url, http_url, origin
 from hivecorp_tools.importing.openapi import import_openapi
-from hivecorp_tools.settings import ToolsSettings
 from hivecorp_tools.sources.openapi.requests import build_request
-from hivecorp_tools.sources.protocol import Call, Inquiry
-from hivecorp_tools.sources.worker import imported_by
+from hivecorp_tools.sources.protocol import DiscoverRequest, ToolInvocation
+from hivecorp_tools.sources.worker import run_import
 
-_MAX_REDIRECTS = 5
-_MAX_URL_CHARS = 2000
-_TELLING_HEADERS = ("location", "retry-after", "link")
+_REPORTED_HEADERS = ("location", "retry-after", "link")
+_MAX_ERROR_PAGE_CHARS = 2000
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL)
 
 
 @dataclass(frozen=True)
-class OpenApi:
-    settings: ToolsSettings
+class OpenApiKind:
+    deps: Dependencies
 
-    async def discover(self, inquiry: Inquiry) -> Imported:
-        settings, api = self.settings, inquiry.source.openapi
-        document, base_url = api.document, api.base_url.strip()
+    async def discover(self, request: DiscoverRequest) -> ImportedSource:
+        settings = self.deps.settings
+        document = request.source.openapi.document
+        base_url = request.source.openapi.base_url.strip()
         if not document.strip():
-            raise Unusable("source.openapi.document is empty; give the document's text")
-        if (size := len(document.encode())) > settings.max_document_bytes:
-            raise Unusable(
+            raise InvalidSource("source.openapi.document is empty; give the document's text")
+        size = len(document.encode())
+        if size > settings.max_document_bytes:
+            raise InvalidSource(
                 f"the document is {size} bytes and the limit is {settings.max_document_bytes}; "
                 "split it, or raise HIVE_MAX_DOCUMENT_BYTES"
             )
         if base_url:
-            check_address(base_url, "source.openapi.base_url")
+            check_source_url(base_url, "source.openapi.base_url")
             if "?" in base_url or "#" in base_url:
-                raise Unusable(
+                raise InvalidSource(
                     "source.openapi.base_url must end with a path; put a key in `credential`"
                 )
         job = partial(
             import_openapi,
-            *(inquiry.source.id, document, base_url, inquiry.credential, inquiry.bound_to),
-            *(inquiry.names, settings.import_limits),
+            request.source.id,
+            document,
+            base_url=base_url,
+            credential=request.credential,
+            bound_origin=request.bound_origin,
+            known_names=request.known_names,
+            limits=settings.import_limits,
         )
-        return await imported_by(job, size, settings.import_seconds)
+        return await run_import(job, size, settings.import_seconds)
 
-    async def run(self, call: Call) -> str:
-        settings, method = self.settings, call.binding["method"]
+    async def run(self, call: ToolInvocation) -> str:
+        settings, method = self.deps.settings, call.binding["method"]
         secret = load_secret(settings.secrets, call.caller.company, call.binding.get("credential"))
         url, headers, content = build_request(call.binding, call.arguments)
         # Enough to be over the limit in any encoding, with room for a secret that straddles it.
-        limit = 4 * (settings.max_output_bytes + secret.longest)
+        limit = 4 * (settings.max_output_bytes + secret.max_length)
         try:
-            async with open_client(source_reach(settings), limit, secret) as client:
-                raw = [(name.encode(), value) for name, value in headers.items()]
-                request = client.build_request(method, url, headers=raw, content=content)
+            async with open_client(HostPolicy.for_sources(settings), limit, secret) as client:
+                raw_headers = [(name.encode(), value) for name, value in headers.items()]
+                request = client.build_request(method, url, headers=raw_headers, content=content)
                 response = await _send(client, request)
                 try:
                     body = await read_up_to(response, limit)
                 finally:
                     await response.aclose()
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            sent = not isinstance(
-                error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.InvalidURL
-            )
-            doubt = " It may have had its effect; check before calling it again."
             server = origin(http_url(call.binding["server"]))
-            failure = f"The request to {server} failed ({explain(error)})."
-            raise ToolFailure(
-                secret.hidden_in(failure + doubt * (sent and method != "GET"))
-            ) from None
-        return _outcome(response, body, len(body) == limit, secret)
+            failure = f"The request to {server} failed ({describe_error(error)})."
+            if method != "GET" and not isinstance(error, _NEVER_SENT):
+                failure += " It may have had its effect; check before calling it again."
+            raise ToolFailure(secret.redact(failure)) from None
+        return await _output(response, body, secret, is_cut=len(body) == limit)
 
 
-def source_reach(settings: ToolsSettings) -> Reach:
-    return Reach(settings.source_hosts, "HIVE_SOURCE_PRIVATE_HOSTS")
-
-
-def check_address(address: str, field: str) -> None:
-    try:
-        http_url(address)
-    except ValueError as error:
-        raise Unusable(f"{field} {error}") from None
-    if len(address) > _MAX_URL_CHARS:
-        raise Unusable(f"{field} is over {_MAX_URL_CHARS} characters; use a shorter one")
-
-
-async def _send(client: httpx2.AsyncClient, request: httpx2.Request) -> httpx2.Response:
-    """Follows a read anywhere that is allowed, and a write only within its own API."""
-    first = request
-    for _ in range(_MAX_REDIRECTS):
+async def _send(client: httpx2.AsyncClient, first: httpx2.Request) -> httpx2.Response:
+    """Follows the redirects of a GET to any allowed host, and of a write within its own origin."""
+    request = first
+    for _ in range(MAX_REDIRECTS):
         response = await client.send(request, stream=True)
-        following = response.next_request
-        leaves = following is not None and origin(following.url) != origin(first.url)
+        redirect = response.next_request
+        if redirect is None:
+            return response
+        leaves_origin = origin(redirect.url) != origin(first.url)
+        if leaves_origin and first.method != "GET":
+            return response
         # Turning a write into a GET is right only after a 303, which says that it was done.
-        changes = following is not None and following.method != request.method
-        if (
-            following is None
-            or (leaves and first.method != "GET")
-            or (changes and response.status_code != 303)
-        ):
+        if redirect.method != request.method and response.status_code != 303:
             return response
         await response.aclose()
-        request = client.build_request("GET", following.url) if leaves else following
-    raise httpx2.TooManyRedirects(f"it was redirected {_MAX_REDIRECTS} times")
+        # Another origin gets none of the headers that the arguments set.
+        request = client.build_request("GET", redirect.url) if leaves_origin else redirect
+    raise httpx2.TooManyRedirects(f"it was redirected {MAX_REDIRECTS} times")
 
 
-def _outcome(response: httpx2.Response, body: bytes, is_cut: bool, secret: Secret) -> str:
-    kind = response.headers.get("content-type", "").lower()
-    text = decoded(body, response.charset_encoding)
+async def _output(response: httpx2.Response, body: bytes, secret: Secret, *, is_cut: bool) -> str:
+    """The body, after the status and some headers if they add anything. Raises on an error."""
+    content_type = response.headers.get("content-type", "").lower()
+    text = decode_body(body, response.charset_encoding)
     if text is None:
-        text = f"({len(body)} bytes{' or more' * is_cut} of {kind or 'binary data'})"
-    elif is_cut:
-        text = secret.hidden_in(text)[: -secret.longest or None]
-    done = response.is_success or response.status_code == 303
-    if not done and "html" in kind:
-        text = readable(secret.hidden_in(text))[:2000]
-    notes = [
-        f"{name}: {response.headers[name]}" for name in _TELLING_HEADERS if name in response.headers
-    ]
-    status = f"HTTP {response.status_code} {response.reason_phrase}".rstrip()
+        size = f"{len(body)} bytes or more" if is_cut else f"{len(body)} bytes"
+        text = f"({size} of {content_type or 'binary data'})"
+    elif is_cut and secret.max_length:
+        # The text may end in half a secret, which redacting would miss.
+        text = secret.redact(text)[: -secret.max_length]
     if response.is_success and text.strip() and "link" not in response.headers:
-        return secret.hidden_in(text)
-    report = secret.hidden_in("\n".join([status, *notes, text]).rstrip())
-    if not done:
+        return secret.redact(text)
+
+    succeeded = response.is_success or response.status_code == 303
+    if not succeeded and "html" in content_type:
+        text = await asyncio.to_thread(html_to_text, secret.redact(text))
+        text = text[:_MAX_ERROR_PAGE_CHARS]
+    lines = [f"HTTP {response.status_code} {response.reason_phrase}".rstrip()]
+    for name in _REPORTED_HEADERS:
+        if name in response.headers:
+            lines.append(f"{name}: {response.headers[name]}")
+    report = secret.redact("\n".join([*lines, text]).rstrip())
+    if not succeeded:
         raise ToolFailure(report)
     return report

@@ -1,0 +1,32 @@
+"""Giving each company this release's builtins, and their first grants."""
+
+import sqlalchemy as sa
+
+from hive.tools.v1.tools_pb2 import Source
+from hivecorp_tools.catalog.registry import store_source
+from hivecorp_tools.definitions import BUILTIN, ImportedSource
+from hivecorp_tools.dependencies import Dependencies
+from hivecorp_tools.sources.builtin.source import BUILTINS, first_grants, import_builtins
+from hivecorp_tools.store import companies, grants
+
+
+class PreparedCompanies:
+    """The companies that this process has prepared. No RPC creates a company: any call may."""
+
+    def __init__(self, deps: Dependencies) -> None:
+        self._deps = deps
+        self._prepared: set[str] = set()
+
+    async def prepare(self, company: str) -> None:
+        if company not in self._prepared:
+            await self._deps.database.write(_prepare, self._deps, company, import_builtins())
+            self._prepared.add(company)
+
+
+def _prepare(
+    conn: sa.Connection, deps: Dependencies, company: str, builtins: ImportedSource
+) -> None:
+    if companies.begin_change(conn, company):
+        for grant in first_grants(list(BUILTINS)):
+            grants.add(conn, company, grant)
+    store_source(conn, deps, company, Source(id=BUILTIN), builtins)
