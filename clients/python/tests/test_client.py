@@ -167,6 +167,29 @@ def test_call_that_may_have_happened_is_not_repeated(server, service, name, requ
     assert server.pauses == []
 
 
+@pytest.mark.parametrize(
+    ("name", "request_", "response"),
+    [
+        ("GetMemory", memory.GetMemoryRequest(id="m1"), memory.Memory(id="m1")),
+        ("LinkMemories", memory.LinkMemoriesRequest(), memory.Link(source_id="m1")),
+    ],
+)
+def test_call_that_its_proto_declares_idempotent_is_repeated(server, name, request_, response):
+    call = server.run(getattr(server.hive.memory, name), request_)
+    server.refuse(name, StatusCode.UNAVAILABLE)
+    server.answer(name, response)
+    assert call.result() == response
+
+
+def test_call_that_its_proto_declares_slow_gets_ten_times_as_long(server, monkeypatch):
+    state, timeouts = server.channel._state, []
+    invoke = state.invoke_rpc
+    monkeypatch.setattr(state, "invoke_rpc", lambda *a: timeouts.append(a[-1]) or invoke(*a))
+    server.run(server.hive.tools.ExecuteTool, tools.ExecuteToolRequest())
+    server.answer("ExecuteTool", tools.Execution())
+    assert timeouts == [300]
+
+
 def test_any_call_that_was_turned_away_waits_as_long_as_it_is_told(server):
     call = server.run(server.hive.memory.UpdateMemory, memory.UpdateMemoryRequest())
     server.refuse("UpdateMemory", StatusCode.RESOURCE_EXHAUSTED, "RATE_LIMITED", retry_after=3)

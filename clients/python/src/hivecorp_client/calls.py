@@ -2,7 +2,6 @@
 
 import copy
 import random
-import re
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -10,21 +9,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import grpc
+from google.protobuf import descriptor_pool
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor_pb2 import MethodOptions
 
+from hive.options.v1 import options_pb2
 from hivecorp_client.errors import HiveError
 
 type Token = str | Callable[[], str]
 type Metadata = Sequence[tuple[str, str]]
 
-# A repeat of these has the same result without a request id. That of a delete would be NOT_FOUND,
-# and that of an update could undo someone else's.
-_REPEATABLE = re.compile(
-    r"Get|List|Search|Assemble|Retrieve|Preview|Check|Export|Import|Link|Cancel|Rate|Purge"
-)
-# These wait for a tool, another server or a whole company's data.
-_SLOW = re.compile(
-    r"ExecuteTool|ResolveExecution|(Create|Update|Sync)Source|Consolidate|Import|Purge|DeleteRoom"
-)
+# How many times the usual deadline an RPC gets if its proto marks it `slow`.
 _SLOW_FACTOR = 10
 
 
@@ -61,6 +56,17 @@ def was_turned_away(error: HiveError) -> bool:
     return error.code is grpc.StatusCode.RESOURCE_EXHAUSTED and error.retry_after is not None
 
 
+def _is_repeatable(method: MethodDescriptor) -> bool:
+    """Whether a call that may have taken effect can be sent again."""
+    is_idempotent = method.GetOptions().idempotency_level != MethodOptions.IDEMPOTENCY_UNKNOWN
+    return is_idempotent or "request_id" in method.input_type.fields_by_name
+
+
+def _is_slow(method: MethodDescriptor) -> bool:
+    options: Any = method.GetOptions()
+    return bool(options.Extensions[options_pb2.slow])
+
+
 def with_request_id[Request](request: Request) -> Request:
     """The request, or a copy with a new id, so that the caller's own can be sent again as new."""
     if getattr(request, "request_id", None) != "":
@@ -82,12 +88,13 @@ class Caller:
 
     def unary_unary(self, method: str, **codecs: Any) -> Callable[..., Any]:
         send: Any = self.channel.unary_unary(method, **codecs)
-        name = method.rpartition("/")[2]
-        usual_timeout = self.timeout * (_SLOW_FACTOR if _SLOW.match(name) else 1)
+        full_name = method.removeprefix("/").replace("/", ".")
+        descriptor = descriptor_pool.Default().FindMethodByName(full_name)
+        repeatable = _is_repeatable(descriptor)
+        usual_timeout = self.timeout * _SLOW_FACTOR if _is_slow(descriptor) else self.timeout
 
         def call(request: Any, timeout: float | None = None, metadata: Metadata = ()) -> Any:
             request = with_request_id(request)
-            repeatable = hasattr(request, "request_id") or _REPEATABLE.match(name)
             backoff = Backoff(usual_timeout if timeout is None else timeout)
             while True:
                 try:

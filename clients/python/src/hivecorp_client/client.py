@@ -189,12 +189,24 @@ class Hive:
     def items(self, request: agent.ListTurnsRequest) -> Iterator[agent.Turn]: ...
     def items(self, request: Any) -> Iterator[Any]:
         """Every item that a list request matches. Each page is fetched when it is reached."""
-        _, service, _, name = request.DESCRIPTOR.full_name.split(".")
-        method = getattr(getattr(self, service), name.removesuffix("Request"))
+        method = self._method_for(request)
         request = copy.deepcopy(request)
         while True:
             page = method(request)
-            yield from getattr(page, page.DESCRIPTOR.fields_by_number[1].name)
+            items_field = page.DESCRIPTOR.fields_by_number[1]  # the first, by AIP-158
+            yield from getattr(page, items_field.name)
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
+
+    def _method_for(self, request: Any) -> Any:
+        """The stub's method that takes this type of request."""
+        stubs = {
+            memory.DESCRIPTOR: self.memory,
+            tools.DESCRIPTOR: self.tools,
+            agent.DESCRIPTOR: self.agent,
+        }
+        proto_file = request.DESCRIPTOR.file
+        (service,) = proto_file.services_by_name.values()
+        (method,) = (each for each in service.methods if each.input_type is request.DESCRIPTOR)
+        return getattr(stubs[proto_file], method.name)

@@ -44,8 +44,15 @@ app.command("chat")(chat.chat)
 app.command("import")(transfer.import_files)
 app.command("export")(transfer.export)
 app.command("doctor")(doctor.doctor)
-for group in (memories, rooms, sources, tools, grants, approvals, agents, turns, token):
-    app.add_typer(group.app, name=group.__name__.rpartition(".")[2], no_args_is_help=True)
+app.add_typer(memories.app, name="memories", no_args_is_help=True)
+app.add_typer(rooms.app, name="rooms", no_args_is_help=True)
+app.add_typer(sources.app, name="sources", no_args_is_help=True)
+app.add_typer(tools.app, name="tools", no_args_is_help=True)
+app.add_typer(grants.app, name="grants", no_args_is_help=True)
+app.add_typer(approvals.app, name="approvals", no_args_is_help=True)
+app.add_typer(agents.app, name="agents", no_args_is_help=True)
+app.add_typer(turns.app, name="turns", no_args_is_help=True)
+app.add_typer(token.app, name="token", no_args_is_help=True)
 
 
 def _show_version(asked: bool) -> None:
