@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from hive.memory.v1.memory_pb2 import Memory
 from hivecorp_client.files.dates import DateOrder, read_dates
-from hivecorp_client.files.memories import Options
+from hivecorp_client.files.memories import ImportOptions
 from hivecorp_client.files.reading import read_records
 from hivecorp_client.files.text import FileError
 from hivecorp_testing.manual import code_blocks
@@ -41,7 +41,7 @@ def read(tmp_path, notes):
     def read(name, content, **options):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return [r.memory for _, r in read_records([path], Options(**options), notes.append)]
+        return [r.memory for _, r in read_records([path], ImportOptions(**options), notes.append)]
 
     return read
 
@@ -223,7 +223,7 @@ def test_folder_gives_its_notes_and_says_what_it_skipped(tmp_path, notes):
         (tmp_path / name).write_text(name)
     (tmp_path / "empty.md").touch()
     (tmp_path / "sub/loop").symlink_to(tmp_path)
-    entries = read_records([tmp_path], Options(), notes.append)
+    entries = read_records([tmp_path], ImportOptions(), notes.append)
     assert [record.memory.content for _, record in entries] == ["b.md", "sub/a.TXT"]
     assert "logo.png" in notes[0]
 
@@ -253,7 +253,7 @@ def test_no_file_crashes_a_reader(tmp_path_factory, start, rest, suffix):
     path = tmp_path_factory.getbasetemp() / f"any{suffix}"
     path.write_bytes(start.encode() + b"".join(rest))
     try:
-        assert read_records([path], Options(), lambda _: None)
+        assert read_records([path], ImportOptions(), lambda _: None)
     except FileError as error:
         assert str(error).startswith(str(path))
 

@@ -21,6 +21,8 @@ type Metadata = Sequence[tuple[str, str]]
 
 # How many times the usual deadline an RPC gets if its proto marks it `slow`.
 _SLOW_FACTOR = 10
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 2
 
 
 class Backoff:
@@ -31,27 +33,35 @@ class Backoff:
         self.reset()
 
     def reset(self) -> None:
-        self._waited, self._pause = 0.0, 0.1
+        self._waited = 0.0
+        self._next_pause = _FIRST_PAUSE_SECONDS
 
     @property
     def seconds_left(self) -> float | None:
-        return None if self._deadline is None else max(0, self._deadline - time.monotonic())
+        """The time until the call's deadline, if it has one."""
+        if self._deadline is None:
+            return None
+        return max(0, self._deadline - time.monotonic())
 
-    def wait_or_raise(self, error: HiveError, patience: float) -> None:
-        pause = max(error.retry_after or 0, self._pause * random.uniform(0.5, 1))
+    def wait_or_raise(self, error: HiveError, retry_seconds: float) -> None:
+        """Sleeps, or raises `error` if that would pass the deadline or `retry_seconds` in all."""
+        pause = max(error.retry_after or 0, self._next_pause * random.uniform(0.5, 1))
         left = self.seconds_left
-        if self._waited + pause > patience or (left is not None and pause >= left):
+        passes_deadline = left is not None and pause >= left
+        if passes_deadline or self._waited + pause > retry_seconds:
             raise error from None
         time.sleep(pause)
-        self._waited, self._pause = self._waited + pause, min(self._pause * 2, 2)
+        self._waited += pause
+        self._next_pause = min(self._next_pause * 2, _LONGEST_PAUSE_SECONDS)
 
 
-def was_away(error: HiveError) -> bool:
-    """A server that is stopping cancels the calls that it has not picked up yet."""
+def is_unavailable(error: HiveError) -> bool:
+    """Whether the service is down or stopping. The call may have taken effect."""
+    # A server that is stopping cancels the calls that it has not picked up yet.
     return error.code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
-def was_turned_away(error: HiveError) -> bool:
+def is_throttled(error: HiveError) -> bool:
     """Whether the service did nothing and asked for the call again later."""
     return error.code is grpc.StatusCode.RESOURCE_EXHAUSTED and error.retry_after is not None
 
@@ -68,23 +78,23 @@ def _is_slow(method: MethodDescriptor) -> bool:
 
 
 def with_request_id[Request](request: Request) -> Request:
-    """The request, or a copy with a new id, so that the caller's own can be sent again as new."""
+    """The request with its `request_id` filled in, if it has that field and it is empty."""
     if getattr(request, "request_id", None) != "":
         return request
-    stamped = copy.deepcopy(request)
-    stamped.request_id = uuid.uuid4().hex  # type: ignore[attr-defined]
-    return stamped
+    copied = copy.deepcopy(request)  # the caller may send its own again, as a new request
+    copied.request_id = uuid.uuid4().hex  # type: ignore[attr-defined]
+    return copied
 
 
 @dataclass(frozen=True)
-class Caller:
-    """Stands in for a channel under a generated stub, so that no RPC needs code of its own."""
+class RetryingChannel:
+    """A wrapper for a gRPC channel. Generated stubs are built on it, so it serves every RPC."""
 
     channel: grpc.Channel
     address: str
     token: Token
     timeout: float
-    patience: float
+    retry_seconds: float
 
     def unary_unary(self, method: str, **codecs: Any) -> Callable[..., Any]:
         send: Any = self.channel.unary_unary(method, **codecs)
@@ -98,22 +108,24 @@ class Caller:
             backoff = Backoff(usual_timeout if timeout is None else timeout)
             while True:
                 try:
-                    return send(request, backoff.seconds_left, self._signed(metadata))
+                    return send(request, backoff.seconds_left, self._with_token(metadata))
                 except grpc.RpcError as cause:
                     error = HiveError.from_rpc(cause, self.address)
-                if not (was_turned_away(error) or (was_away(error) and repeatable)):
+                may_retry = is_throttled(error) or (repeatable and is_unavailable(error))
+                if not may_retry:
                     raise error
-                backoff.wait_or_raise(error, self.patience)
+                backoff.wait_or_raise(error, self.retry_seconds)
 
         return call
 
     def unary_stream(self, method: str, **codecs: Any) -> Callable[..., Iterator[Any]]:
+        """Streams are not retried here: `turns.follow` knows where to pick one up."""
         send: Any = self.channel.unary_stream(method, **codecs)
 
         def call(
             request: Any, timeout: float | None = None, metadata: Metadata = ()
         ) -> Iterator[Any]:
-            stream = send(request, timeout, self._signed(metadata))
+            stream = send(request, timeout, self._with_token(metadata))
             try:
                 yield from stream
             except grpc.RpcError as cause:
@@ -123,13 +135,15 @@ class Caller:
 
         return call
 
-    def _signed(self, metadata: Metadata) -> Metadata:
-        token = (self.token() if callable(self.token) else self.token).strip()
-        token = token.removeprefix("Bearer ")
+    def _with_token(self, metadata: Metadata) -> Metadata:
+        token = self.token() if callable(self.token) else self.token
+        token = token.strip().removeprefix("Bearer ")
         if not (token.isascii() and token.isprintable()):
             raise HiveError(
                 grpc.StatusCode.UNAUTHENTICATED,
                 "the token holds a line break or a letter that no token has; copy it again",
                 "TOKEN_INVALID",
             )
-        return (*metadata, ("authorization", f"Bearer {token}")) if token else tuple(metadata)
+        if not token:
+            return tuple(metadata)
+        return (*metadata, ("authorization", f"Bearer {token}"))

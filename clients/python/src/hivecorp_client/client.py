@@ -14,7 +14,7 @@ from hive.memory.v1 import memory_pb2 as memory
 from hive.memory.v1.memory_pb2_grpc import MemoryServiceStub
 from hive.tools.v1 import tools_pb2 as tools
 from hive.tools.v1.tools_pb2_grpc import ToolRegistryServiceStub
-from hivecorp_client.calls import Caller, Token, with_request_id
+from hivecorp_client.calls import RetryingChannel, Token, with_request_id
 from hivecorp_client.connections import default_address, open_channel
 from hivecorp_client.errors import HiveError
 from hivecorp_client.turns import Stream, follow
@@ -44,9 +44,9 @@ class Hive:
     ) -> None:
         """What is not given comes from HIVE_ADDRESS, HIVE_TOKEN, HIVE_TLS and so on.
 
-        `token` may be a function, which is asked before every attempt. `timeout` is a call's
-        deadline in seconds, retries included. `patience` is how long a service that is away or
-        busy is waited for. `channel` is a channel of your own, to use for all three services.
+        `token` may be a function, which is called before every attempt. `timeout` is a call's
+        deadline in seconds, retries included. `patience` is how many seconds to keep retrying a
+        service that is down or busy. `channel` is a channel of your own, for all three services.
         """
         if not address:
             address = default_address()
@@ -61,23 +61,26 @@ class Hive:
             each: channel or open_channel(each, tls, ca_file)
             for each in set(self.addresses.values())
         }
-        self._timeout, self._patience = timeout, patience
-        self._sign_in(os.getenv("HIVE_TOKEN", "") if token is None else token)
+        self._timeout = timeout
+        self._retry_seconds = patience
+        self._create_stubs(os.getenv("HIVE_TOKEN", "") if token is None else token)
 
-    def _sign_in(self, token: Token) -> None:
-        def caller(service: str) -> grpc.Channel:
-            at = self.addresses[service]
-            stand_in = Caller(self._channels[at], at, token, self._timeout, self._patience)
-            return cast(grpc.Channel, stand_in)
+    def _create_stubs(self, token: Token) -> None:
+        def channel_to(service: str) -> grpc.Channel:
+            address = self.addresses[service]
+            channel = RetryingChannel(
+                self._channels[address], address, token, self._timeout, self._retry_seconds
+            )
+            return cast(grpc.Channel, channel)
 
-        self.memory = MemoryServiceStub(caller("memory"))
-        self.tools = ToolRegistryServiceStub(caller("tools"))
-        self.agent = AgentServiceStub(caller("agent"))
+        self.memory = MemoryServiceStub(channel_to("memory"))
+        self.tools = ToolRegistryServiceStub(channel_to("tools"))
+        self.agent = AgentServiceStub(channel_to("agent"))
 
     def with_token(self, token: Token) -> Self:
         """A client for another caller on the same connections. Closing either closes both."""
         other = copy.copy(self)
-        other._sign_in(token)
+        other._create_stubs(token)
         return other
 
     def close(self) -> None:
@@ -101,7 +104,7 @@ class Hive:
         approve: Callable[[agent.ApprovalRequired], bool] | None = None,
         timeout: float | None = None,
     ) -> str:
-        """Runs a turn and returns the reply. `approve` decides on the tool calls that ask."""
+        """Runs a turn and returns the reply. `approve` decides on calls that need approval."""
         events = self.chat(
             room_id, text, agent_id=agent_id, author=author, request_id=request_id, timeout=timeout
         )
@@ -163,7 +166,7 @@ class Hive:
 
     def _follow(self, start: Stream, request: Any, timeout: float | None) -> Events:
         watch = self.agent.WatchTurn
-        return follow(start, request, watch, timeout=timeout, patience=self._patience)
+        return follow(start, request, watch, timeout=timeout, retry_seconds=self._retry_seconds)
 
     @overload
     def items(self, request: memory.ListMemoriesRequest) -> Iterator[memory.Memory]: ...

@@ -9,7 +9,7 @@ import grpc
 
 from hivecorp_client.errors import HiveError
 
-_OPTIONS = [
+_CHANNEL_OPTIONS = [
     # One connection carries every call, so without this one replica would get them all.
     ("grpc.service_config", json.dumps({"loadBalancingConfig": [{"round_robin": {}}]})),
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -20,6 +20,8 @@ _OPTIONS = [
     ("grpc.keepalive_time_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
+_TRUE = ("1", "true", "yes", "on")
+_FALSE = ("", "0", "false", "no", "off")
 _LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|\[::1\])(:\d+)?")
 
 
@@ -30,27 +32,30 @@ def default_address() -> str:
 def open_channel(address: str, tls: bool | None, ca_file: str | Path | None) -> grpc.Channel:
     ca_file = ca_file or os.getenv("HIVE_TLS_CA_FILE")
     if tls is None:
-        tls = bool(ca_file) or address.startswith("https://") or _switched_on("HIVE_TLS")
+        tls = bool(ca_file) or address.startswith("https://") or _env_flag("HIVE_TLS")
     target = re.sub(r"^https?://|/$", "", address)
-    options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not _LOOPBACK.fullmatch(target)))]
+    may_use_proxy = not _LOOPBACK.fullmatch(target)
+    options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(may_use_proxy))]
     if not tls:
         return grpc.insecure_channel(target, options)
-    return grpc.secure_channel(target, grpc.ssl_channel_credentials(_roots(ca_file)), options)
+    credentials = grpc.ssl_channel_credentials(_root_certificates(ca_file))
+    return grpc.secure_channel(target, credentials, options)
 
 
-def _switched_on(variable: str) -> bool:
+def _env_flag(variable: str) -> bool:
     # A misspelt "true" must not send a token in the clear.
     value = os.getenv(variable, "").strip().lower()
-    if value not in ("", "0", "false", "no", "off", "1", "true", "yes", "on"):
+    if value not in _TRUE + _FALSE:
         raise HiveError(grpc.StatusCode.INVALID_ARGUMENT, f"{variable} must be true or false")
-    return value in ("1", "true", "yes", "on")
+    return value in _TRUE
 
 
-def _roots(ca_file: str | Path | None) -> bytes | None:
-    import ssl
+def _root_certificates(ca_file: str | Path | None) -> bytes | None:
+    import ssl  # slow to load, and most commands run without TLS
 
     # Left to itself, gRPC may trust the roots it was built with, and miss a company's own.
-    if not (ca_file := ca_file or ssl.get_default_verify_paths().cafile):
+    ca_file = ca_file or ssl.get_default_verify_paths().cafile
+    if not ca_file:
         return None
     try:
         return Path(ca_file).read_bytes()

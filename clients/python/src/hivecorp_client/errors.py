@@ -40,16 +40,22 @@ class HiveError(Exception):
 
     @classmethod
     def from_rpc(cls, error: grpc.RpcError, address: str) -> Self:
-        info, retry = error_details_pb2.ErrorInfo(), error_details_pb2.RetryInfo()
+        """Why a call to the service at `address` failed."""
+        info = error_details_pb2.ErrorInfo()
+        retry = error_details_pb2.RetryInfo()
         trailers: Any = error.trailing_metadata() or ()
         status = status_pb2.Status.FromString(dict(trailers).get("grpc-status-details-bin", b""))
         for detail in status.details:
+            # Unpack does nothing if the detail is of another type.
             detail.Unpack(info)
             detail.Unpack(retry)
-        code, message = error.code(), error.details() or ""
+        code = error.code()
+        message = error.details() or ""
         if info.reason:
-            wait = retry.retry_delay.ToTimedelta().total_seconds()
-            return cls(code, message, info.reason, wait if retry.HasField("retry_delay") else None)
+            retry_after = None
+            if retry.HasField("retry_delay"):
+                retry_after = retry.retry_delay.ToTimedelta().total_seconds()
+            return cls(code, message, info.reason, retry_after)
         # Every refusal by Hive has a reason, so this comes from gRPC or from a proxy.
         if code is grpc.StatusCode.UNAVAILABLE:
             cure = "start it with `make serve`, or check HIVE_ADDRESS and HIVE_TLS"

@@ -1,10 +1,10 @@
-"""A turn's events, each once and in order, over as many connections as that takes."""
+"""Streams a turn's events, each once and in order, and reconnects when the stream breaks."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from hive.agent.v1.agent_pb2 import TurnEvent, WatchTurnRequest
-from hivecorp_client.calls import Backoff, was_away, was_turned_away
+from hivecorp_client.calls import Backoff, is_throttled, is_unavailable
 from hivecorp_client.errors import HiveError
 
 type Stream = Callable[[Any, float | None], Iterator[TurnEvent]]
@@ -13,11 +13,11 @@ type Stream = Callable[[Any, float | None], Iterator[TurnEvent]]
 _RECONNECT_SECONDS = 90
 
 # A proxy that cuts a stream shows as one of these, without a reason from Hive.
-_BROKEN = ("INTERNAL", "UNKNOWN")
+_CUT_BY_PROXY = ("INTERNAL", "UNKNOWN")
 
 
 def follow(
-    start: Stream, request: Any, watch: Stream, *, timeout: float | None, patience: float
+    start: Stream, request: Any, watch: Stream, *, timeout: float | None, retry_seconds: float
 ) -> Iterator[TurnEvent]:
     """Repeats `start` until an event arrives, and from then on reconnects with `watch`."""
     backoff = Backoff(timeout)
@@ -26,8 +26,9 @@ def follow(
         try:
             for event in start(request, backoff.seconds_left):
                 backoff.reset()
-                patience = max(patience, _RECONNECT_SECONDS)
-                if event.HasField("heartbeat") or (last and event.sequence <= last.sequence):
+                retry_seconds = max(retry_seconds, _RECONNECT_SECONDS)
+                already_seen = last is not None and event.sequence <= last.sequence
+                if already_seen or event.HasField("heartbeat"):
                     continue
                 last = event
                 yield event
@@ -35,11 +36,14 @@ def follow(
                     return
             return
         except HiveError as error:
-            cut = error.reason in _BROKEN and last is not None
-            if not (cut or was_away(error) or was_turned_away(error)):
+            was_cut = error.reason in _CUT_BY_PROXY and last is not None
+            if not (was_cut or is_unavailable(error) or is_throttled(error)):
                 raise
-            backoff.wait_or_raise(error, patience)
+            backoff.wait_or_raise(error, retry_seconds)
         if last:
-            # Watching from a pause waits for the turn to go on; from just before it, it ends there.
-            after = last.sequence - last.HasField("paused")
-            start, request = watch, WatchTurnRequest(turn_id=last.turn_id, after_sequence=after)
+            after = last.sequence
+            if last.HasField("paused"):
+                # Watching from after the pause would wait for the turn to go on.
+                after -= 1
+            start = watch
+            request = WatchTurnRequest(turn_id=last.turn_id, after_sequence=after)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hive.memory.v1 import memory_pb2
 from hivecorp_client import Hive
-from hivecorp_client.files.memories import Options
+from hivecorp_client.files.memories import ImportOptions
 from hivecorp_client.files.reading import read_records
 
 TAG = "hive-sample"
@@ -24,7 +24,7 @@ def offer_sample(address: str, data_dir: Path) -> str:
             # `make serve` or an import may have come first, and real data gets no made-up rules.
             records = hive.items(memory_pb2.ExportRecordsRequest(page_size=2))
             if all(record.HasField("settings") for record in records):
-                entries = read_records([_SAMPLE], Options(tags=[TAG]), print)
+                entries = read_records([_SAMPLE], ImportOptions(tags=[TAG]), print)
                 sample = [record for _, record in entries]
                 hive.memory.ImportRecords(memory_pb2.ImportRecordsRequest(records=sample))
             offered.write_text("While this file is here, the sample company is not stored again.\n")

@@ -25,7 +25,7 @@ from hivecorp_client.cli.output import (
     when,
 )
 from hivecorp_client.files.json_lines import read_objects
-from hivecorp_client.files.text import FileError, unfenced
+from hivecorp_client.files.text import FileError, strip_code_fence
 
 app = typer.Typer(help="Where tools come from: OpenAPI documents and MCP servers.")
 
@@ -187,7 +187,7 @@ def _source(
     if mcp_url or mcp_server:
         mcp = pb.McpSource(url=mcp_url) if mcp_url else pb.McpSource(server=mcp_server or "")
         return pb.Source(id=source_id, mcp=mcp)
-    document = unfenced(read_document(file, encoding)) if file else ""
+    document = strip_code_fence(read_document(file, encoding)) if file else ""
     if file and not document.strip():
         raise FileError(file, "it is empty")
     if file and inline:

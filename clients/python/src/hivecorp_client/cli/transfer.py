@@ -19,7 +19,7 @@ from hivecorp_client.cli.options import Encoding, Json, choice, connect
 from hivecorp_client.cli.output import as_dict, counted, hint, progress, say, say_json
 from hivecorp_client.files.dates import DateOrder
 from hivecorp_client.files.exports import export_lines
-from hivecorp_client.files.memories import Entry, Options
+from hivecorp_client.files.memories import Entry, ImportOptions
 from hivecorp_client.files.text import FileError
 
 _BATCH_RECORDS = 250
@@ -57,7 +57,7 @@ def import_files(
     """
     company = connect().memory.GetCompanySettings(pb.GetCompanySettingsRequest())
     zone = _zone(time_zone or company.time_zone or "UTC")
-    entries = _read(paths, Options(type, tags or (), room, encoding, date_order, zone))
+    entries = _read(paths, ImportOptions(type, tags or (), room, encoding, date_order, zone))
 
     hive = connect(_PATIENCE_SECONDS)
     result = _send(hive, entries, validate_only=True)
@@ -76,7 +76,7 @@ def import_files(
         hint(f"Skipped {counted(result.skipped_links, 'link')} to missing memories", "yellow")
 
 
-def _read(paths: Sequence[Path], options: Options) -> list[Entry]:
+def _read(paths: Sequence[Path], options: ImportOptions) -> list[Entry]:
     from hivecorp_client.files.reading import read_records  # loads YAML and SQLite
 
     def announced() -> Iterator[Path]:

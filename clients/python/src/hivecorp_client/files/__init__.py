@@ -1,1 +1,1 @@
-"""Reading people's files, as they really save them, into records for the memory service."""
+"""Readers that turn files into records for the memory service, and the export format."""

@@ -32,7 +32,7 @@ def read_dates(cells: Sequence[tuple[str, str]], order: DateOrder | None) -> lis
     01/02/2026 is settled by the other dates of the file, by `order`, or not at all.
     """
     readings = [(where, text, _readings(text)) for where, text in cells]
-    orders = {order} if order else set(DateOrder)
+    orders = {order} if order else set(DateOrder)  # those that fit every date so far
     for where, text, found in readings:
         if not found:
             raise FileError(where, f'"{text[:80]}" is not a date; write it like 2026-03-14')
@@ -54,34 +54,41 @@ def read_dates(cells: Sequence[tuple[str, str]], order: DateOrder | None) -> lis
 def _readings(text: str) -> dict[DateOrder, datetime]:
     """What the text means under each order in which it is a real date."""
     text = " ".join(unicodedata.normalize("NFKC", text).split())
-    found = {}
     year_first = text[:4].isdigit()  # which leaves no doubt, and is most dates
-    for order in [DateOrder.YMD] if year_first else DateOrder:
+    orders = [DateOrder.YMD] if year_first else list(DateOrder)
+    found = {}
+    for order in orders:
         try:
             moment = _parse(text, order)
         except (ValueError, OverflowError, OSError):
             continue
         if 1900 <= moment.year < 3000:
             found[order] = moment
-    return dict.fromkeys(DateOrder, found[DateOrder.YMD]) if found and year_first else found
+    if year_first and found:
+        return dict.fromkeys(DateOrder, found[DateOrder.YMD])  # it rules out no order
+    return found
 
 
 def _parse(text: str, order: DateOrder) -> datetime:
-    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):  # a spreadsheet's count of days
         seconds = round(float(text.replace(",", ".")) * 86400)
         return _SPREADSHEET_DAY_ZERO + timedelta(seconds=seconds)
-    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{13}", text):
-        return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
-    if re.fullmatch(r"\d{8}(T\d{6}\S*)?", text):
+    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{13}", text):  # Unix time
+        in_milliseconds = float(text) > 1e11
+        return datetime.fromtimestamp(float(text) / 1000 if in_milliseconds else float(text), UTC)
+    if re.fullmatch(r"\d{8}(T\d{6}\S*)?", text):  # 20260314T150926Z
         return datetime.fromisoformat(text)
     text = _WEEKDAY.sub("", text.lower()).strip()
     clock = _CLOCK.search(text)
-    day = _day(text[: clock.start()] if clock else text, order)
-    return _with_clock(day, clock) if clock else day
+    if not clock:
+        return _day(text, order)
+    return _with_clock(_day(text[: clock.start()], order), clock)
 
 
 def _day(text: str, order: DateOrder) -> datetime:
-    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b|[년월일]", " ", text))
+    """Midnight of the day. `order` counts only where the spelling doesn't show the order."""
+    without_suffixes = re.sub(r"(?<=\d)(st|nd|rd|th)\b|[년월일]", " ", text)
+    parts = re.findall(r"\d+|[^\W\d]+", without_suffixes)
     if len(parts) != 3:
         raise ValueError(text)
     layout: str = order
@@ -103,17 +110,21 @@ def _day(text: str, order: DateOrder) -> datetime:
 
 def _with_clock(day: datetime, clock: re.Match[str]) -> datetime:
     hour = int(clock["hour"])
-    if half := clock["before"] or clock["after"]:
-        hour = hour % 12 + (12 if half in ("오후", "p") else 0)
+    if am_or_pm := clock["before"] or clock["after"]:
+        hour %= 12
+        if am_or_pm in ("오후", "p"):
+            hour += 12
     second = float((clock["second"] or "0").replace(",", "."))
     if second >= 61:
         raise ValueError(clock[0])
     moment = day.replace(hour=hour, minute=int(clock["minute"] or 0)) + timedelta(seconds=second)
     if offset := clock["offset"]:
         digits = offset[1:].replace(":", "")
-        digits = digits.zfill(4) if len(digits) > 2 else f"{digits:0>2}00"
-        return moment.replace(tzinfo=datetime.strptime(offset[0] + digits, "%z").tzinfo)
-    if clock["zone"]:
+        if len(digits) <= 2:  # hours alone
+            digits += "00"
+        zone = offset[0] + digits.zfill(4)
+    elif clock["zone"]:
         zone = "+0900" if clock["zone"] == "kst" else "Z"
-        return moment.replace(tzinfo=datetime.strptime(zone, "%z").tzinfo)
-    return moment
+    else:
+        return moment
+    return moment.replace(tzinfo=datetime.strptime(zone, "%z").tzinfo)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from google.protobuf import json_format
 
@@ -19,7 +20,8 @@ from hivecorp_client.files.memories import Entry
 from hivecorp_client.files.text import FileError
 
 VERSION = 1
-_START, _END = "hive_export", "end_of_export"
+_START = "hive_export"
+_END = "end_of_export"
 
 
 def export_lines(records: Iterable[Record]) -> Iterator[str]:
@@ -31,32 +33,45 @@ def export_lines(records: Iterable[Record]) -> Iterator[str]:
 
 
 def is_export(text: str) -> bool:
+    """Whether the first object, after any comments or an array's bracket, is the version line."""
     return bool(re.match(rf'(?:[\s\[]|//.*\n)*\{{[^{{}}]*"{_START}"\s*:', text))
 
 
 def read_export(path: Path, text: str) -> Iterator[Entry]:
-    ended, where = False, str(path)
+    ended = False
+    where = str(path)
     for where, item in read_objects(path, text):
         ended = _END in item
-        if _START in item and str(item[_START]) not in map(str, range(1, VERSION + 1)):
-            raise FileError(
-                where,
-                f"the export has version {item[_START]} and this hive reads up to {VERSION}; "
-                "upgrade hivecorp-client",
-            )
-        if not (ended or _START in item):
-            yield where, _record(item, where)
+        if _START in item:
+            _check_version(item[_START], where)
+        elif not ended:
+            yield Entry(where, _record(item, where))
     if not ended:
         raise FileError(where, f'the export is cut short, as no "{_END}" follows; export it again')
 
 
+def _check_version(version: object, where: str) -> None:
+    readable = [str(number) for number in range(1, VERSION + 1)]
+    if str(version) not in readable:
+        raise FileError(
+            where,
+            f"the export has version {version} and this hive reads up to {VERSION}; "
+            "upgrade hivecorp-client",
+        )
+
+
+def _normalize_times(fields: dict[str, Any]) -> None:
+    """Rewrites times in place, as a script that edited the export may use another ISO form."""
+    for name, value in fields.items():
+        if name.endswith("_time"):
+            with suppress(TypeError, ValueError):
+                fields[name] = datetime.fromisoformat(value).isoformat()
+
+
 def _record(item: dict[str, object], where: str) -> Record:
-    # A script that edited the export may have spelled its times in another ISO form.
-    for fields in (value for value in item.values() if isinstance(value, dict)):
-        for name, value in fields.items():
-            if name.endswith("_time"):
-                with suppress(TypeError, ValueError):
-                    fields[name] = datetime.fromisoformat(value).isoformat()
+    for fields in item.values():
+        if isinstance(fields, dict):
+            _normalize_times(fields)
     try:
         return json_format.ParseDict(item, Record())
     except (json_format.ParseError, TypeError, ValueError, OverflowError) as error:

@@ -1,19 +1,17 @@
-"""Rows to memories, under ids that come from their content, so that a second run adds nothing."""
+"""Turns rows into memories. An id comes from the content, so a second import adds nothing."""
 
 import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
+from typing import NamedTuple
 
 from hive.memory.v1.memory_pb2 import Memory, Record
 from hivecorp_client.files.dates import DateOrder, read_dates
-from hivecorp_client.files.rows import Row
-from hivecorp_client.files.text import FileError, Notify, keyword, tidy
-
-type Entry = tuple[str, Record]
-"""A record, and its place in a file."""
+from hivecorp_client.files.rows import InputRow
+from hivecorp_client.files.text import FileError, Notify, normalize, normalize_name
 
 TYPES = {name.lower(): Memory.Type.Value(name) for name in Memory.Type.keys()[1:]}
 _KOREAN_TYPES = {
@@ -24,11 +22,19 @@ _KOREAN_TYPES = {
     "지식": "knowledge",
     "결정": "decision",
 }
+_LABEL_SEPARATOR = re.compile(r"[,;|\n，、]")
+
+
+class Entry(NamedTuple):
+    """A record, and its place in a file."""
+
+    where: str
+    record: Record
 
 
 @dataclass(frozen=True)
-class Options:
-    """What a file may leave unsaid."""
+class ImportOptions:
+    """The flags of `hive import`: defaults for what a file doesn't state."""
 
     type: str = "knowledge"
     tags: Sequence[str] = ()
@@ -39,17 +45,14 @@ class Options:
 
 
 def stable_id(*parts: object) -> str:
-    """What goes into an id must never change, or files imported before would import again."""
+    """A digest of the parts. If it ever changed, files imported before would import again."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
-def to_memories(rows: Sequence[Row], options: Options, notify: Notify) -> Iterator[Entry]:
-    dated = {index: text for index, row in enumerate(rows) if (text := _text(row, "create_time"))}
-    cells = [(rows[index].where, text) for index, text in dated.items()]
-    times = dict(zip(dated, read_dates(cells, options.date_order), strict=True))
-    if not all(time.tzinfo for time in times.values()):
-        notify(f"dates without a time zone are read in {options.zone}; --time-zone names another")
-
+def to_memories(
+    rows: Sequence[InputRow], options: ImportOptions, notify: Notify
+) -> Iterator[Entry]:
+    times = _create_times(rows, options, notify)
     for index, row in enumerate(rows):
         memory = Memory(
             type=_type(row, options.type),
@@ -62,42 +65,61 @@ def to_memories(rows: Sequence[Row], options: Options, notify: Notify) -> Iterat
         )
         if not memory.content:
             raise FileError(row.where, 'its "content" is empty or missing; fill it in or remove it')
-        if time := times.get(index):
-            memory.create_time.FromDatetime(time.replace(tzinfo=time.tzinfo or options.zone))
+        if index in times:
+            memory.create_time.FromDatetime(times[index])
         roles = sorted(role.casefold() for role in memory.roles)
         memory.id = stable_id(memory.type, memory.title, memory.content, memory.room_id, roles)
-        yield row.where, Record(memory=memory)
+        yield Entry(row.where, Record(memory=memory))
 
 
-def _type(row: Row, default: str) -> Memory.Type.ValueType:
+def _create_times(
+    rows: Sequence[InputRow], options: ImportOptions, notify: Notify
+) -> dict[int, datetime]:
+    """The time of each row that states one, by the row's index."""
+    cells = {}
+    for index, row in enumerate(rows):
+        if text := _text(row, "create_time"):
+            cells[index] = (row.where, text)
+    times = read_dates(list(cells.values()), options.date_order)
+    if not all(time.tzinfo for time in times):
+        notify(f"dates without a time zone are read in {options.zone}; --time-zone names another")
+    return {
+        index: time.replace(tzinfo=time.tzinfo or options.zone)
+        for index, time in zip(cells, times, strict=True)
+    }
+
+
+def _type(row: InputRow, default: str) -> Memory.Type.ValueType:
     given = _text(row, "type")
-    name = keyword(given or default).removesuffix("s")
-    if not (found := TYPES.get(_KOREAN_TYPES.get(name, name))):
+    name = normalize_name(given or default).removesuffix("s")
+    name = _KOREAN_TYPES.get(name, name)
+    if name not in TYPES:
         raise FileError(row.where, f'"{given[:80]}" is not a type; use one of {", ".join(TYPES)}')
-    return found
+    return TYPES[name]
 
 
-def _text(row: Row, field: str) -> str:
-    return _scalar(row.fields.get(field), row, field)
+def _text(row: InputRow, field: str) -> str:
+    return _as_text(row.fields.get(field), row, field)
 
 
-def _scalar(value: object, row: Row, field: str) -> str:
+def _as_text(value: object, row: InputRow, field: str) -> str:
     if isinstance(value, dict | list):
         raise FileError(row.where, f'its "{field}" holds a list or an object; it must be text')
     text = "" if value is None else str(value)
     if re.search("[\ud800-\udfff]", text):
         raise FileError(row.where, f'its "{field}" has half of a character, such as a cut emoji')
-    return tidy(text)
+    return normalize(text)
 
 
-def _labels(row: Row, field: str) -> list[str]:
+def _labels(row: InputRow, field: str) -> list[str]:
     """A list, or a cell that holds one: `a, b`, `a; b`, `a|b` or `["a", "b"]`."""
     value = row.fields.get(field)
     if isinstance(value, list):
-        labels = [_scalar(item, row, field) for item in value]
+        labels = [_as_text(item, row, field) for item in value]
     else:
-        text = _scalar(value, row, field)
-        listed = re.fullmatch(r"\[(.*)\]", text)
-        parts = re.split(r"[,;|\n，、]", listed[1] if listed else text)
-        labels = [part.strip().strip("\"'" if listed else "") for part in parts]
+        text = _as_text(value, row, field)
+        if bracketed := re.fullmatch(r"\[(.*)\]", text):
+            labels = [part.strip().strip("\"'") for part in _LABEL_SEPARATOR.split(bracketed[1])]
+        else:
+            labels = [part.strip() for part in _LABEL_SEPARATOR.split(text)]
     return [label for label in labels if label]

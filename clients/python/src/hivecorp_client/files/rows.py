@@ -1,10 +1,10 @@
-"""What tables, JSON Lines and notes all boil down to: one memory's fields, and its place."""
+"""The row that tables, JSON Lines and notes are read into, and the names of its fields."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from hivecorp_client.files.text import keyword
+from hivecorp_client.files.text import normalize_name
 
 _NAMES = {
     "content": ("content", "contents", "내용", "본문"),
@@ -20,12 +20,15 @@ _FIELDS = {name: field for field, names in _NAMES.items() for name in names}
 
 
 @dataclass(frozen=True)
-class Row:
+class InputRow:
+    """One memory's fields as a file gives them, not yet checked."""
+
     where: str
+    """The file and line, for error messages."""
     fields: Mapping[str, object]
 
 
 @lru_cache
 def field_for(name: str) -> str | None:
     """The field of a memory that a column or key stands for."""
-    return _FIELDS.get(keyword(name))
+    return _FIELDS.get(normalize_name(name))

@@ -1,4 +1,4 @@
-"""What all readers share: errors that name a place in a file, and tidying of text."""
+"""What all readers share: errors that name a place in a file, and normalized text."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from pathlib import Path
 from hivecorp_client.decoding import DecodingError, decode
 
 type Notify = Callable[[str], None]
-"""Tells the person what a reader assumed or left out."""
+"""Tells the user what a reader assumed or left out."""
 
 
 class FileError(Exception):
@@ -18,12 +18,12 @@ class FileError(Exception):
         super().__init__(f"{where}: {problem}")
 
 
-def at(path: Path, line: int) -> str:
+def at_line(path: Path, line: int) -> str:
     return f"{path}, line {line}"
 
 
 _WINDOWS_ENCODINGS = {"cp949": "Korean Windows", "cp1252": "Western Windows"}
-_FENCED = re.compile(r"(\s*)```[\w-]* *(\n.*\n)```\s*", re.DOTALL)
+_CODE_FENCE = re.compile(r"(\s*)```[\w-]* *(\n.*\n)```\s*", re.DOTALL)
 
 
 def decode_file(path: Path, data: bytes, encoding: str | None, notify: Notify) -> str:
@@ -34,7 +34,7 @@ def decode_file(path: Path, data: bytes, encoding: str | None, notify: Notify) -
         if error.line is None:
             raise FileError(path, f"{error}; save it as CSV or plain text first") from None
         raise FileError(
-            at(path, error.line),
+            at_line(path, error.line),
             f"{error}; save the file as UTF-8, or name its encoding "
             "with --encoding (such as cp949, shift_jis, gbk or cp1251)",
         ) from None
@@ -43,18 +43,18 @@ def decode_file(path: Path, data: bytes, encoding: str | None, notify: Notify) -
     return text
 
 
-def unfenced(text: str) -> str:
+def strip_code_fence(text: str) -> str:
     """Data without the code fence that it was copied with. Lines keep their numbers."""
-    fenced = _FENCED.fullmatch(text)
+    fenced = _CODE_FENCE.fullmatch(text)
     return fenced[1] + fenced[2] if fenced else text
 
 
-def tidy(text: str) -> str:
-    """One spelling for texts that read the same, so that they get the same id."""
+def normalize(text: str) -> str:
+    """Evens out spaces and Unicode forms, so that texts that read the same get the same id."""
     lines = text.replace("\0", "").replace("\r\n", "\n").replace("\u00a0", " ").split("\n")
     return unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in lines).strip())
 
 
-def keyword(text: str) -> str:
+def normalize_name(text: str) -> str:
     """A column's name or a type, without its case, width, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
