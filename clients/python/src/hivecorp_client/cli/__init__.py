@@ -17,12 +17,12 @@ from hivecorp_client.cli import (
     chat,
     doctor,
     grants,
+    import_export,
     memories,
     rooms,
     sources,
     token,
     tools,
-    transfer,
     turns,
 )
 from hivecorp_client.cli.output import complain, say
@@ -41,8 +41,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("chat")(chat.chat)
-app.command("import")(transfer.import_files)
-app.command("export")(transfer.export)
+app.command("import")(import_export.import_files)
+app.command("export")(import_export.export)
 app.command("doctor")(doctor.doctor)
 app.add_typer(memories.app, name="memories", no_args_is_help=True)
 app.add_typer(rooms.app, name="rooms", no_args_is_help=True)

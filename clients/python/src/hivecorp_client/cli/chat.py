@@ -16,9 +16,9 @@ from hive.agent.v1 import agent_pb2 as pb
 from hive.memory.v1 import memory_pb2
 from hivecorp_client import Hive, HiveError
 from hivecorp_client.cli.approvals import say_arguments
+from hivecorp_client.cli.line_reader import Prompt
 from hivecorp_client.cli.options import connect, read_document, text_or_stdin
 from hivecorp_client.cli.output import brief, complain, hint, progress, say, say_json
-from hivecorp_client.cli.prompt import Prompt
 from hivecorp_client.cli.timeline import read_turn, say_timeline
 from hivecorp_client.cli.tools import AWAITS_APPROVAL
 from hivecorp_client.cli.transcript import Transcript, say_recalled
