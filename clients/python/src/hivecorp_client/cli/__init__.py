@@ -1,4 +1,4 @@
-"""The hive command. Each module beside this one is a command or a group of them."""
+"""The hive command. Most modules beside this one are a command or a group of commands."""
 
 import io
 import os
@@ -16,6 +16,7 @@ from hivecorp_client.cli import (
     approvals,
     chat,
     doctor,
+    exit_codes,
     grants,
     import_export,
     memories,
@@ -25,10 +26,8 @@ from hivecorp_client.cli import (
     tools,
     turns,
 )
-from hivecorp_client.cli.output import complain, say
+from hivecorp_client.cli.output import echo, echo_error
 from hivecorp_client.files.text import FileError
-
-FAILED, UNAVAILABLE = 1, 3
 
 app = typer.Typer(
     help="Talk to Hive's agents, and look after what they know and may do.",
@@ -59,7 +58,7 @@ def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        say(f"hive {version('hivecorp-client')}")
+        echo(f"hive {version('hivecorp-client')}")
         raise typer.Exit
 
 
@@ -72,7 +71,7 @@ def _options(
     pass
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def _prepare_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed by whoever started us
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
@@ -81,19 +80,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
             # An ASCII locale means that none was chosen, not that Korean is unwanted.
             encoding = "utf-8" if stream.encoding == "ascii" else None
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    _prepare_streams()
     try:
         app(arguments, prog_name="hive")
     except HiveError as error:
-        _exit(error.message, UNAVAILABLE if error.code is grpc.StatusCode.UNAVAILABLE else FAILED)
+        unavailable = error.code is grpc.StatusCode.UNAVAILABLE
+        _exit(error.message, exit_codes.UNAVAILABLE if unavailable else exit_codes.FAILED)
     except FileError as error:
-        _exit(str(error), FAILED)
+        _exit(str(error))
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        _exit(f"{place}{error.strerror or error}", FAILED)
+        _exit(f"{place}{error.strerror or error}")
     except UnicodeError:
-        _exit("an argument is not UTF-8 text; use a UTF-8 locale, such as LANG=C.UTF-8", FAILED)
+        _exit("an argument is not UTF-8 text; use a UTF-8 locale, such as LANG=C.UTF-8")
 
 
-def _exit(message: str, code: int) -> NoReturn:
-    complain(message)
+def _exit(message: str, code: int = exit_codes.FAILED) -> NoReturn:
+    echo_error(message)
     sys.exit(code)

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from hive.agent.v1 import agent_pb2 as pb
-from hivecorp_client.cli.options import Id, Json, connect, given, text_or_stdin
-from hivecorp_client.cli.output import say_done, say_list, say_one
+from hivecorp_client.cli.options import Id, Json, changed_fields, connect, text_or_stdin
+from hivecorp_client.cli.output import echo_list, echo_resource, echo_result
 
 app = typer.Typer(help="Who there is to talk to.")
 
@@ -30,7 +30,7 @@ Limits = Annotated[
 @app.command("list")
 def list_(as_json: Json = False) -> None:
     """List the agents."""
-    say_list(
+    echo_list(
         connect().items(pb.ListAgentsRequest()),
         as_json,
         "No agents. Add one with `hive agents add`.",
@@ -44,7 +44,9 @@ def list_(as_json: Json = False) -> None:
 @app.command()
 def show(agent_id: Id, as_json: Json = False) -> None:
     """Show an agent with its instructions."""
-    say_one(connect().agent.GetAgent(pb.GetAgentRequest(id=agent_id)), as_json, "instructions")
+    echo_resource(
+        connect().agent.GetAgent(pb.GetAgentRequest(id=agent_id)), as_json, "instructions"
+    )
 
 
 @app.command()
@@ -66,8 +68,10 @@ def add(
         model=model or "",
         limits=_with_limits(pb.Limits(), limits or []),
     )
-    made = connect().agent.CreateAgent(pb.CreateAgentRequest(agent=agent))
-    say_done(made, as_json, f"Added agent {made.id}. Talk to it: hive chat --agent {made.id}")
+    created = connect().agent.CreateAgent(pb.CreateAgentRequest(agent=agent))
+    echo_result(
+        created, as_json, f"Added agent {created.id}. Talk to it: hive chat --agent {created.id}"
+    )
 
 
 @app.command()
@@ -83,23 +87,23 @@ def update(
     """Change an agent, for the turns that start afterwards."""
     hive = connect()
     agent = hive.agent.GetAgent(pb.GetAgentRequest(id=agent_id))
-    changes = given(
+    changes = changed_fields(
         role=role,
         description=description,
-        instructions=instructions and text_or_stdin(instructions),
+        instructions=text_or_stdin(instructions) if instructions else instructions,
         model=model,
         limits=_with_limits(agent.limits, limits) if limits else None,
     )
     request = pb.UpdateAgentRequest(agent=pb.Agent(id=agent.id, etag=agent.etag, **changes))
     request.update_mask.paths.extend(changes)
-    say_done(hive.agent.UpdateAgent(request), as_json, f"Updated agent {agent.id}")
+    echo_result(hive.agent.UpdateAgent(request), as_json, f"Updated agent {agent.id}")
 
 
 @app.command()
 def delete(agent_id: Id, as_json: Json = False) -> None:
     """Delete an agent. Its turns stay."""
     done = connect().agent.DeleteAgent(pb.DeleteAgentRequest(id=agent_id))
-    say_done(done, as_json, f"Deleted agent {agent_id}")
+    echo_result(done, as_json, f"Deleted agent {agent_id}")
 
 
 def _with_limits(limits: pb.Limits, pairs: list[str]) -> pb.Limits:

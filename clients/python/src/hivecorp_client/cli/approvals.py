@@ -7,8 +7,16 @@ import typer
 
 from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_client.cli.options import Id, Json, connect
-from hivecorp_client.cli.output import brief, hint, say, say_done, say_fields, say_json, when
-from hivecorp_client.cli.tools import say_outcome
+from hivecorp_client.cli.output import (
+    echo,
+    echo_fields,
+    echo_json,
+    echo_result,
+    format_time,
+    hint,
+    shorten,
+)
+from hivecorp_client.cli.tools import echo_outcome
 
 app = typer.Typer(help="Tool calls that wait for a person.")
 
@@ -24,26 +32,30 @@ def list_(
     request = pb.ListExecutionsRequest(state=pb.Execution.AWAITING_APPROVAL, room_id=room)
     waiting = list(connect().items(request))
     if as_json:
-        return say_json(waiting)
+        return echo_json(waiting)
     for call in waiting:
         place = f" in room {call.room_id}" if call.room_id else ""
-        say(f"{call.id}  {call.tool_name}", "bold", end="  ")
-        say(brief(f"by {call.author or call.principal}{place}, until {when(call.expire_time)}"))
-        say_arguments(call.arguments_json)
+        echo(f"{call.id}  {call.tool_name}", "bold", end="  ")
+        echo(
+            shorten(
+                f"by {call.author or call.principal}{place}, until {format_time(call.expire_time)}"
+            )
+        )
+        echo_arguments(call.arguments_json)
     hint("Decide with `hive approvals approve ID` or `deny ID`." if waiting else "Nothing waits.")
 
 
 @app.command()
 def approve(execution_id: Id, reason: Reason = "", as_json: Json = False) -> None:
     """Run a waiting call, once. Its turn goes on by itself."""
-    say_outcome(_resolve(execution_id, pb.ResolveExecutionRequest.APPROVE, reason), as_json)
+    echo_outcome(_resolve(execution_id, pb.ResolveExecutionRequest.APPROVE, reason), as_json)
 
 
 @app.command()
 def deny(execution_id: Id, reason: Reason = "", as_json: Json = False) -> None:
     """Refuse a waiting call. Its turn goes on without it."""
     denied = _resolve(execution_id, pb.ResolveExecutionRequest.DENY, reason)
-    say_done(denied, as_json, f"Denied {denied.tool_name}")
+    echo_result(denied, as_json, f"Denied {denied.tool_name}")
 
 
 def _resolve(
@@ -56,6 +68,6 @@ def _resolve(
     return execution
 
 
-def say_arguments(arguments_json: str) -> None:
+def echo_arguments(arguments_json: str) -> None:
     """A person approves exactly these, so none is cut or hidden."""
-    say_fields(json.loads(arguments_json or "{}"), margin="  │ ")
+    echo_fields(json.loads(arguments_json or "{}"), margin="  │ ")

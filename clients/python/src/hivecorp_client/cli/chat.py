@@ -15,13 +15,13 @@ import typer
 from hive.agent.v1 import agent_pb2 as pb
 from hive.memory.v1 import memory_pb2
 from hivecorp_client import Hive, HiveError
-from hivecorp_client.cli.approvals import say_arguments
-from hivecorp_client.cli.line_reader import Prompt
+from hivecorp_client.cli import exit_codes
+from hivecorp_client.cli.approvals import echo_arguments
+from hivecorp_client.cli.line_reader import LineReader
 from hivecorp_client.cli.options import connect, read_document, text_or_stdin
-from hivecorp_client.cli.output import brief, complain, hint, progress, say, say_json
-from hivecorp_client.cli.timeline import read_turn, say_timeline
-from hivecorp_client.cli.tools import AWAITS_APPROVAL
-from hivecorp_client.cli.transcript import Transcript, say_recalled
+from hivecorp_client.cli.output import echo, echo_error, echo_json, hint, progress, shorten
+from hivecorp_client.cli.timeline import echo_timeline, read_turn
+from hivecorp_client.cli.transcript import Transcript, echo_recalled
 from hivecorp_client.files.text import FileError
 
 _HELP = """\
@@ -62,30 +62,32 @@ def chat(
     """
     hive = connect()
     model = hive.agent.CheckModel(pb.CheckModelRequest())
-    session = Session(hive, Prompt(echo=not as_json), room, agent, author, as_json)
+    session = ChatSession(hive, LineReader(show_piped=not as_json), room, agent, author, as_json)
     if message:
         session.send(text_or_stdin(" ".join(message)))
     else:
-        session.enter(agent)
-        _wait_for_embedder(hive, session.prompt)
-        if session.prompt.interactive:
-            answers = f" on {model.model}" if model.configured else ", with no model"
-            hint(f"Talking to {agent}{answers}, in room {room}. /help lists the commands.")
-        session.converse()
-    raise typer.Exit(0 if session.prompt.interactive and not message else session.exit_code)
+        session.switch_agent(agent)
+        _wait_for_embedder(hive, session.reader)
+        if session.reader.interactive:
+            on_model = f" on {model.model}" if model.configured else ", with no model"
+            hint(f"Talking to {agent}{on_model}, in room {room}. /help lists the commands.")
+        session.run()
+        if session.reader.interactive:
+            return  # a person has seen each failure already
+    raise typer.Exit(session.exit_code)
 
 
-def _wait_for_embedder(hive: Hive, prompt: Prompt) -> None:
-    """The first message should be searched by meaning, unless that keeps someone waiting."""
+def _wait_for_embedder(hive: Hive, reader: LineReader) -> None:
+    """Waits a while for the embedding model, so that the first message is searched by meaning."""
     deadline = time.monotonic() + _PIPE_WAITS_FOR_EMBEDDER_SECONDS
     request = memory_pb2.GetEmbedderRequest()
     with suppress(HiveError, KeyboardInterrupt):
         with progress() as show:
             while (embedder := hive.memory.GetEmbedder(request)).state == embedder.LOADING:
-                skip = " (Enter skips the wait)" if prompt.interactive else ""
+                skip = " (Enter skips the wait)" if reader.interactive else ""
                 show(f"Search by meaning{skip}: {embedder.detail or 'loading the model'}")
-                impatient = not prompt.interactive and time.monotonic() > deadline
-                if impatient or prompt.wait_for_enter(0.2):
+                timed_out = not reader.interactive and time.monotonic() > deadline
+                if timed_out or reader.wait_for_enter(0.2):
                     break
         if embedder.state == embedder.LOADING:
             hint("Search goes by words until the embedding model is ready; `hive doctor` shows it.")
@@ -94,85 +96,100 @@ def _wait_for_embedder(hive: Hive, prompt: Prompt) -> None:
 
 
 @dataclass
-class Session:
+class ChatSession:
+    """One run of `hive chat`: the current room and agent, and the latest turn."""
+
     hive: Hive
-    prompt: Prompt
+    reader: LineReader
     room: str
     agent: str
     author: str
     as_json: bool
     turn_id: str = ""
-    """The latest turn's."""
     exit_code: int = 0
 
-    def converse(self) -> None:
-        warned = False
+    def run(self) -> None:
+        """Handles lines until the input ends or the person leaves."""
+        interrupted = False
         while True:
             try:
-                line = self.prompt.read("you>", "green")
-                warned = False
+                line = self.reader.read("you>", "green")
+                interrupted = False
                 if line is None or line in ("/quit", "/exit"):
                     return
-                if line and not self._obey(line):
+                if not line:
+                    continue
+                if not self._run_command(line):
                     self.send(line)
-                if line and not self.as_json:
-                    say()
+                if not self.as_json:
+                    echo()
             except KeyboardInterrupt:
-                if not self.prompt.interactive:
+                if not self.reader.interactive:
                     raise
-                hint("" if warned else "\nTo leave, press Ctrl-C again, or Ctrl-D.")
-                if warned:
+                if interrupted:
+                    hint("")
                     return
-                warned = True
+                hint("\nTo leave, press Ctrl-C again, or Ctrl-D.")
+                interrupted = True
             except HiveError as error:
-                if error.code is grpc.StatusCode.UNAVAILABLE and not self.prompt.interactive:
+                if error.code is grpc.StatusCode.UNAVAILABLE and not self.reader.interactive:
                     raise
                 self._fail(error.message)
             except FileError as error:
                 self._fail(str(error))
 
-    def enter(self, agent_id: str) -> None:
+    def switch_agent(self, agent_id: str) -> None:
         self.agent = self.hive.agent.GetAgent(pb.GetAgentRequest(id=agent_id)).id
 
     def _fail(self, message: str) -> None:
-        complain(message)
-        self.exit_code = 1
+        echo_error(message)
+        self.exit_code = exit_codes.FAILED
 
-    def _obey(self, line: str) -> bool:
-        """Whether the line was a command. One that begins with a path is a message."""
+    def _run_command(self, line: str) -> bool:
+        """Runs a /command. Returns False for a message, which may begin with a path."""
         command, _, rest = line.partition(" ")
         match command, rest.strip():
             case "/agent", agent_id if agent_id:
-                self.enter(agent_id)
+                self.switch_agent(agent_id)
                 hint(f"Talking to {self.agent}.")
             case "/room", room if room:
                 self.room = room
                 hint(f"In room {room}.")
             case "/file", path if path:
-                try:
-                    text = read_document(Path(path.strip("'\"")).expanduser().absolute())
-                except (OSError, RuntimeError) as error:
-                    raise FileError(path, getattr(error, "strerror", "no such user")) from None
-                self.send(f"{Path(path).name}:\n\n{text}")
+                self._send_file(path)
             case "/why" | "/good" | "/bad", _ if not self.turn_id:
                 hint("There has been no turn yet.")
             case "/why", _:
-                say_timeline(*read_turn(self.hive, self.turn_id))
+                echo_timeline(*read_turn(self.hive, self.turn_id))
             case "/good" | "/bad", lesson:
                 verdict = pb.Rating.GOOD if command == "/good" else pb.Rating.BAD
-                rating = pb.RateTurnRequest(turn_id=self.turn_id, verdict=verdict)
-                rating.comment, rating.store_lesson = lesson, bool(lesson)
-                self.hive.agent.RateTurn(rating)
-                hint("Rated, and the lesson is stored." if lesson else "Rated.")
+                self._rate(verdict, lesson)
             case _, "" if re.fullmatch(r"/(\w+|\?)", command):
                 hint(_HELP, "")
             case _:
                 return False
         return True
 
+    def _send_file(self, path: str) -> None:
+        try:
+            text = read_document(Path(path.strip("'\"")).expanduser().absolute())
+        except OSError as error:
+            raise FileError(path, str(error.strerror)) from None
+        except RuntimeError:  # from expanduser
+            raise FileError(path, "no such user") from None
+        self.send(f"{Path(path).name}:\n\n{text}")
+
+    def _rate(self, verdict: pb.Rating.Verdict.ValueType, lesson: str) -> None:
+        request = pb.RateTurnRequest(
+            turn_id=self.turn_id, verdict=verdict, comment=lesson, store_lesson=bool(lesson)
+        )
+        self.hive.agent.RateTurn(request)
+        hint("Rated, and the lesson is stored." if lesson else "Rated.")
+
     def send(self, text: str) -> None:
         """Runs a turn to its end, asking for approvals on the way. Ctrl-C cancels it."""
-        request_id, transcript = uuid.uuid4().hex, Transcript()
+        request_id = uuid.uuid4().hex
+        transcript = Transcript()
 
         def start() -> Iterator[pb.TurnEvent]:
             return self.hive.chat(
@@ -182,7 +199,8 @@ class Session:
         try:
             last = self._show(start(), transcript)
             while last.HasField("paused"):
-                if not (resumed := self._decide(last.paused.approvals[0])):
+                resumed = self._ask_approval(last.paused.approvals[0])
+                if resumed is None:
                     return
                 last = self._show(resumed, transcript)
         except KeyboardInterrupt:
@@ -190,8 +208,8 @@ class Session:
             # A repeat of the request names its turn, even if no event had arrived yet.
             self.turn_id = next(start()).turn_id
             self.hive.agent.CancelTurn(pb.CancelTurnRequest(id=self.turn_id))
-            hint("\nCancelled." if self.prompt.interactive else "Cancelled.", "yellow")
-            self.exit_code = 130
+            hint("\nCancelled." if self.reader.interactive else "Cancelled.", "yellow")
+            self.exit_code = exit_codes.INTERRUPTED
         except HiveError as error:
             transcript.end_line()
             if error.reason != "MODEL_NOT_CONFIGURED":
@@ -202,34 +220,43 @@ class Session:
                 self._fail(last.finished.turn.error.message)
 
     def _show(self, events: Iterator[pb.TurnEvent], transcript: Transcript) -> pb.TurnEvent:
+        """Prints the events, and returns the last."""
         event = pb.TurnEvent()
         for event in events:
             self.turn_id = event.turn_id
-            say_json(event, indent=None) if self.as_json else transcript.show(event)
+            if self.as_json:
+                echo_json(event, indent=None)
+            else:
+                transcript.show(event)
         return event
 
-    def _decide(self, asked: pb.ApprovalRequired) -> Iterator[pb.TurnEvent] | None:
-        """Asks about one call, and resumes. The turn pauses again if others are waiting."""
+    def _ask_approval(self, approval: pb.ApprovalRequired) -> Iterator[pb.TurnEvent] | None:
+        """Asks about one call and resumes the turn, which pauses again if other calls wait.
+
+        Returns the events that follow, or None if the input ended without an answer.
+        """
         if not self.as_json:
-            say(brief(f"{asked.agent_id} wants to run {asked.tool_name}:"), "yellow")
-            say_arguments(asked.arguments_json)
-        self.prompt.drop_typed_ahead()
-        while (answer := self.prompt.read("Allow it? [y/n]", "yellow")) is not None:
-            approved, denied = _YES.fullmatch(answer), _NO.fullmatch(answer)
-            if approved or denied or (answer and not self.prompt.interactive):
-                if not (approved or denied):
-                    hint("That is neither y nor n: the call is denied, and it is the next message.")
-                    self.prompt.keep(answer)
-                reason = denied[1] or "" if denied else ""
-                decision = {asked.execution_id: bool(approved)}
-                return self.hive.resume(self.turn_id, decision, reason=reason)
-            if self.prompt.interactive:
+            echo(shorten(f"{approval.agent_id} wants to run {approval.tool_name}:"), "yellow")
+            echo_arguments(approval.arguments_json)
+        self.reader.drop_typed_ahead()
+        while (answer := self.reader.read("Allow it? [y/n]", "yellow")) is not None:
+            if _YES.fullmatch(answer):
+                return self.hive.resume(self.turn_id, {approval.execution_id: True})
+            denial = {approval.execution_id: False}
+            if no := _NO.fullmatch(answer):
+                return self.hive.resume(self.turn_id, denial, reason=no[1] or "")
+            if answer and not self.reader.interactive:
+                hint("That is neither y nor n: the call is denied, and it is the next message.")
+                self.reader.push_back(answer)
+                return self.hive.resume(self.turn_id, denial)
+            if self.reader.interactive:
                 hint("Answer y, or n and perhaps why not. Ctrl-C cancels the turn.")
-        hint(f"It still waits: hive approvals approve {asked.execution_id}", "yellow")
-        self.exit_code = AWAITS_APPROVAL
+        hint(f"It still waits: hive approvals approve {approval.execution_id}", "yellow")
+        self.exit_code = exit_codes.AWAITS_APPROVAL
         return None
 
     def _send_without_model(self, text: str) -> None:
+        """Stores the message, and shows what an agent would have recalled for it."""
         preview = self.hive.agent.PreviewTurn(
             pb.PreviewTurnRequest(
                 room_id=self.room, text=text, agent_id=self.agent, author=self.author
@@ -240,8 +267,8 @@ class Session:
             memory_pb2.AppendMessagesRequest(room_id=self.room, messages=[message])
         )
         if self.as_json:
-            say_json({"recalled": preview.recalled}, indent=None)
+            echo_json({"recalled": preview.recalled}, indent=None)
             return hint(_NO_MODEL, "yellow")
-        say(f"Your message is stored in room {self.room}. To answer it, {self.agent} would get:")
-        say_recalled(preview.recalled)
-        say(_NO_MODEL, "yellow")
+        echo(f"Your message is stored in room {self.room}. To answer it, {self.agent} would get:")
+        echo_recalled(preview.recalled)
+        echo(_NO_MODEL, "yellow")

@@ -11,8 +11,9 @@ from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.tools.v1 import tools_pb2
 from hivecorp_client import Hive, HiveError
+from hivecorp_client.cli import exit_codes
 from hivecorp_client.cli.options import Json
-from hivecorp_client.cli.output import Style, say, say_json
+from hivecorp_client.cli.output import Style, echo, echo_json
 
 type Status = Literal["ok", "warning", "failed", "skipped"]
 type Outcome = tuple[Status, str]
@@ -46,14 +47,15 @@ def doctor(
     """
     hive = Hive(patience=0)
     findings: dict[str, Finding] = {}
+    # Each check has a name, and perhaps a service whose own check must have passed.
     checks: list[tuple[str, str, Callable[[], Outcome]]] = [
-        ("memory", "", lambda: _service(hive, "memory")),
-        ("tools", "", lambda: _service(hive, "tools")),
-        ("agent", "", lambda: _service(hive, "agent")),
-        ("model", "agent", lambda: _model(hive, probe)),
-        ("embedder", "memory", lambda: _embedder(hive)),
-        ("sandbox", "tools", lambda: _builtin(hive, "shell_exec")),
-        ("web search", "tools", lambda: _builtin(hive, "web_search")),
+        ("memory", "", lambda: _check_service(hive, "memory")),
+        ("tools", "", lambda: _check_service(hive, "tools")),
+        ("agent", "", lambda: _check_service(hive, "agent")),
+        ("model", "agent", lambda: _check_model(hive, probe)),
+        ("embedder", "memory", lambda: _check_embedder(hive)),
+        ("sandbox", "tools", lambda: _check_builtin(hive, "shell_exec")),
+        ("web search", "tools", lambda: _check_builtin(hive, "web_search")),
     ]
     for name, service, check in checks:
         if service and findings[service].status != "ok":
@@ -65,15 +67,15 @@ def doctor(
                 finding = Finding(name, "failed", error.message)
         findings[name] = finding
         if not as_json:
-            say(f"{finding.status:8}", _STYLES[finding.status], end=" ")
-            say(f"{name:11} {finding.detail}")
+            echo(f"{finding.status:8}", _STYLES[finding.status], end=" ")
+            echo(f"{name:11} {finding.detail}")
     if as_json:
-        say_json([asdict(finding) for finding in findings.values()])
+        echo_json([asdict(finding) for finding in findings.values()])
     if any(finding.status == "failed" for finding in findings.values()):
-        raise typer.Exit(1)
+        raise typer.Exit(exit_codes.FAILED)
 
 
-def _service(hive: Hive, service: str) -> Outcome:
+def _check_service(hive: Hive, service: str) -> Outcome:
     """A real read, which tries the address, TLS, the token and the database at once."""
     if service == "memory":
         hive.memory.ListRooms(memory_pb2.ListRoomsRequest(page_size=1), timeout=_SERVICE_SECONDS)
@@ -84,19 +86,21 @@ def _service(hive: Hive, service: str) -> Outcome:
     return "ok", f"answers at {hive.addresses[service]}"
 
 
-def _model(hive: Hive, probe: bool) -> Outcome:
+def _check_model(hive: Hive, probe: bool) -> Outcome:
     try:
         model = hive.agent.CheckModel(agent_pb2.CheckModelRequest(probe=probe))
     except HiveError as error:
         if not (probe and error.code is grpc.StatusCode.PERMISSION_DENIED):
             raise
-        return _model(hive, probe=False)  # only an admin may spend the token
+        return _check_model(hive, probe=False)  # only an admin may spend the token
     if model.problem:
         return "failed", model.problem
-    return "ok", f"{model.model} {'answers' if model.reachable else 'is configured, and not tried'}"
+    if model.reachable:
+        return "ok", f"{model.model} answers"
+    return "ok", f"{model.model} is configured, and not tried"
 
 
-def _embedder(hive: Hive) -> Outcome:
+def _check_embedder(hive: Hive) -> Outcome:
     embedder = hive.memory.GetEmbedder(memory_pb2.GetEmbedderRequest())
     match embedder.state:
         case embedder.READY:
@@ -108,7 +112,7 @@ def _embedder(hive: Hive) -> Outcome:
     return "failed", embedder.detail or "it can't be loaded; an admin's `hive doctor` says why"
 
 
-def _builtin(hive: Hive, name: str) -> Outcome:
+def _check_builtin(hive: Hive, name: str) -> Outcome:
     tools = hive.items(tools_pb2.ListToolsRequest(source_id="builtin"))
     tool = next((tool for tool in tools if tool.name == name), None)
     if tool is None:

@@ -6,12 +6,20 @@ from typing import Annotated, Any
 import typer
 
 from hive.tools.v1 import tools_pb2 as pb
-from hivecorp_client.cli.options import Id, Json, choice, connect
-from hivecorp_client.cli.output import counted, hint, say, say_done, say_json, say_list, word
+from hivecorp_client.cli.options import Id, Json, connect, enum_option
+from hivecorp_client.cli.output import (
+    echo,
+    echo_json,
+    echo_list,
+    echo_result,
+    enum_name,
+    format_count,
+    hint,
+)
 
 app = typer.Typer(help="Which role may use which tools. Nothing is allowed without a grant.")
 
-_APPROVAL = {pb.Grant.ASK: "always", pb.Grant.ALLOW: "never"}
+_ASKS = {pb.Grant.ASK: "always", pb.Grant.ALLOW: "never"}
 
 
 @app.command()
@@ -19,7 +27,7 @@ def add(
     role: Annotated[str, typer.Argument(help="Such as CTO, or '*' for every role.")],
     pattern: Annotated[str, typer.Argument(help="A tool's name, or a pattern such as 'shop__*'.")],
     max_risk: Annotated[
-        Any, choice(pb.Tool.Risk.DESCRIPTOR, help="The highest risk that it covers.")
+        Any, enum_option(pb.Tool.Risk.DESCRIPTOR, help="The highest risk that it covers.")
     ] = None,
     ask: Annotated[
         bool | None,
@@ -32,26 +40,30 @@ def add(
 ) -> None:
     """Let a role use tools, also those that are added later."""
     hive = connect()
-    approval = {True: pb.Grant.ASK, False: pb.Grant.ALLOW, None: pb.Grant.APPROVAL_UNSPECIFIED}[ask]
-    wanted = pb.Grant(role=role, tool_pattern=pattern, max_risk=max_risk, approval=approval)
+    wanted = pb.Grant(role=role, tool_pattern=pattern, max_risk=max_risk)
+    if ask is not None:
+        wanted.approval = pb.Grant.ASK if ask else pb.Grant.ALLOW
     grant = hive.tools.CreateGrant(pb.CreateGrantRequest(grant=wanted))
     if as_json:
-        return say_json(grant)
+        return echo_json(grant)
 
-    fits = re.compile(".*".join(map(re.escape, re.split(r"\*+", grant.tool_pattern))))
-    covered = [
-        tool
-        for tool in hive.items(pb.ListToolsRequest(role=role, page_size=1000))
-        if fits.fullmatch(tool.name) and tool.risk <= (grant.max_risk or tool.risk)
-    ]
+    available = hive.items(pb.ListToolsRequest(role=role, page_size=1000))
+    covered = [tool for tool in available if _covers(grant, tool)]
     asking = sum(tool.approval == pb.Grant.ASK for tool in covered)
-    tools = counted(len(covered), "tool")
-    say(f"Granted {pattern} to {role} as {grant.id}: {tools}, {asking} of which ask first")
+    tools = format_count(len(covered), "tool")
+    echo(f"Granted {pattern} to {role} as {grant.id}: {tools}, {asking} of which ask first")
     if not covered:
         hint(
             "No tool fits it yet. See `hive tools list`; 'shop__*' is all of source shop.",
             "yellow",
         )
+
+
+def _covers(grant: pb.Grant, tool: pb.Tool) -> bool:
+    if grant.max_risk and tool.risk > grant.max_risk:
+        return False
+    literal_parts = re.split(r"\*+", grant.tool_pattern)
+    return bool(re.fullmatch(".*".join(map(re.escape, literal_parts)), tool.name))
 
 
 @app.command("list")
@@ -60,15 +72,15 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List the grants."""
-    say_list(
+    echo_list(
         connect().items(pb.ListGrantsRequest(role=role)),
         as_json,
         "No grants. Add one with `hive grants add ROLE PATTERN`.",
         id=lambda grant: grant.id,
         role=lambda grant: grant.role,
         tools=lambda grant: grant.tool_pattern,
-        max_risk=lambda grant: word(grant, "max_risk") or "any",
-        asks=lambda grant: _APPROVAL.get(grant.approval, "unless it reads"),
+        max_risk=lambda grant: enum_name(grant, "max_risk") or "any",
+        asks=lambda grant: _ASKS.get(grant.approval, "unless it reads"),
     )
 
 
@@ -76,4 +88,4 @@ def list_(
 def delete(grant_id: Id, as_json: Json = False) -> None:
     """Take a grant back."""
     done = connect().tools.DeleteGrant(pb.DeleteGrantRequest(id=grant_id))
-    say_done(done, as_json, f"Deleted grant {grant_id}")
+    echo_result(done, as_json, f"Deleted grant {grant_id}")

@@ -15,17 +15,19 @@ import typer
 
 from hive.memory.v1 import memory_pb2 as pb
 from hivecorp_client import Hive, HiveError
-from hivecorp_client.cli.options import Encoding, Json, choice, connect
-from hivecorp_client.cli.output import as_dict, counted, hint, progress, say, say_json
+from hivecorp_client.cli.options import Encoding, Json, connect, enum_option
+from hivecorp_client.cli.output import as_dict, echo, echo_json, format_count, hint, progress
 from hivecorp_client.files.dates import DateOrder
 from hivecorp_client.files.exports import export_lines
 from hivecorp_client.files.memories import Entry, ImportOptions
 from hivecorp_client.files.text import FileError
 
+type Counts = pb.ImportRecordsResponse.Counts
+
 _BATCH_RECORDS = 250
 _BATCH_BYTES = 1024 * 1024
 # A long import or export should outlast a service's restart.
-_PATIENCE_SECONDS = 30
+_RETRY_SECONDS = 30
 _NOUNS = {"memories": "memory", "links": "link", "rooms": "room", "messages": "message"}
 
 
@@ -35,7 +37,7 @@ def import_files(
         bool, typer.Option("--dry-run", help="Check and count, and store nothing.")
     ] = False,
     type: Annotated[
-        str, choice(pb.Memory.Type.DESCRIPTOR, "--type", "-t", help="For what states no type.")
+        str, enum_option(pb.Memory.Type.DESCRIPTOR, "--type", "-t", help="For what states no type.")
     ] = "knowledge",
     tags: Annotated[
         list[str] | None, typer.Option("--tag", metavar="TAG", help="A tag to add to each.")
@@ -57,9 +59,17 @@ def import_files(
     """
     company = connect().memory.GetCompanySettings(pb.GetCompanySettingsRequest())
     zone = _zone(time_zone or company.time_zone or "UTC")
-    entries = _read(paths, ImportOptions(type, tags or (), room, encoding, date_order, zone))
+    options = ImportOptions(
+        type=type,
+        tags=tags or (),
+        room_id=room,
+        encoding=encoding,
+        date_order=date_order,
+        zone=zone,
+    )
+    entries = _read(paths, options)
 
-    hive = connect(_PATIENCE_SECONDS)
+    hive = connect(_RETRY_SECONDS)
     result = _send(hive, entries, validate_only=True)
     if not dry_run:
         try:
@@ -68,29 +78,29 @@ def import_files(
             hint("The import was cut short. Run it again: it adds only what is missing.", "yellow")
             raise
     if as_json:
-        return say_json(as_dict(result) | {"dry_run": dry_run})
-    say(f"{'Would add' if dry_run else 'Added'} {_listed(result.added) or 'nothing'}")
-    if existing := _listed(result.existing):
-        say(f"Already there: {existing}")
+        return echo_json(as_dict(result) | {"dry_run": dry_run})
+    echo(f"{'Would add' if dry_run else 'Added'} {_format_counts(result.added) or 'nothing'}")
+    if existing := _format_counts(result.existing):
+        echo(f"Already there: {existing}")
     if result.skipped_links:
-        hint(f"Skipped {counted(result.skipped_links, 'link')} to missing memories", "yellow")
+        hint(f"Skipped {format_count(result.skipped_links, 'link')} to missing memories", "yellow")
 
 
 def _read(paths: Sequence[Path], options: ImportOptions) -> list[Entry]:
     from hivecorp_client.files.reading import read_records  # loads YAML and SQLite
 
-    def announced() -> Iterator[Path]:
+    def paths_with_progress() -> Iterator[Path]:
         for path in paths:
             show(f"Reading {path}")
             yield Path("/dev/stdin") if str(path) == "-" else path
 
-    remarks: list[str] = []
+    notices: list[str] = []
     try:
         with progress() as show:
-            return read_records(announced(), options, remarks.append)
+            return read_records(paths_with_progress(), options, notices.append)
     finally:
-        for remark in remarks:
-            hint(remark)
+        for notice in notices:
+            hint(notice)
 
 
 def _zone(name: str) -> ZoneInfo:
@@ -101,41 +111,50 @@ def _zone(name: str) -> ZoneInfo:
 
 
 def _send(hive: Hive, entries: Sequence[Entry], *, validate_only: bool) -> pb.ImportRecordsResponse:
-    total, done = pb.ImportRecordsResponse(), 0
+    """Sends the entries in batches, and adds up the responses."""
+    total = pb.ImportRecordsResponse()
+    done = 0
     with progress() as show:
         for batch in _batches(entries):
             show(f"{'Checking' if validate_only else 'Storing'} {done:,} of {len(entries):,}")
-            records = [record for _, record in batch]
+            records = [entry.record for entry in batch]
             request = pb.ImportRecordsRequest(records=records, validate_only=validate_only)
             try:
                 counts = hive.memory.ImportRecords(request)
             except HiveError as error:
+                # The service names a record by its index. The user needs its file and line.
                 if found := re.match(r"records\[(\d+)\][.: ]*(.*)", error.message, re.DOTALL):
-                    raise FileError(batch[int(found[1])][0], found[2]) from None
+                    raise FileError(batch[int(found[1])].where, found[2]) from None
                 raise
-            for sums, part in ((total.added, counts.added), (total.existing, counts.existing)):
-                for name, count in as_dict(part).items():
-                    setattr(sums, name, getattr(sums, name) + count)
+            _add_counts(total.added, counts.added)
+            _add_counts(total.existing, counts.existing)
             total.skipped_links += counts.skipped_links
             done += len(batch)
     return total
+
+
+def _add_counts(total: Counts, more: Counts) -> None:
+    for name, count in as_dict(more).items():
+        setattr(total, name, getattr(total, name) + count)
 
 
 def _batches(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
     batch: list[Entry] = []
     size = 0
     for entry in entries:
-        size += entry[1].ByteSize()
-        if batch and (len(batch) == _BATCH_RECORDS or size > _BATCH_BYTES):
+        entry_size = entry.record.ByteSize()
+        if batch and (len(batch) == _BATCH_RECORDS or size + entry_size > _BATCH_BYTES):
             yield batch
-            batch, size = [], entry[1].ByteSize()
+            batch = []
+            size = 0
         batch.append(entry)
+        size += entry_size
     yield batch
 
 
-def _listed(counts: pb.ImportRecordsResponse.Counts) -> str:
+def _format_counts(counts: Counts) -> str:
     numbers = ((getattr(counts, field), noun) for field, noun in _NOUNS.items())
-    return ", ".join(counted(number, noun) for number, noun in numbers if number)
+    return ", ".join(format_count(number, noun) for number, noun in numbers if number)
 
 
 def export(
@@ -144,26 +163,29 @@ def export(
     ] = Path("-"),
 ) -> None:
     """Write out the memories, links and rooms, for import."""
-    connect().memory.GetCompanySettings(pb.GetCompanySettingsRequest())  # fails early if it is away
+    connect().memory.GetCompanySettings(pb.GetCompanySettingsRequest())  # to fail early
     counts: Counter[str] = Counter()
     to_terminal = str(path) == "-" and sys.stdout.isatty()
 
     def records() -> Iterator[pb.Record]:
         with progress() as show:
-            for record in connect(_PATIENCE_SECONDS).items(pb.ExportRecordsRequest(page_size=1000)):
-                if counts.total() % 1000 == 999 and not to_terminal:
-                    show(f"Exporting {counts.total() + 1:,}")
+            for record in connect(_RETRY_SECONDS).items(pb.ExportRecordsRequest(page_size=1000)):
                 counts[str(record.WhichOneof("item"))] += 1
+                if counts.total() % 1000 == 0 and not to_terminal:
+                    show(f"Exporting {counts.total():,}")
                 yield record
 
-    with _opened(path) as file:
+    with _open_output(path) as file:
         for line in export_lines(records()):
-            say(line) if to_terminal else file.write(f"{line}\n".encode())
-    hint("Exported " + ", ".join(counted(counts[noun], noun) for noun in _NOUNS.values()))
+            if to_terminal:
+                echo(line)
+            else:
+                file.write(f"{line}\n".encode())
+    hint("Exported " + ", ".join(format_count(counts[noun], noun) for noun in _NOUNS.values()))
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[BinaryIO]:
+def _open_output(path: Path) -> Iterator[BinaryIO]:
     """A file that only its owner can read, and that replaces an older one only once it is whole."""
     if str(path) == "-":
         yield sys.stdout.buffer

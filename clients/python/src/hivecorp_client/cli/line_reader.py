@@ -7,37 +7,43 @@ import sys
 import time
 from contextlib import suppress
 
-from hivecorp_client.cli.output import Style, say, styled
+from hivecorp_client.cli.output import Style, echo, styled
 
 
-class Prompt:
-    def __init__(self, *, echo: bool) -> None:
-        """`echo` prints piped lines as if they were typed, so that the output reads as a chat."""
+class LineReader:
+    """Reads the chat's messages and answers from standard input."""
+
+    def __init__(self, *, show_piped: bool) -> None:
+        """`show_piped` prints piped lines as if they were typed, so that it reads as a chat."""
         self.interactive = sys.stdin.isatty()
-        self._echo = echo
-        self._editing = self.interactive and echo and sys.stdout.isatty() and _load_line_editor()
-        self._kept: str | None = None
+        self._show_piped = show_piped
+        self._editing = (
+            self.interactive and show_piped and sys.stdout.isatty() and _load_line_editor()
+        )
+        self._pushed_back: str | None = None
 
     def read(self, label: str, style: Style) -> str | None:
         """The next line, or None at the end of input."""
         if self.interactive:
             return self._read_typed(label, style)
-        if self._kept is None:
-            if not (raw := sys.stdin.buffer.readline()):
+        line = self._pushed_back
+        self._pushed_back = None
+        if line is None:
+            raw = sys.stdin.buffer.readline()
+            if not raw:
                 return None
-            self._kept = _decoded(raw).removeprefix("\ufeff")
-        line, self._kept = self._kept.strip(), None
-        if self._echo and line:
-            say(label, style, end=" ")
-            say(line)
+            line = _decode_line(raw).removeprefix("\ufeff").strip()
+        if self._show_piped and line:
+            echo(label, style, end=" ")
+            echo(line)
         return line
 
-    def keep(self, line: str) -> None:
+    def push_back(self, line: str) -> None:
         """Hands a piped line to the next `read`."""
-        self._kept = line
+        self._pushed_back = line
 
     def drop_typed_ahead(self) -> None:
-        """What was typed before a question was shown can't be the answer to it."""
+        """Discards pending input: what was typed before a question can't be its answer."""
         if self.interactive:
             with suppress(ImportError):
                 import termios
@@ -45,6 +51,7 @@ class Prompt:
                 termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
     def wait_for_enter(self, seconds: float) -> bool:
+        """Whether Enter was pressed within that time."""
         if self.interactive and os.name == "posix":
             return bool(select.select([sys.stdin], [], [], seconds)[0])
         time.sleep(seconds)
@@ -54,7 +61,8 @@ class Prompt:
         try:
             if self._editing:
                 # The editor must be told that colour codes take no room.
-                line = input(re.sub(r"\x1b\[[\d;]*m", "\x01\\g<0>\x02", styled(label, style)) + " ")
+                marked = re.sub(r"\x1b\[[\d;]*m", "\x01\\g<0>\x02", styled(label, style))
+                line = input(f"{marked} ")
             else:
                 print(label, end=" ", file=sys.stderr, flush=True)
                 line = input()
@@ -77,7 +85,8 @@ def _load_line_editor() -> bool:
     return True
 
 
-def _decoded(raw: bytes) -> str:
+def _decode_line(raw: bytes) -> str:
+    """UTF-8, or else the encoding of the locale."""
     try:
         return raw.decode()
     except UnicodeDecodeError:

@@ -1,6 +1,5 @@
 """hive memories"""
 
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
@@ -13,19 +12,28 @@ from hivecorp_client.cli.options import (
     Limit,
     Role,
     Yes,
-    choice,
+    changed_fields,
     confirm,
     connect,
-    given,
+    enum_option,
     text_or_stdin,
 )
-from hivecorp_client.cli.output import brief, counted, hint, say_done, say_list, say_one, word
+from hivecorp_client.cli.output import (
+    echo_list,
+    echo_resource,
+    echo_result,
+    enum_name,
+    format_count,
+    format_score,
+    hint_pending_embeddings,
+    shorten,
+)
 
 app = typer.Typer(help="What the company knows: rules, lessons, decisions and the rest.")
 
-Type = Annotated[Any, choice(pb.Memory.Type.DESCRIPTOR, "--type", "-t", help="Its type.")]
+Type = Annotated[Any, enum_option(pb.Memory.Type.DESCRIPTOR, "--type", "-t", help="Its type.")]
 Types = Annotated[
-    list[Any] | None, choice(pb.Memory.Type.DESCRIPTOR, "--type", "-t", help="Only this type.")
+    list[Any] | None, enum_option(pb.Memory.Type.DESCRIPTOR, "--type", "-t", help="Only this type.")
 ]
 Tags = Annotated[
     list[str] | None, typer.Option("--tag", metavar="TAG", help="A tag; may be repeated.")
@@ -34,7 +42,7 @@ Roles = Annotated[
     list[str] | None,
     typer.Option("--role", metavar="ROLE", help="A role that may read it; by default, all may."),
 ]
-LinkKind = Annotated[Any, choice(pb.Link.Kind.DESCRIPTOR, "--kind", help="The relation.")]
+LinkKind = Annotated[Any, enum_option(pb.Link.Kind.DESCRIPTOR, "--kind", help="The relation.")]
 
 
 @app.command()
@@ -61,7 +69,7 @@ def add(
         supersedes=supersedes,
     )
     stored = connect().memory.CreateMemory(pb.CreateMemoryRequest(memory=memory))
-    say_done(stored, as_json, f"Stored {word(stored, 'type')} {stored.id}")
+    echo_result(stored, as_json, f"Stored {enum_name(stored, 'type')} {stored.id}")
 
 
 @app.command("list")
@@ -76,12 +84,12 @@ def list_(
     request = pb.ListMemoriesRequest(
         types=types, tags=tags, room_id=room, show_archived=archived, page_size=1000
     )
-    say_list(
+    echo_list(
         connect().items(request),
         as_json,
         "No memories. Add some with `hive memories add` or `hive import`.",
         id=lambda memory: memory.id,
-        type=lambda memory: word(memory, "type") + " (archived)" * memory.archived,
+        type=lambda memory: enum_name(memory, "type") + (" (archived)" if memory.archived else ""),
         room=lambda memory: memory.room_id,
         memory=_summary,
     )
@@ -109,22 +117,22 @@ def search(
         explain=explain,
     )
     found = connect().memory.SearchMemories(request)
-    say_list(
+    echo_list(
         found.results,
         as_json,
         "Nothing was found.",
         id=lambda hit: hit.memory.id,
-        score=lambda hit: score(hit.score, hit.signals),
-        type=lambda hit: word(hit.memory, "type"),
+        score=lambda hit: format_score(hit.score, hit.signals),
+        type=lambda hit: enum_name(hit.memory, "type"),
         memory=lambda hit: _summary(hit.memory),
     )
-    note_pending(found.pending_embeddings)
+    hint_pending_embeddings(found.pending_embeddings)
 
 
 @app.command()
 def show(memory_id: Id, as_json: Json = False) -> None:
     """Show one memory whole."""
-    say_one(connect().memory.GetMemory(pb.GetMemoryRequest(id=memory_id)), as_json, "content")
+    echo_resource(connect().memory.GetMemory(pb.GetMemoryRequest(id=memory_id)), as_json, "content")
 
 
 @app.command()
@@ -145,19 +153,19 @@ def update(
     as_json: Json = False,
 ) -> None:
     """Change a memory in place. --tag and --role replace the list, and '' empties it."""
-    changes = given(
-        content=content and text_or_stdin(content),
+    changes = changed_fields(
+        content=text_or_stdin(content) if content else content,
         type=type,
         title=title,
-        tags=tags and list(filter(None, tags)),
+        tags=_without_blanks(tags),
         source=source,
-        roles=roles and list(filter(None, roles)),
+        roles=_without_blanks(roles),
         room_id=room,
         archived=archived,
     )
     request = pb.UpdateMemoryRequest(memory=pb.Memory(id=memory_id, **changes))
     request.update_mask.paths.extend(changes)
-    say_done(connect().memory.UpdateMemory(request), as_json, f"Updated {memory_id}")
+    echo_result(connect().memory.UpdateMemory(request), as_json, f"Updated {memory_id}")
 
 
 @app.command()
@@ -170,14 +178,15 @@ def delete(
     """Delete memories for good."""
     if bool(ids) == bool(tag):
         raise typer.BadParameter("give either ids or --tag")
-    hive = connect(patience=5 if tag else 1)
+    hive = connect(retry_seconds=5 if tag else 1)
     if not ids:
         tagged = hive.items(pb.ListMemoriesRequest(tags=[tag], show_archived=True))
         ids = [memory.id for memory in tagged]
-        confirm(f"Delete {counted(len(ids), 'memory')} for good?", yes or not ids)
+        if ids:
+            confirm(f"Delete {format_count(len(ids), 'memory')} for good?", yes)
     for memory_id in ids:
         hive.memory.DeleteMemory(pb.DeleteMemoryRequest(id=memory_id))
-    say_done({"deleted": ids}, as_json, f"Deleted {counted(len(ids), 'memory')}")
+    echo_result({"deleted": ids}, as_json, f"Deleted {format_count(len(ids), 'memory')}")
 
 
 @app.command()
@@ -185,25 +194,25 @@ def link(source_id: str, target_id: str, kind: LinkKind = None, as_json: Json = 
     """Link two memories, so that finding one brings up the other."""
     wanted = pb.Link(source_id=source_id, target_id=target_id, kind=kind)
     made = connect().memory.LinkMemories(pb.LinkMemoriesRequest(link=wanted))
-    say_done(made, as_json, f"Linked {source_id} to {target_id} as {word(made, 'kind')}")
+    echo_result(made, as_json, f"Linked {source_id} to {target_id} as {enum_name(made, 'kind')}")
 
 
 @app.command()
 def unlink(source_id: str, target_id: str, kind: LinkKind = None, as_json: Json = False) -> None:
     """Remove the links between two memories."""
     request = pb.UnlinkMemoriesRequest(source_id=source_id, target_id=target_id, kind=kind)
-    say_done(connect().memory.UnlinkMemories(request), as_json, "Unlinked")
+    echo_result(connect().memory.UnlinkMemories(request), as_json, "Unlinked")
 
 
 @app.command()
 def links(memory_id: Id, as_json: Json = False) -> None:
     """List the links from and to a memory."""
-    say_list(
+    echo_list(
         connect().items(pb.ListLinksRequest(memory_id=memory_id)),
         as_json,
         "It has no links.",
         source=lambda link: link.source_id,
-        kind=lambda link: word(link, "kind") + " (learned)" * link.learned,
+        kind=lambda link: enum_name(link, "kind") + (" (learned)" if link.learned else ""),
         weight=lambda link: f"{link.weight:.2f}",
         target=lambda link: link.target_id,
     )
@@ -216,12 +225,11 @@ def consolidate(
 ) -> None:
     """Run upkeep now: promote, fade and archive. It deletes no memory."""
     done = connect().memory.Consolidate(pb.ConsolidateRequest(validate_only=dry_run))
-    say_done(
-        done,
-        as_json,
-        f"{'Dry run: ' * dry_run}{done.promoted} promoted, {done.demoted} demoted, "
-        f"{done.faded} faded, {done.archived} archived, {counted(done.pruned, 'link')} pruned",
+    summary = (
+        f"{done.promoted} promoted, {done.demoted} demoted, {done.faded} faded, "
+        f"{done.archived} archived, {format_count(done.pruned, 'link')} pruned"
     )
+    echo_result(done, as_json, f"Dry run: {summary}" if dry_run else summary)
 
 
 @app.command()
@@ -239,19 +247,15 @@ def time_zone(
         request = pb.UpdateCompanySettingsRequest(settings=pb.CompanySettings(time_zone=zone))
         request.update_mask.paths.append("time_zone")
         settings = memory.UpdateCompanySettings(request)
-    say_done(settings, as_json, settings.time_zone)
+    echo_result(settings, as_json, settings.time_zone)
+
+
+def _without_blanks(values: list[str] | None) -> list[str] | None:
+    """`--tag ''` gives an empty list, which clears the field. None leaves it as it is."""
+    if values is None:
+        return None
+    return [value for value in values if value]
 
 
 def _summary(memory: pb.Memory) -> str:
-    return f"{brief(memory.title, 60)}: {memory.content}" if memory.title else memory.content
-
-
-def score(total: float, signals: Mapping[str, float]) -> str:
-    parts = sorted(((value, name) for name, value in signals.items() if value), reverse=True)
-    why = ", ".join(f"{name} {value:.2f}" for value, name in parts)
-    return f"{total:.2f} ({why})" if why else f"{total:.2f}"
-
-
-def note_pending(count: int) -> None:
-    if count:
-        hint(f"Still waiting for the embedder, and so matched by words alone: {count:,}")
+    return f"{shorten(memory.title, 60)}: {memory.content}" if memory.title else memory.content

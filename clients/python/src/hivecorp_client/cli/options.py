@@ -13,17 +13,17 @@ from hivecorp_client.cli.output import hint
 from hivecorp_client.files.text import decode_file
 
 
-def connect(patience: float = 1) -> Hive:
-    """A person would rather hear at once that Hive isn't running."""
-    return Hive(patience=patience)
+def connect(retry_seconds: float = 1) -> Hive:
+    """A client that gives up quickly, so that a person hears at once if Hive isn't running."""
+    return Hive(patience=retry_seconds)
 
 
-def choice(enum: EnumDescriptor, *flags: str, help: str) -> Any:
+def enum_option(enum: EnumDescriptor, *flags: str, help: str) -> Any:
     """An option that takes one of a proto enum's names, in any case."""
-    names = [value.name.lower() for value in enum.values[1:]]
+    names = [value.name.lower() for value in enum.values[1:]]  # without UNSPECIFIED
 
-    def parse(given: str) -> str:
-        name = given.strip().lower().replace("-", "_")
+    def parse(typed: str) -> str:
+        name = typed.strip().lower().replace("-", "_")
         if name not in names:
             raise typer.BadParameter(f"use one of {', '.join(names)}")
         return name.upper()
@@ -61,17 +61,18 @@ Encoding = Annotated[
 
 def read_document(name: str | Path, encoding: str | None = None) -> str:
     """A file's text, or that of standard input for `-`."""
-    path = Path("standard input") if str(name) == "-" else Path(name).expanduser()
-    data = sys.stdin.buffer.read() if str(name) == "-" else path.read_bytes()
-    return decode_file(path, data, encoding, hint)
+    if str(name) == "-":
+        return decode_file(Path("standard input"), sys.stdin.buffer.read(), encoding, hint)
+    path = Path(name).expanduser()
+    return decode_file(path, path.read_bytes(), encoding, hint)
 
 
 def text_or_stdin(text: str) -> str:
     return read_document("-").strip() if text == "-" else text
 
 
-def given(**fields: Any) -> dict[str, Any]:
-    """The fields that an update's options set."""
+def changed_fields(**fields: Any) -> dict[str, Any]:
+    """The fields that are not None: those that the flags of an update set."""
     changes = {name: value for name, value in fields.items() if value is not None}
     if not changes:
         raise typer.BadParameter("nothing to change; give one of the options in --help")

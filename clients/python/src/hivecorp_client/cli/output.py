@@ -1,4 +1,4 @@
-"""All that the command prints goes through here, so that stored text is only ever text."""
+"""All printing. It escapes control characters, so that stored text can't drive the terminal."""
 
 import json
 import os
@@ -27,56 +27,83 @@ _NARROWEST_COLUMN = 24
 _WIDEST_PIPED_COLUMN = 200
 
 
-def harmless(text: str) -> str:
-    """The text with its controls spelled out as JSON spells them, so that JSON stays valid."""
-    return _UNSAFE.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), text)
+def escape_controls(text: str) -> str:
+    """The text with its control characters as JSON escapes, so that JSON stays valid."""
+
+    def escape(found: re.Match[str]) -> str:
+        if found[0] == "\x7f":  # which json.dumps leaves as it is
+            return r"\u007f"
+        return json.dumps(found[0]).strip('"')
+
+    return _UNSAFE.sub(escape, text)
 
 
-def brief(text: str, width: int = _WIDEST_PIPED_COLUMN) -> str:
+def shorten(text: str, width: int = _WIDEST_PIPED_COLUMN) -> str:
     """The start of a text on one line, at most `width` cells wide. Korean takes two a letter."""
-    line = harmless(" ".join(text[: width * 8].split()))
-    whole = cell_len(line) <= width and len(text) <= width * 8
-    return line if whole else set_cell_size(line, width - 1).rstrip() + "…"
+    start = text[: width * 8]  # enough to fill the line, without measuring a huge text
+    line = escape_controls(" ".join(start.split()))
+    if start == text and cell_len(line) <= width:
+        return line
+    return set_cell_size(line, width - 1).rstrip() + "…"
 
 
 def styled(text: str, style: Style, stream: TextIO | None = None) -> str:
-    plain = os.getenv("NO_COLOR") or os.getenv("TERM") == "dumb"
-    if plain or not (style and (stream or sys.stdout).isatty()):
-        return harmless(text)
-    return f"\x1b[{_CODES[style]}m{harmless(text)}\x1b[0m"
+    colors_off = os.getenv("NO_COLOR") or os.getenv("TERM") == "dumb"
+    is_terminal = (stream or sys.stdout).isatty()
+    if colors_off or not style or not is_terminal:
+        return escape_controls(text)
+    return f"\x1b[{_CODES[style]}m{escape_controls(text)}\x1b[0m"
 
 
-def say(text: str = "", style: Style = "", *, end: str = "\n") -> None:
+def echo(text: str = "", style: Style = "", *, end: str = "\n") -> None:
     print(styled(text.replace("\r\n", "\n"), style), end=end, flush=True)
 
 
 def hint(text: str, style: Style = "dim") -> None:
-    """A remark for the person, kept out of what a pipe gets."""
+    """Prints a remark to standard error, so that a pipe doesn't get it."""
     print(styled(text, style, sys.stderr), file=sys.stderr, flush=True)
 
 
-def complain(text: str) -> None:
+def echo_error(text: str) -> None:
     hint(f"hive: {text}", "red")
 
 
-def width() -> int:
+def line_width() -> int:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDEST_PIPED_COLUMN
 
 
-def when(moment: Timestamp) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment.seconds)) if moment.seconds else ""
+def format_time(moment: Timestamp) -> str:
+    if not moment.seconds:
+        return ""
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment.seconds))
 
 
-def word(message: Message, field: str) -> str:
-    """An enum field's value as people type it."""
-    enum, number = message.DESCRIPTOR.fields_by_name[field].enum_type, getattr(message, field)
+def enum_name(message: Message, field: str) -> str:
+    """An enum field's value in lower case: "" if it is unset, a number if it is unknown here."""
+    number = getattr(message, field)
+    if not number:
+        return ""
+    enum = message.DESCRIPTOR.fields_by_name[field].enum_type
     values: Mapping[int, Any] = enum.values_by_number if enum else {}
-    return str(values[number].name.lower() if number in values else number) if number else ""
+    return str(values[number].name.lower() if number in values else number)
 
 
-def counted(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
+    """Such as "1 link" or "1,200 memories"."""
     plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def format_score(total: float, signals: Mapping[str, float]) -> str:
+    """A search score, with its parts if --explain asked for them."""
+    parts = sorted(((value, name) for name, value in signals.items() if value), reverse=True)
+    why = ", ".join(f"{name} {value:.2f}" for value, name in parts)
+    return f"{total:.2f} ({why})" if why else f"{total:.2f}"
+
+
+def hint_pending_embeddings(count: int) -> None:
+    if count:
+        hint(f"Still waiting for the embedder, and so matched by words alone: {count:,}")
 
 
 def as_dict(message: Message) -> dict[str, Any]:
@@ -85,77 +112,95 @@ def as_dict(message: Message) -> dict[str, Any]:
     )
 
 
-def say_json(value: object, indent: int | None = 2) -> None:
+def echo_json(value: object, indent: int | None = 2) -> None:
     ascii_only = not (sys.stdout.encoding or "").lower().startswith("utf")
-    say(json.dumps(value, default=as_dict, ensure_ascii=ascii_only, indent=indent))
+    echo(json.dumps(value, default=as_dict, ensure_ascii=ascii_only, indent=indent))
 
 
-def say_done(result: object, as_json: bool, text: str) -> None:
-    say_json(result) if as_json else say(text)
+def echo_result(result: object, as_json: bool, text: str) -> None:
+    """Prints `result` for --json, and otherwise `text`."""
+    if as_json:
+        echo_json(result)
+    else:
+        echo(text)
 
 
-def say_list[Item](
+def echo_list[Item](
     items: Iterable[Item], as_json: bool, empty: str, **columns: Callable[[Item], object]
 ) -> None:
-    """A table with a column for each keyword, less those in which no item has a value."""
+    """Prints a table with a column for each keyword, or the hint `empty` if there are no items.
+
+    A column in which no item has a value is left out.
+    """
     listed = list(items)
     if as_json:
-        say_json(listed)
+        echo_json(listed)
     elif not listed:
         hint(empty)
     else:
-        cells = {name: [brief(str(get(item))) for item in listed] for name, get in columns.items()}
-        _say_table([[name.upper(), *column] for name, column in cells.items() if any(column)])
+        cells = {
+            name: [shorten(str(get(item))) for item in listed] for name, get in columns.items()
+        }
+        _echo_table([[name.upper(), *column] for name, column in cells.items() if any(column)])
 
 
-def _say_table(columns: Sequence[Sequence[str]]) -> None:
+def _echo_table(columns: Sequence[Sequence[str]]) -> None:
     # Only the last column is cut to the terminal, so that ids and names can be copied whole.
     widths = [max(map(cell_len, column)) for column in columns[:-1]]
-    left = width() - sum(widths) - len(_GAP) * len(widths) if sys.stdout.isatty() else width()
+    left = line_width()
+    if sys.stdout.isatty():
+        left -= sum(widths) + len(_GAP) * len(widths)
     for number, (*cells, last) in enumerate(zip(*columns, strict=True)):
         padded = map(set_cell_size, cells, widths)
-        line = _GAP.join([*padded, brief(last, max(left, _NARROWEST_COLUMN))])
-        say(line.rstrip(), "" if number else "bold")
+        line = _GAP.join([*padded, shorten(last, max(left, _NARROWEST_COLUMN))])
+        echo(line.rstrip(), "bold" if number == 0 else "")
 
 
-def say_one(message: Message, as_json: bool, body: str = "") -> None:
+def echo_resource(message: Message, as_json: bool, body: str = "") -> None:
     """A resource's populated fields, one a line, and then the field named `body` in full."""
     if as_json:
-        return say_json(message)
+        return echo_json(message)
     fields = json_format.MessageToDict(message, preserving_proto_field_name=True)
     text = fields.pop(body, "")
-    say_fields(fields)
+    echo_fields(fields)
     if text:
-        say(f"\n{text}")
+        echo(f"\n{text}")
 
 
-def say_fields(fields: Mapping[str, object], margin: str = "") -> None:
-    """Nothing is cut, and a value's further lines are indented so that none can pose as a field."""
-    names = [harmless(json.dumps(name, ensure_ascii=False)[1:-1]) for name in fields]
+def echo_fields(fields: Mapping[str, object], margin: str = "") -> None:
+    """Prints names and whole values. Further lines are indented, so none can pose as a field."""
+    names = [escape_controls(json.dumps(name, ensure_ascii=False)[1:-1]) for name in fields]
     size = max(map(cell_len, names), default=0)
     for name, value in zip(names, fields.values(), strict=True):
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for number, line in enumerate(text.split("\n")):
-            say(margin + set_cell_size("" if number else name, size) + _GAP, "dim", end="")
-            say(line)
+            label = name if number == 0 else ""
+            echo(margin + set_cell_size(label, size) + _GAP, "dim", end="")
+            echo(line)
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """A line that is rewritten on a terminal. A log gets it every few seconds, if it changed."""
-    live, shown, last = sys.stderr.isatty(), time.monotonic(), ""
+    """Yields a function that shows progress.
+
+    On a terminal it rewrites one line. In a log it adds a line every few seconds, if that changed.
+    """
+    is_terminal = sys.stderr.isatty()
+    logged_at = time.monotonic()
+    logged_text = ""
 
     def show(text: str) -> None:
-        nonlocal shown, last
-        if live:
-            line = brief(text, shutil.get_terminal_size().columns - 1)
+        nonlocal logged_at, logged_text
+        if is_terminal:
+            line = shorten(text, shutil.get_terminal_size().columns - 1)
             print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
-        elif text != last and time.monotonic() - shown > 2:
-            shown, last = time.monotonic(), text
+        elif text != logged_text and time.monotonic() - logged_at > 2:
+            logged_at = time.monotonic()
+            logged_text = text
             hint(text)
 
     try:
         yield show
     finally:
-        if live:
+        if is_terminal:
             show("")

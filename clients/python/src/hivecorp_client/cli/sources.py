@@ -12,17 +12,17 @@ import typer
 
 from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_client import HiveError
-from hivecorp_client.cli.options import Encoding, Id, Json, connect, given, read_document
+from hivecorp_client.cli.options import Encoding, Id, Json, changed_fields, connect, read_document
 from hivecorp_client.cli.output import (
-    brief,
-    counted,
+    echo,
+    echo_json,
+    echo_list,
+    echo_resource,
+    echo_result,
+    format_count,
+    format_time,
     hint,
-    say,
-    say_done,
-    say_json,
-    say_list,
-    say_one,
-    when,
+    shorten,
 )
 from hivecorp_client.files.json_lines import read_objects
 from hivecorp_client.files.text import FileError, strip_code_fence
@@ -79,16 +79,17 @@ def add(
     hive sources add wiki --mcp-url https://wiki.example/mcp --secret wiki
     """
     if not (file or mcp_url or mcp_server):
-        file, source_id = source_id, _named_after(source_id)
-    source = _source(source_id, file, base_url, mcp_url, mcp_server, inline, encoding)
+        file = source_id  # the only argument
+        source_id = _id_from_file_name(file)
+    source = _build_source(source_id, file, base_url, mcp_url, mcp_server, inline, encoding)
     _add_credential(source, secret, auth)
-    with _naming(file):
-        made = connect().tools.CreateSource(pb.CreateSourceRequest(source=source))
+    with _errors_name_file(file):
+        created = connect().tools.CreateSource(pb.CreateSourceRequest(source=source))
     if as_json:
-        return say_json(made)
-    say(f"Added source {made.id} with {counted(made.tool_count, 'tool')}")
-    _say_warnings(made)
-    hint(f"Next, let a role use them: hive grants add CTO '{made.id}__*'")
+        return echo_json(created)
+    echo(f"Added source {created.id} with {format_count(created.tool_count, 'tool')}")
+    _echo_warnings(created)
+    hint(f"Next, let a role use them: hive grants add CTO '{created.id}__*'")
 
 
 @app.command()
@@ -111,24 +112,24 @@ def update(
         "mcp": mcp_url or mcp_server,
         "credential": secret,
     }
-    source = _source(source_id, file, base_url, mcp_url, mcp_server, inline, encoding)
+    source = _build_source(source_id, file, base_url, mcp_url, mcp_server, inline, encoding)
     _add_credential(source, secret, auth)
     request = pb.UpdateSourceRequest(source=source)
-    request.update_mask.paths.extend(given(**paths))
-    with _naming(file):
-        _say_sync(connect().tools.UpdateSource(request), as_json)
+    request.update_mask.paths.extend(changed_fields(**paths))
+    with _errors_name_file(file):
+        _echo_sync(connect().tools.UpdateSource(request), as_json)
 
 
 @app.command()
 def sync(source_id: Id, as_json: Json = False) -> None:
     """Read a source's tools again, and say what changed."""
-    _say_sync(connect().tools.SyncSource(pb.SyncSourceRequest(id=source_id)), as_json)
+    _echo_sync(connect().tools.SyncSource(pb.SyncSourceRequest(id=source_id)), as_json)
 
 
 @app.command("list")
 def list_(as_json: Json = False) -> None:
     """List the sources."""
-    say_list(
+    echo_list(
         connect().items(pb.ListSourcesRequest()),
         as_json,
         "No sources.",
@@ -136,7 +137,7 @@ def list_(as_json: Json = False) -> None:
         kind=lambda source: source.WhichOneof("kind") or "builtin",
         tools=lambda source: source.tool_count,
         warnings=lambda source: len(source.warnings) or "",
-        synced=lambda source: when(source.update_time),
+        synced=lambda source: format_time(source.update_time),
         address=lambda source: source.openapi.base_url or source.mcp.url or source.mcp.server,
     )
 
@@ -146,30 +147,31 @@ def show(source_id: Id, as_json: Json = False) -> None:
     """Show a source, with all its warnings."""
     source = connect().tools.GetSource(pb.GetSourceRequest(id=source_id))
     if as_json:
-        return say_json(source)
+        return echo_json(source)
     warnings = list(source.warnings)
     source.ClearField("warnings")
     source.ClearField("last_sync")
-    say_one(source, as_json)
+    echo_resource(source, as_json)
     for warning in warnings:
-        say(f"warning: {brief(warning, 1000)}", "yellow")
+        echo(f"warning: {shorten(warning, 1000)}", "yellow")
 
 
 @app.command()
 def delete(source_id: Id, as_json: Json = False) -> None:
     """Remove a source and its tools. Grants and the log stay."""
     done = connect().tools.DeleteSource(pb.DeleteSourceRequest(id=source_id))
-    say_done(done, as_json, f"Deleted source {source_id}")
+    echo_result(done, as_json, f"Deleted source {source_id}")
 
 
-def _named_after(file: str) -> str:
+def _id_from_file_name(file: str) -> str:
     words = re.findall(r"[a-z0-9]+", Path(file).name.partition(".")[0].lower())
-    if not (words and ("://" in file or Path(file).suffix or Path(file).exists())):
+    looks_like_file = "://" in file or Path(file).suffix or Path(file).exists()
+    if not (words and looks_like_file):
         raise typer.BadParameter("give an id and then a file, --mcp-url or --mcp-server")
     return "_".join(words)[:32].rstrip("_")
 
 
-def _source(
+def _build_source(
     source_id: str,
     file: str | None,
     base_url: str | None,
@@ -178,15 +180,17 @@ def _source(
     inline: bool,
     encoding: str | None,
 ) -> pb.Source:
-    if sum(map(bool, (file or base_url, mcp_url, mcp_server))) > 1 or (inline and base_url):
+    kinds = [kind for kind in (file or base_url, mcp_url, mcp_server) if kind]
+    if len(kinds) > 1 or (inline and base_url):
         raise typer.BadParameter("a source is one of a document, --mcp-url and --mcp-server")
     if file and re.match(r"https?://", file):
         raise typer.BadParameter(
             f"for a document, use `curl {file} | hive sources add ID -`; for MCP, use --mcp-url"
         )
-    if mcp_url or mcp_server:
-        mcp = pb.McpSource(url=mcp_url) if mcp_url else pb.McpSource(server=mcp_server or "")
-        return pb.Source(id=source_id, mcp=mcp)
+    if mcp_url:
+        return pb.Source(id=source_id, mcp=pb.McpSource(url=mcp_url))
+    if mcp_server:
+        return pb.Source(id=source_id, mcp=pb.McpSource(server=mcp_server))
     document = strip_code_fence(read_document(file, encoding)) if file else ""
     if file and not document.strip():
         raise FileError(file, "it is empty")
@@ -202,8 +206,10 @@ def _source(
 def _inline_tools(path: Path, text: str) -> Iterator[pb.Tool]:
     """Takes a tool as Anthropic's API, MCP or OpenAI's API spells it."""
     for where, item in read_objects(path, text):
-        tool = inner if isinstance(inner := item.get("function"), dict) else item
-        name, description = tool.get("name"), tool.get("description") or ""
+        function = item.get("function")
+        tool = function if isinstance(function, dict) else item
+        name = tool.get("name")
+        description = tool.get("description") or ""
         if not (isinstance(name, str) and isinstance(description, str)):
             raise FileError(where, 'a tool needs a "name", and may have a "description": both text')
         schema = tool.get("input_schema") or tool.get("inputSchema") or tool.get("parameters")
@@ -229,8 +235,8 @@ def _add_credential(source: pb.Source, secret: str | None, auth: str | None) -> 
 
 
 @contextmanager
-def _naming(file: str | None) -> Iterator[None]:
-    """The service's complaint about a document has the line, but only we know the file."""
+def _errors_name_file(file: str | None) -> Iterator[None]:
+    """Adds the file's name to the service's error about a document, which has only the line."""
     try:
         yield
     except HiveError as error:
@@ -239,22 +245,22 @@ def _naming(file: str | None) -> Iterator[None]:
         raise
 
 
-def _say_sync(source: pb.Source, as_json: bool) -> None:
+def _echo_sync(source: pb.Source, as_json: bool) -> None:
     if as_json:
-        return say_json(source)
+        return echo_json(source)
     report = source.last_sync
-    say(
+    echo(
         f"Synced source {source.id}: {report.added_count} added, {report.changed_count} changed, "
         f"{report.removed_count} removed"
     )
     for mark, names in (("+", report.added), ("~", report.changed), ("-", report.removed)):
         for name in names:
-            say(f"  {mark} {name}")
-    _say_warnings(source)
+            echo(f"  {mark} {name}")
+    _echo_warnings(source)
 
 
-def _say_warnings(source: pb.Source) -> None:
+def _echo_warnings(source: pb.Source) -> None:
     for warning in source.warnings[:_WARNINGS_SHOWN]:
-        hint(f"warning: {brief(warning, 1000)}", "yellow")
+        hint(f"warning: {shorten(warning, 1000)}", "yellow")
     if more := len(source.warnings[_WARNINGS_SHOWN:]):
         hint(f"and {more} more: hive sources show {source.id}", "yellow")

@@ -7,60 +7,71 @@ import grpc
 
 from hive.agent.v1.agent_pb2 import GetTurnRequest, Turn, TurnEvent, Usage
 from hivecorp_client import Hive, HiveError
-from hivecorp_client.cli.output import brief, counted, say, say_fields, when, width, word
-from hivecorp_client.cli.transcript import say_recalled
+from hivecorp_client.cli.output import (
+    echo,
+    echo_fields,
+    enum_name,
+    format_count,
+    format_time,
+    line_width,
+    shorten,
+)
+from hivecorp_client.cli.transcript import echo_recalled
 
 _MARGIN = " " * 11
-_GLANCE_SECONDS = 1
+_WATCH_RUNNING_SECONDS = 1
 
 
 def read_turn(hive: Hive, turn_id: str) -> tuple[Turn, list[TurnEvent]]:
-    """The turn and its events so far, without waiting for one that is still at work."""
+    """The turn and its events so far, without waiting for one that is still running."""
     turn = hive.agent.GetTurn(GetTurnRequest(id=turn_id))
-    at_work = turn.state in (Turn.QUEUED, Turn.RUNNING)
+    running = turn.state in (Turn.QUEUED, Turn.RUNNING)
     events: list[TurnEvent] = []
     try:
-        events.extend(hive.watch(turn_id, timeout=_GLANCE_SECONDS if at_work else 60))
+        for event in hive.watch(turn_id, timeout=_WATCH_RUNNING_SECONDS if running else 60):
+            events.append(event)
     except HiveError as error:
-        if not (at_work and error.code is grpc.StatusCode.DEADLINE_EXCEEDED):
+        if not (running and error.code is grpc.StatusCode.DEADLINE_EXCEEDED):
             raise
     return hive.agent.GetTurn(GetTurnRequest(id=turn_id)), events
 
 
-def say_timeline(turn: Turn, events: Sequence[TurnEvent]) -> None:
-    say(brief(f"Turn {turn.id}: {turn.agent_id} in room {turn.room_id}"), "bold")
-    say(brief(f"{turn.author}, {when(turn.create_time)}: {turn.text}", width()))
-    say()
+def echo_timeline(turn: Turn, events: Sequence[TurnEvent]) -> None:
+    echo(shorten(f"Turn {turn.id}: {turn.agent_id} in room {turn.room_id}"), "bold")
+    echo(shorten(f"{turn.author}, {format_time(turn.create_time)}: {turn.text}", line_width()))
+    echo()
     for event in events:
-        inner = event.delegated.event if event.HasField("delegated") else event
-        by = f"{event.delegated.agent_id}: " if event.HasField("delegated") else ""
-        if not (text := _describe(inner)):
+        inner, prefix = event, ""
+        if event.HasField("delegated"):
+            inner, prefix = event.delegated.event, f"{event.delegated.agent_id}: "
+        text = _describe(inner)
+        if not text:
             continue
         seconds = (inner.create_time.ToNanoseconds() - turn.create_time.ToNanoseconds()) / 1e9
         indent = "  " * event.delegated.depth
-        say(f"{seconds:7.2f} s  {indent}", "dim", end="")
-        say(brief(by + text, max(width() - len(_MARGIN + indent), 20)))
+        echo(f"{seconds:7.2f} s  {indent}", "dim", end="")
+        echo(shorten(prefix + text, max(line_width() - len(_MARGIN + indent), 20)))
         if inner.HasField("recalled"):
-            say_recalled(inner.recalled, f"{_MARGIN}{indent}  ")
-    say()
+            echo_recalled(inner.recalled, f"{_MARGIN}{indent}  ")
+    echo()
     summary = {
-        "state": word(turn, "state") + (f" ({turn.stop_reason})" if turn.stop_reason else ""),
+        "state": enum_name(turn, "state") + (f" ({turn.stop_reason})" if turn.stop_reason else ""),
         "error": turn.error.message,
-        "model": turn.model and f"{turn.model}, {counted(turn.steps, 'call')}",
+        "model": f"{turn.model}, {format_count(turn.steps, 'call')}" if turn.model else "",
         "tokens": _tokens(turn.usage),
         "time": _time_spent(turn),
-        "rating": f"{word(turn.rating, 'verdict')} {turn.rating.comment}".strip(),
+        "rating": f"{enum_name(turn.rating, 'verdict')} {turn.rating.comment}".strip(),
         "trace": turn.trace_id,
         "reply": turn.reply,
     }
-    say_fields({name: text for name, text in summary.items() if text})
+    echo_fields({name: text for name, text in summary.items() if text})
 
 
 def _describe(event: TurnEvent) -> str:
     match event.WhichOneof("event"):
         case "started":
             ahead = event.started.turns_ahead
-            return f"queued behind {counted(ahead, 'turn')}" if ahead else "started"
+            return f"queued behind {format_count(ahead, 'turn')}" if ahead else "started"
         case "recalled":
             recall = event.recalled
             return f"recalled about {recall.estimated_tokens:,} tokens in {recall.seconds:.2f} s"
@@ -73,15 +84,16 @@ def _describe(event: TurnEvent) -> str:
         case "tool_started":
             return f"→ {event.tool_started.tool_name} {event.tool_started.arguments_json}"
         case "tool_finished":
-            end = event.tool_finished
-            return f"← {end.tool_name} {end.state.lower()} in {end.seconds:.2f} s: {end.excerpt}"
+            result = event.tool_finished
+            ending = f"{result.state.lower()} in {result.seconds:.2f} s"
+            return f"← {result.tool_name} {ending}: {result.excerpt}"
         case "approval_required":
-            asked = event.approval_required
-            return f"{asked.tool_name} needs approval: {asked.execution_id}"
+            approval = event.approval_required
+            return f"{approval.tool_name} needs approval: {approval.execution_id}"
         case "notice":
             return event.notice.message
         case "finished":
-            return word(event.finished.turn, "state")
+            return enum_name(event.finished.turn, "state")
     return ""
 
 
@@ -95,7 +107,6 @@ def _tokens(usage: Usage) -> str:
 
 def _time_spent(turn: Turn) -> str:
     timings = turn.timings
-    total = timings.total_seconds or time.time() - turn.create_time.ToNanoseconds() / 1e9
     parts = {
         "queue": timings.queue_seconds,
         "context": timings.context_seconds,
@@ -104,8 +115,11 @@ def _time_spent(turn: Turn) -> str:
         "approval": timings.approval_seconds,
     }
     if timings.total_seconds:
-        parts["other"] = total - sum(parts.values())
+        total = f"{timings.total_seconds:.2f} s"
+        parts["other"] = timings.total_seconds - sum(parts.values())
+    else:
+        total = f"{time.time() - turn.create_time.ToNanoseconds() / 1e9:.2f} s so far"
     spent = ", ".join(
         f"{name} {seconds:.2f}" for name, seconds in parts.items() if seconds >= 0.005
     )
-    return f"{total:.2f} s{'' if timings.total_seconds else ' so far'}{spent and f': {spent}'}"
+    return f"{total}: {spent}" if spent else total

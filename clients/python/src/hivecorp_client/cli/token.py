@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from hivecorp_client.cli import exit_codes
 from hivecorp_client.cli.options import Json
-from hivecorp_client.cli.output import complain, hint, say_done
+from hivecorp_client.cli.output import echo_error, echo_result, hint
 
 app = typer.Typer(help="Bearer tokens, for services that have HIVE_AUTH_SECRET.")
 
@@ -16,7 +17,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SHORTEST_SECRET = 32
 
 
-def _name(value: str) -> str:
+def _check_length(value: str) -> str:
     if not 0 < len(value.encode()) <= 255:
         raise typer.BadParameter("it must have 1 to 255 bytes")
     return value
@@ -24,8 +25,10 @@ def _name(value: str) -> str:
 
 @app.command()
 def create(
-    user: Annotated[str, typer.Argument(callback=_name, help="Whose token it is.")],
-    company: Annotated[str, typer.Option(callback=_name, help="Their company.")] = "default",
+    user: Annotated[str, typer.Argument(callback=_check_length, help="Whose token it is.")],
+    company: Annotated[
+        str, typer.Option(callback=_check_length, help="Their company.")
+    ] = "default",
     roles: Annotated[
         list[str] | None,
         typer.Option("--role", metavar="ROLE", help="A role they may act as; '*' is every role."),
@@ -51,11 +54,12 @@ def create(
         raise typer.BadParameter("--expires is a number and s, m, h or d, such as 90d")
     secret = os.getenv("HIVE_AUTH_SECRET", "")
     if len(secret) < _SHORTEST_SECRET:
-        complain(
+        echo_error(
             f"set HIVE_AUTH_SECRET to the services' own secret, of {_SHORTEST_SECRET} characters "
             "or more; `openssl rand -hex 32` makes a new one"
         )
-        raise typer.Exit(1)
+        raise typer.Exit(exit_codes.FAILED)
+    amount, unit = lifetime.groups()
     claims = {
         "sub": user,
         "company": company,
@@ -64,9 +68,9 @@ def create(
         "approve": approve,
         "admin": admin,
         "aud": os.getenv("HIVE_AUTH_AUDIENCE") or "hive",
-        "exp": int(time.time()) + int(lifetime[1]) * _SECONDS[lifetime[2]],
+        "exp": int(time.time()) + int(amount) * _SECONDS[unit],
     }
     token = jwt.encode(claims, secret, "HS256")
-    say_done({"token": token, "claims": claims}, as_json, token)
+    echo_result({"token": token, "claims": claims}, as_json, token)
     if not (admin or (roles and rooms)):
         hint("To chat, a token needs both a --role and a --room, or else --admin.", "yellow")

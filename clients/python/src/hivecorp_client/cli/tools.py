@@ -7,21 +7,28 @@ from typing import Annotated, Any
 import typer
 
 from hive.tools.v1 import tools_pb2 as pb
-from hivecorp_client.cli.memories import note_pending
-from hivecorp_client.cli.options import Json, Limit, Role, choice, connect, given, text_or_stdin
+from hivecorp_client.cli import exit_codes
+from hivecorp_client.cli.options import (
+    Json,
+    Limit,
+    Role,
+    changed_fields,
+    connect,
+    enum_option,
+    text_or_stdin,
+)
 from hivecorp_client.cli.output import (
-    complain,
+    echo_error,
+    echo_list,
+    echo_resource,
+    echo_result,
+    enum_name,
+    format_time,
     hint,
-    say_done,
-    say_list,
-    say_one,
-    when,
-    word,
+    hint_pending_embeddings,
 )
 
 app = typer.Typer(help="What agents can call.")
-
-AWAITS_APPROVAL = 4
 
 Name = Annotated[str, typer.Argument(help="The tool's name.")]
 
@@ -33,19 +40,22 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List tools. One that can't run says why."""
-    say_list(
+    echo_list(
         connect().items(pb.ListToolsRequest(role=role, source_id=source, page_size=1000)),
         as_json,
         "No tools. `hive sources add` imports some, and `hive grants add` gives them to a role.",
         name=lambda tool: tool.name,
-        risk=lambda tool: word(tool, "risk"),
-        use=lambda tool: "off" if tool.disabled or tool.unavailable_reason else _use(tool, role),
+        risk=lambda tool: enum_name(tool, "risk"),
+        use=lambda tool: _use(tool, role),
         description=lambda tool: tool.unavailable_reason or tool.description,
     )
 
 
 def _use(tool: pb.Tool, role: str) -> str:
-    return word(tool, "approval") if role else ""
+    """The USE column: whether the tool is off, or else whether the role must ask first."""
+    if tool.disabled or tool.unavailable_reason:
+        return "off"
+    return enum_name(tool, "approval") if role else ""
 
 
 @app.command()
@@ -58,16 +68,16 @@ def find(
     """Find the tools that an agent would get for a task."""
     request = pb.RetrieveForTaskRequest(task=" ".join(task), role=role, top_k=limit)
     found = connect().tools.RetrieveForTask(request)
-    say_list(
+    echo_list(
         found.results,
         as_json,
         "No tool was found. `hive tools list --role ROLE` shows what a role was granted.",
         name=lambda hit: hit.tool.name,
-        risk=lambda hit: word(hit.tool, "risk"),
+        risk=lambda hit: enum_name(hit.tool, "risk"),
         needs=lambda hit: ", ".join(hit.needs),
         why=lambda hit: hit.reason,
     )
-    note_pending(found.pending_embeddings)
+    hint_pending_embeddings(found.pending_embeddings)
 
 
 @app.command()
@@ -77,7 +87,7 @@ def show(name: Name, as_json: Json = False) -> None:
     if not as_json:
         schema = json.loads(tool.input_schema_json or "{}")
         tool.input_schema_json = json.dumps(schema, ensure_ascii=False, indent=2)
-    say_one(tool, as_json, "input_schema_json")
+    echo_resource(tool, as_json, "input_schema_json")
 
 
 @app.command()
@@ -94,19 +104,19 @@ def run(
     request = pb.ExecuteToolRequest(
         name=name, arguments_json=text_or_stdin(arguments), role=role, room_id=room
     )
-    say_outcome(connect().tools.ExecuteTool(request), as_json)
+    echo_outcome(connect().tools.ExecuteTool(request), as_json)
 
 
-def say_outcome(execution: pb.Execution, as_json: bool) -> None:
+def echo_outcome(execution: pb.Execution, as_json: bool) -> None:
     """Prints a call's output, and exits with an error unless it succeeded."""
     if as_json or execution.output:
-        say_done(execution, as_json, execution.output)
+        echo_result(execution, as_json, execution.output)
     if execution.state == execution.AWAITING_APPROVAL:
         hint(f"It waits for a person: hive approvals approve {execution.id}", "yellow")
-        raise typer.Exit(AWAITS_APPROVAL)
+        raise typer.Exit(exit_codes.AWAITS_APPROVAL)
     if execution.state != execution.SUCCEEDED:
-        complain(f"{execution.tool_name} ended as {word(execution, 'state')}")
-        raise typer.Exit(1)
+        echo_error(f"{execution.tool_name} ended as {enum_name(execution, 'state')}")
+        raise typer.Exit(exit_codes.FAILED)
 
 
 @app.command()
@@ -115,15 +125,15 @@ def update(
     description: Annotated[
         str | None, typer.Option(help="What it does; '' goes back to the source's words.")
     ] = None,
-    risk: Annotated[Any, choice(pb.Tool.Risk.DESCRIPTOR, help="Its real risk.")] = None,
+    risk: Annotated[Any, enum_option(pb.Tool.Risk.DESCRIPTOR, help="Its real risk.")] = None,
     disabled: Annotated[bool | None, typer.Option("--disable/--enable", help="Off or on.")] = None,
     as_json: Json = False,
 ) -> None:
     """Override what a source says of a tool. It lasts through syncs."""
-    changes = given(description=description, risk=risk, disabled=disabled)
+    changes = changed_fields(description=description, risk=risk, disabled=disabled)
     request = pb.UpdateToolRequest(tool=pb.Tool(name=name, **changes))
     request.update_mask.paths.extend(changes)
-    say_done(connect().tools.UpdateTool(request), as_json, f"Updated {name}")
+    echo_result(connect().tools.UpdateTool(request), as_json, f"Updated {name}")
 
 
 @app.command()
@@ -135,7 +145,7 @@ def log(
     role: Annotated[str, typer.Option(help="Only calls as this role.")] = "",
     room: Annotated[str, typer.Option(help="Only calls from this room.")] = "",
     state: Annotated[
-        Any, choice(pb.Execution.State.DESCRIPTOR, help="Only calls in this state.")
+        Any, enum_option(pb.Execution.State.DESCRIPTOR, help="Only calls in this state.")
     ] = None,
     limit: Limit = 20,
     as_json: Json = False,
@@ -144,17 +154,17 @@ def log(
     hive = connect()
     if execution_id:
         execution = hive.tools.GetExecution(pb.GetExecutionRequest(id=execution_id))
-        return say_one(execution, as_json, "output")
+        return echo_resource(execution, as_json, "output")
     request = pb.ListExecutionsRequest(
         tool_name=tool, role=role, room_id=room, state=state, page_size=limit
     )
-    say_list(
+    echo_list(
         islice(hive.items(request), limit),
         as_json,
         "No calls.",
         id=lambda call: call.id,
-        time=lambda call: when(call.create_time),
+        time=lambda call: format_time(call.create_time),
         role=lambda call: call.role,
-        state=lambda call: word(call, "state"),
+        state=lambda call: enum_name(call, "state"),
         call=lambda call: f"{call.tool_name} {call.arguments_json}",
     )

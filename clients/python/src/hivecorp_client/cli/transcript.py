@@ -1,7 +1,9 @@
-"""A turn's events as a person follows them live."""
+"""Prints a turn's events as they arrive."""
 
 from hive.agent.v1.agent_pb2 import Recall, TurnEvent
-from hivecorp_client.cli.output import Style, brief, counted, say, when, width
+from hivecorp_client.cli.output import Style, echo, format_count, format_time, line_width, shorten
+
+_LABEL_WIDTH = 11
 
 
 class Transcript:
@@ -9,88 +11,93 @@ class Transcript:
 
     def __init__(self) -> None:
         self._agent = ""
-        self._speaking = False
+        self._in_reply = False
 
     def show(self, event: TurnEvent) -> None:
         match event.WhichOneof("event"):
             case "started":
                 self._agent = event.started.agent_id
                 if ahead := event.started.turns_ahead:
-                    self.aside(f"waiting behind {counted(ahead, 'turn')} in this room")
+                    self._status_line(f"waiting behind {format_count(ahead, 'turn')} in this room")
             case "recalled":
-                if recalled := _recalled_in_brief(event.recalled):
-                    self.aside(f"recalled {recalled}")
+                if recalled := _recall_summary(event.recalled):
+                    self._status_line(f"recalled {recalled}")
             case "text_delta":
-                self._speak(event.text_delta.text)
+                self._show_reply_text(event.text_delta.text)
             case "delegated":
-                by = "  " * event.delegated.depth + f"{event.delegated.agent_id} "
-                self._show_work(event.delegated.event, by)
+                prefix = "  " * event.delegated.depth + f"{event.delegated.agent_id} "
+                self._show_tool_or_notice(event.delegated.event, prefix)
             case "step_reset":
-                self.aside(
+                self._status_line(
                     f"that was cut off and doesn't count: {event.step_reset.reason}", "yellow"
                 )
             case "paused" | "finished":
                 self.end_line()
             case _:
-                self._show_work(event, "")
+                self._show_tool_or_notice(event, "")
 
-    def _show_work(self, event: TurnEvent, by: str) -> None:
+    def _show_tool_or_notice(self, event: TurnEvent, prefix: str) -> None:
         if event.HasField("tool_started"):
             call = event.tool_started
-            self.aside(f"→ {call.tool_name} {call.arguments_json}", by=by)
+            self._status_line(f"→ {call.tool_name} {call.arguments_json}", prefix=prefix)
         elif event.HasField("tool_finished"):
-            end = event.tool_finished
-            if end.state == "SUCCEEDED":
-                self.aside(f"✓ {end.tool_name}: {end.excerpt}", by=by)
+            result = event.tool_finished
+            if result.state == "SUCCEEDED":
+                self._status_line(f"✓ {result.tool_name}: {result.excerpt}", prefix=prefix)
             else:
-                self.aside(f"✗ {end.tool_name} {end.state.lower()}: {end.excerpt}", "yellow", by)
+                self._status_line(
+                    f"✗ {result.tool_name} {result.state.lower()}: {result.excerpt}",
+                    "yellow",
+                    prefix,
+                )
         elif event.HasField("notice"):
             self.end_line()
-            say(f"  {by}{brief(event.notice.message, 1000)}", "yellow")
+            echo(f"  {prefix}{shorten(event.notice.message, 1000)}", "yellow")
 
-    def _speak(self, text: str) -> None:
-        if not self._speaking and (text := text.lstrip("\n")):
-            say(f"{self._agent}>", "cyan", end=" ")
-            self._speaking = True
-        say(text, end="")
+    def _show_reply_text(self, text: str) -> None:
+        if not self._in_reply:
+            text = text.lstrip("\n")
+            if not text:
+                return
+            echo(f"{self._agent}>", "cyan", end=" ")
+            self._in_reply = True
+        echo(text, end="")
 
-    def aside(self, text: str, style: Style = "dim", by: str = "") -> None:
+    def _status_line(self, text: str, style: Style = "dim", prefix: str = "") -> None:
         self.end_line()
-        say(f"  {by}{brief(text, max(width() - len(by) - 2, 20))}", style)
+        echo(f"  {prefix}{shorten(text, max(line_width() - len(prefix) - 2, 20))}", style)
 
     def end_line(self) -> None:
-        if self._speaking:
-            say()
-            self._speaking = False
+        if self._in_reply:
+            echo()
+            self._in_reply = False
 
 
-def _recalled_in_brief(recall: Recall) -> str:
-    parts = [counted(len(recall.standing), "standing memory")] if recall.standing else []
+def _recall_summary(recall: Recall) -> str:
+    parts = [format_count(len(recall.standing), "standing memory")] if recall.standing else []
     if recall.messages:
-        parts.append(counted(len(recall.messages), "earlier message"))
-    parts += [f'"{memory.title or brief(memory.excerpt, 30)}"' for memory in recall.knowledge]
+        parts.append(format_count(len(recall.messages), "earlier message"))
+    parts += [f'"{memory.title or shorten(memory.excerpt, 30)}"' for memory in recall.knowledge]
     return ", ".join(parts)
 
 
-def recalled_in_full(recall: Recall) -> list[tuple[str, str]]:
+def _recall_lines(recall: Recall) -> list[tuple[str, str]]:
     """A label and a text for each thing that went into a prompt."""
-    lines = [
-        (
-            memory.type.lower(),
-            f"{memory.title}: {memory.excerpt}" if memory.title else memory.excerpt,
-        )
-        for memory in [*recall.standing, *recall.knowledge]
-    ]
+    lines = []
+    for memory in [*recall.standing, *recall.knowledge]:
+        text = f"{memory.title}: {memory.excerpt}" if memory.title else memory.excerpt
+        lines.append((memory.type.lower(), text))
     lines += [
-        ("message", f"{message.author}, {when(message.create_time)}: {message.excerpt}")
+        ("message", f"{message.author}, {format_time(message.create_time)}: {message.excerpt}")
         for message in recall.messages
     ]
     if recall.recent_messages:
-        lines.append(("history", f"the room's latest {counted(recall.recent_messages, 'message')}"))
+        messages = format_count(recall.recent_messages, "message")
+        lines.append(("history", f"the room's latest {messages}"))
     return lines + [("tool", f"{tool.name}: {tool.reason}") for tool in recall.tools]
 
 
-def say_recalled(recall: Recall, margin: str = "  ") -> None:
-    for label, text in recalled_in_full(recall):
-        say(f"{margin}{label:11}", "dim", end="")
-        say(brief(text, max(width() - len(margin) - 11, 20)))
+def echo_recalled(recall: Recall, margin: str = "  ") -> None:
+    for label, text in _recall_lines(recall):
+        echo(f"{margin}{label:{_LABEL_WIDTH}}", "dim", end="")
+        echo(shorten(text, max(line_width() - len(margin) - _LABEL_WIDTH, 20)))

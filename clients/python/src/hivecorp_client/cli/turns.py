@@ -8,11 +8,19 @@ import typer
 
 from hive.agent.v1 import agent_pb2 as pb
 from hivecorp_client import HiveError
-from hivecorp_client.cli.options import Id, Json, Limit, choice, connect
-from hivecorp_client.cli.output import hint, say, say_done, say_json, say_list, when, word
-from hivecorp_client.cli.timeline import read_turn, say_timeline
-from hivecorp_client.cli.tools import AWAITS_APPROVAL
-from hivecorp_client.cli.transcript import Transcript, say_recalled
+from hivecorp_client.cli import exit_codes
+from hivecorp_client.cli.options import Id, Json, Limit, connect, enum_option
+from hivecorp_client.cli.output import (
+    echo,
+    echo_json,
+    echo_list,
+    echo_result,
+    enum_name,
+    format_time,
+    hint,
+)
+from hivecorp_client.cli.timeline import echo_timeline, read_turn
+from hivecorp_client.cli.transcript import Transcript, echo_recalled
 
 app = typer.Typer(help="What an agent did to answer a message.")
 
@@ -21,22 +29,22 @@ app = typer.Typer(help="What an agent did to answer a message.")
 def list_(
     room: Annotated[str, typer.Option(help="Only this room's.")] = "",
     state: Annotated[
-        Any, choice(pb.Turn.State.DESCRIPTOR, help="Only those in this state.")
+        Any, enum_option(pb.Turn.State.DESCRIPTOR, help="Only those in this state.")
     ] = None,
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
     """List the latest turns."""
     request = pb.ListTurnsRequest(room_id=room, state=state, page_size=limit)
-    say_list(
+    echo_list(
         islice(connect().items(request), limit),
         as_json,
         "No turns.",
         id=lambda turn: turn.id,
-        time=lambda turn: when(turn.create_time),
+        time=lambda turn: format_time(turn.create_time),
         room=lambda turn: turn.room_id,
         agent=lambda turn: turn.agent_id,
-        state=lambda turn: word(turn, "state"),
+        state=lambda turn: enum_name(turn, "state"),
         message=lambda turn: turn.text,
     )
 
@@ -54,21 +62,28 @@ def show(
         latest = next(hive.items(pb.ListTurnsRequest(page_size=1)), None)
         if latest is None:
             hint("There are no turns yet. Start one with `hive chat`.")
-            raise typer.Exit(1)
+            raise typer.Exit(exit_codes.FAILED)
         turn_id = latest.id
     turn, events = read_turn(hive, turn_id)
-    say_json({"turn": turn, "events": events}) if as_json else say_timeline(turn, events)
+    if as_json:
+        echo_json({"turn": turn, "events": events})
+    else:
+        echo_timeline(turn, events)
 
 
 @app.command()
 def watch(turn_id: Id, as_json: Json = False) -> None:
     """Follow a turn from its start until it ends or pauses. Leaving doesn't cancel it."""
-    transcript, event = Transcript(), pb.TurnEvent()
+    transcript = Transcript()
+    event = pb.TurnEvent()
     for event in connect().watch(turn_id):
-        say_json(event, indent=None) if as_json else transcript.show(event)
+        if as_json:
+            echo_json(event, indent=None)
+        else:
+            transcript.show(event)
     if event.HasField("paused"):
         hint("It waits for a person: hive approvals list", "yellow")
-        raise typer.Exit(AWAITS_APPROVAL)
+        raise typer.Exit(exit_codes.AWAITS_APPROVAL)
     if event.finished.turn.state != pb.Turn.COMPLETED:
         raise HiveError.from_turn(event.finished.turn)
 
@@ -77,7 +92,7 @@ def watch(turn_id: Id, as_json: Json = False) -> None:
 def cancel(turn_id: Id, as_json: Json = False) -> None:
     """Stop a turn, with its model call and its running tools."""
     turn = connect().agent.CancelTurn(pb.CancelTurnRequest(id=turn_id))
-    say_done(turn, as_json, f"Turn {turn.id} is {word(turn, 'state')}")
+    echo_result(turn, as_json, f"Turn {turn.id} is {enum_name(turn, 'state')}")
 
 
 @app.command()
@@ -95,7 +110,7 @@ def rate(
     request = pb.RateTurnRequest(
         turn_id=turn_id, verdict=value, comment=comment, store_lesson=lesson
     )
-    say_done(connect().agent.RateTurn(request), as_json, f"Rated {verdict}")
+    echo_result(connect().agent.RateTurn(request), as_json, f"Rated {verdict}")
 
 
 @app.command()
@@ -111,8 +126,10 @@ def preview(
     """Show what an agent would recall for a message. It calls no model and stores nothing."""
     request = pb.PreviewTurnRequest(room_id=room, text=" ".join(text), agent_id=agent)
     found = connect().agent.PreviewTurn(request)
-    if prompt or as_json:
-        return say_json(json.loads(found.request_json) if prompt else found)
-    say_recalled(found.recalled, margin="")
+    if prompt:
+        return echo_json(json.loads(found.request_json))
+    if as_json:
+        return echo_json(found)
+    echo_recalled(found.recalled, margin="")
     for notice in found.notices:
-        say(notice.message, "yellow")
+        echo(notice.message, "yellow")
