@@ -7,7 +7,7 @@ import subprocess
 import jwt
 import pytest
 
-from hivecorp_matrix.caller import token
+from hivecorp_matrix.member_client import token
 from hivecorp_matrix.settings import MatrixSettings, describe
 from hivecorp_testing.processes import BIN, environment
 from hivecorp_testing.programs import free_port

@@ -13,10 +13,10 @@ from typing import Any
 import structlog
 
 from hivecorp_client import Hive, HiveError
-from hivecorp_matrix.caller import is_outage
 from hivecorp_matrix.conversation import Conversation
 from hivecorp_matrix.events import Event, Exchanges, Json, Room, read_event, read_mark, with_rooms
 from hivecorp_matrix.homeserver import Homeserver, Refused, SignedOut, pauses
+from hivecorp_matrix.member_client import is_outage
 from hivecorp_matrix.settings import MatrixSettings
 from hivecorp_matrix.store import Store
 

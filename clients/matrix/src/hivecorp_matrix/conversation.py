@@ -10,9 +10,9 @@ from hivecorp_client import Hive, HiveError
 from hivecorp_matrix import rendering
 from hivecorp_matrix.agents import choose_agent
 from hivecorp_matrix.attachments import Unreadable, read_attachment
-from hivecorp_matrix.caller import Caller, is_outage
 from hivecorp_matrix.events import MARK, Event, Mark, text_at, text_of
 from hivecorp_matrix.homeserver import Homeserver
+from hivecorp_matrix.member_client import Caller, is_outage
 from hivecorp_matrix.settings import MatrixSettings, Member
 from hivecorp_matrix.store import Store
 
