@@ -7,7 +7,7 @@ import subprocess
 import jwt
 import pytest
 
-from hivecorp_matrix.member_client import token
+from hivecorp_matrix.member_client import sign_token
 from hivecorp_matrix.settings import MatrixSettings, describe
 from hivecorp_testing.processes import BIN, environment
 from hivecorp_testing.programs import free_port
@@ -24,7 +24,7 @@ SETTINGS = MatrixSettings(
 
 
 def claims(user_id, room_id="!ops:example.org"):
-    signed = token(SETTINGS, SETTINGS.member(user_id), room_id)
+    signed = sign_token(SETTINGS, SETTINGS.member(user_id), room_id)
     found = jwt.decode(signed, SECRET, ["HS256"], audience="hive")
     return [found.get(name) for name in ("sub", "company", "roles", "rooms", "approve", "admin")]
 

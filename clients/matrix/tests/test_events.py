@@ -4,13 +4,13 @@ import pytest
 
 from hive.agent.v1.agent_pb2 import Agent
 from hivecorp_matrix.agents import choose_agent
-from hivecorp_matrix.attachments import Unreadable, decode
-from hivecorp_matrix.events import Event, Exchanges, Room, read_event
+from hivecorp_matrix.attachments import UnreadableFile, decode
+from hivecorp_matrix.events import Event, LoopGuard, RoomState, read_event
 from hivecorp_matrix.settings import Member
 
 BOT, LEAD = "@hive:example.org", "@lead:example.org"
-DIRECT = Room("!r", BOT, {BOT: "Hive Bot", LEAD: "Ops Lead"})
-GROUP = Room("!r", BOT, {**DIRECT.names, "@pm:example.org": "pm"})
+DIRECT = RoomState("!r", BOT, {BOT: "Hive Bot", LEAD: "Ops Lead"})
+GROUP = RoomState("!r", BOT, {**DIRECT.names, "@pm:example.org": "pm"})
 PILL = f'<a href="https://matrix.to/#/{BOT}">Hive Bot</a>'
 
 
@@ -70,7 +70,7 @@ def test_direct_chat_needs_no_mention_and_the_bot_ignores_itself():
 
 
 def test_display_name_cannot_pass_for_another_user():
-    room = Room("!r", BOT, {"@guest:example.org": "Ops Lead"})
+    room = RoomState("!r", BOT, {"@guest:example.org": "Ops Lead"})
     assert read("hi", room, "@guest:example.org").author == "Ops Lead (@guest:example.org)"
 
 
@@ -78,24 +78,24 @@ def test_text_that_no_database_takes_is_mended():
     assert read("a\0b\ud800").text == "ab?"
 
 
-def exchange(exchanges, seconds, answered_after=1):
-    event = exchanges.admit(Event("message", "$e", "!r", LEAD, seconds * 1000, addressed=True))
+def exchange(guard, seconds, answered_after=1):
+    event = guard.admit(Event("message", "$e", "!r", LEAD, seconds * 1000, addressed=True))
     if event.addressed or event.kind == "loop":
-        exchanges.answered_ms = (seconds + answered_after) * 1000
+        guard.answered_ms = (seconds + answered_after) * 1000
     return "answer" if event.addressed else event.kind
 
 
 def test_endless_exchange_is_cut_however_slow_the_turns_and_a_pause_ends_the_silence():
-    exchanges = Exchanges(limit=3)
-    outcomes = [exchange(exchanges, n * 300, answered_after=299) for n in range(4)]
+    guard = LoopGuard(limit=3)
+    outcomes = [exchange(guard, n * 300, answered_after=299) for n in range(4)]
     assert outcomes == ["answer", "answer", "answer", "loop"]
-    assert [exchange(exchanges, at) for at in (1200, 1210, 1260)] == ["message"] * 2 + ["answer"]
+    assert [exchange(guard, at) for at in (1200, 1210, 1260)] == ["message"] * 2 + ["answer"]
 
 
 def test_many_questions_before_one_answer_are_no_loop():
-    exchanges = Exchanges(limit=3, answered_ms=0)
+    guard = LoopGuard(limit=3, answered_ms=0)
     event = Event("message", "$e", "!r", LEAD, 1000, addressed=True)
-    assert all(exchanges.admit(event).addressed for _ in range(10))
+    assert all(guard.admit(event).addressed for _ in range(10))
 
 
 @pytest.mark.parametrize(
@@ -137,5 +137,5 @@ def test_file_reads_the_same_in_each_encoding(encoding):
     ],
 )
 def test_unreadable_file_names_the_cause(data, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(UnreadableFile, match=cause):
         decode(data, 300)

@@ -70,7 +70,7 @@ def test_long_code_block_stays_code_in_every_piece():
 
 def test_answer_carries_the_turns_notices():
     turn = Turn(reply="Half", notices=[Notice(message="the reply was cut off")])
-    assert answer(turn, signed=False)[0]["body"] == "Half\n\n⚠️ the reply was cut off"
+    assert answer(turn, with_name=False)[0]["body"] == "Half\n\n⚠️ the reply was cut off"
 
 
 def prompt(command):

@@ -16,7 +16,7 @@ from pydantic_settings import SettingsError
 
 from hivecorp_client import Hive, HiveError
 from hivecorp_matrix.bot import Bot
-from hivecorp_matrix.homeserver import Homeserver, Refused, SignedOut
+from hivecorp_matrix.homeserver import Homeserver, HomeserverRefusal, SignedOut
 from hivecorp_matrix.settings import MatrixSettings, describe, variable
 from hivecorp_matrix.store import Store
 
@@ -26,10 +26,11 @@ _BUSY_ROOMS = 256
 
 def main() -> None:
     _parser().parse_args()
-    settings = _settings()
+    settings = _load_settings()
     _set_up_logs(settings)
-    members = filter(None, settings.users.values())
-    if not settings.auth_secret and any("*" not in member.roles for member in members):
+    members = [member for member in settings.users.values() if member]
+    has_limited_member = any("*" not in member.roles for member in members)
+    if has_limited_member and not settings.auth_secret:
         structlog.get_logger().warning(
             "without HIVE_AUTH_SECRET, an agent can delegate to a role that the person lacks"
         )
@@ -37,7 +38,7 @@ def main() -> None:
         asyncio.run(_run(settings))
     except* (SignedOut, HiveError) as errors:
         sys.exit(f"hive-matrix: {errors.exceptions[0]}")
-    except* Refused as errors:
+    except* HomeserverRefusal as errors:
         sys.exit(f"hive-matrix: the homeserver refused to sync: {errors.exceptions[0]}")
     except* (sqlite3.Error, OSError) as errors:
         sys.exit(
@@ -62,11 +63,10 @@ async def _run(settings: MatrixSettings) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    lines = [
-        f"  {name}{f'={default}' if default else ''}\n"
-        + textwrap.indent(textwrap.fill(meaning, 90), " " * 6)
-        for name, default, meaning in describe()
-    ]
+    lines = []
+    for name, default, meaning in describe():
+        lines.append(f"  {name}={default}" if default else f"  {name}")
+        lines.append(textwrap.indent(textwrap.fill(meaning, 90), " " * 6))
     return argparse.ArgumentParser(
         "hive-matrix",
         description="A Matrix bot through which people direct Hive's agents. Like the hive\n"
@@ -76,7 +76,8 @@ def _parser() -> argparse.ArgumentParser:
     )
 
 
-def _settings() -> MatrixSettings:
+def _load_settings() -> MatrixSettings:
+    """The settings, or else an exit that lists what is wrong with them."""
     try:
         return MatrixSettings()
     except SettingsError:
@@ -85,8 +86,10 @@ def _settings() -> MatrixSettings:
         problems = []
         for problem in error.errors():
             place = [str(part) for part in problem["loc"]]
+            if place:
+                place[0] = variable(place[0])
             message = problem["msg"].removeprefix("Value error, ")
-            problems.append(": ".join([*map(variable, place[:1]), *place[1:], message]))
+            problems.append(": ".join([*place, message]))
     sys.exit("\n".join(f"hive-matrix: {line}" for line in [*problems, "--help lists the settings"]))
 
 

@@ -1,4 +1,4 @@
-"""The bot: one task saves what the homeserver tells, and one for each room works through it."""
+"""The bot's tasks: one saves each sync's events, and one for each busy room handles them."""
 
 import asyncio
 import sqlite3
@@ -14,8 +14,16 @@ import structlog
 
 from hivecorp_client import Hive, HiveError
 from hivecorp_matrix.conversation import Conversation
-from hivecorp_matrix.events import Event, Exchanges, Json, Room, read_event, read_mark, with_rooms
-from hivecorp_matrix.homeserver import Homeserver, Refused, SignedOut, pauses
+from hivecorp_matrix.events import (
+    Event,
+    Json,
+    LoopGuard,
+    RoomState,
+    read_event,
+    read_mark,
+    with_room_states,
+)
+from hivecorp_matrix.homeserver import Homeserver, HomeserverRefusal, SignedOut, retry_pauses
 from hivecorp_matrix.member_client import is_outage
 from hivecorp_matrix.settings import MatrixSettings
 from hivecorp_matrix.store import Store
@@ -31,12 +39,15 @@ class Bot:
     def __init__(
         self, settings: MatrixSettings, store: Store, homeserver: Homeserver, hive: Hive
     ) -> None:
-        self._store, self._homeserver = store, homeserver
-        self._conversation = partial(Conversation, settings, store, homeserver, hive)
-        self._exchanges: dict[tuple[str, str], Exchanges] = defaultdict(
-            partial(Exchanges, settings.max_exchanges)
+        self._store = store
+        self._homeserver = homeserver
+        self._new_conversation = partial(Conversation, settings, store, homeserver, hive)
+        # By room and sender.
+        self._loop_guards: dict[tuple[str, str], LoopGuard] = defaultdict(
+            partial(LoopGuard, settings.max_exchanges)
         )
-        self._working: dict[str, asyncio.Event] = {}
+        # For each room that has a task, the signal that new events have come.
+        self._wake_room: dict[str, asyncio.Event] = {}
 
     async def run(self) -> None:
         await self._homeserver.sign_in()
@@ -46,15 +57,15 @@ class Bot:
         async with asyncio.TaskGroup() as rooms:
             while True:
                 for room_id in self._store.busy_rooms():
-                    if room_id not in self._working:
-                        self._working[room_id] = asyncio.Event()
-                        rooms.create_task(self._work(room_id))
-                    self._working[room_id].set()
+                    if room_id not in self._wake_room:
+                        self._wake_room[room_id] = asyncio.Event()
+                        rooms.create_task(self._work_through_room(room_id))
+                    self._wake_room[room_id].set()
                 await self._sync(first=False)
 
     async def _sync(self, first: bool) -> None:
         bot_id = self._homeserver.bot_id
-        since = self._store.token(bot_id)
+        since = self._store.sync_token(bot_id)
         response = await self._homeserver.sync(since, first)
         events = [
             Event("invite", f"{room_id} {response.next_batch}", room_id, inviter)
@@ -64,70 +75,74 @@ class Bot:
         # Without a token there is no telling what was answered before, so the bot starts from now.
         if since:
             for room_id, joined in response.rooms.join.items():
-                news = await self._homeserver.news(room_id, joined.timeline, since)
-                events += self._read(news, self._homeserver.room(room_id))
+                timeline = await self._homeserver.events_since(room_id, joined.timeline, since)
+                events += self._read_timeline(timeline, self._homeserver.room(room_id))
         self._store.add_sync(bot_id, response.next_batch, events)
 
-    def _read(self, news: list[Json], now: Room) -> list[Event]:
+    def _read_timeline(self, timeline: list[Json], now: RoomState) -> list[Event]:
+        """The events that need handling. The bot's own messages are noted as sent."""
         events = []
-        for source, room in with_rooms(news, now):
+        for source, room in with_room_states(timeline, now):
             if source.get("sender") == room.bot_id and (mark := read_mark(source)):
                 self._store.add_sent(source["event_id"], mark)
-                self._exchanges[room.id, mark.to].answered_ms = source["origin_server_ts"]
+                self._loop_guards[room.id, mark.to].answered_ms = source["origin_server_ts"]
             elif event := read_event(source, room):
-                if event.kind == "message" and self._store.mark(event.target):
+                if event.kind == "message" and self._store.sent(event.target):
                     event = replace(event, addressed=True)
                 if event.addressed and room.encrypted:  # The answer would be in the clear.
                     event = replace(event, kind="encrypted")
                 elif event.addressed:
-                    event = self._exchanges[room.id, event.sender].admit(event)
+                    event = self._loop_guards[room.id, event.sender].admit(event)
                 events.append(event)
         return events
 
-    async def _work(self, room_id: str) -> None:
+    async def _work_through_room(self, room_id: str) -> None:
         """Takes a room's events in order, so that a question finds what was sent before it."""
-        conversation, woken = self._conversation(room_id), self._working[room_id]
+        conversation = self._new_conversation(room_id)
+        wake = self._wake_room[room_id]
         while True:
             for question in self._store.events(room_id, "waiting"):
-                if not await _persist(conversation.follow, question, conversation):
-                    self._store.move(question, "done")
-            woken.clear()
+                still_waits = await _run_step(conversation.follow, question, conversation)
+                if not still_waits:
+                    self._store.advance(question, "done")
+            wake.clear()
             if new := self._store.events(room_id, "new", limit=1):
-                await _persist(conversation.handle, new[0], conversation)
+                (event,) = new
+                await _run_step(conversation.handle, event, conversation)
                 # A question's turn is followed at the top of the loop, before the next event.
-                asked = self._store.event(room_id, new[0].id)
-                self._store.move(new[0], "waiting" if asked and asked.turn_id else "done")
-                await asyncio.sleep(0)
+                handled = self._store.event(room_id, event.id)
+                self._store.advance(event, "waiting" if handled and handled.turn_id else "done")
+                await asyncio.sleep(0)  # a long queue must not starve the other rooms
             elif self._store.events(room_id, "waiting", limit=1):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(woken.wait(), _APPROVAL_POLL_SECONDS)
+                    await asyncio.wait_for(wake.wait(), _APPROVAL_POLL_SECONDS)
             else:
-                del self._working[room_id]
+                del self._wake_room[room_id]
                 return
 
 
-async def _persist[T](
+async def _run_step[T](
     step: Callable[[Event], Awaitable[T]], event: Event, conversation: Conversation
 ) -> T | None:
-    """Repeats a step for as long as Hive is away. Any other failure costs that event alone."""
+    """Repeats a step while Hive is unavailable. Any other failure is logged, and gives None."""
     where = {"room_id": event.room_id, "event_id": event.id}
-    for pause in pauses():
+    for pause in retry_pauses():
         try:
             return await step(conversation.latest(event))
         except (SignedOut, sqlite3.Error):
             raise
-        except Refused as error:
+        except HomeserverRefusal as error:
             log.warning("the homeserver refused", cause=str(error), **where)
             break
         except HiveError as error:
             if not is_outage(error):
                 log.warning("Hive refused", reason=error.reason, **where)
-                with suppress(Refused):
+                with suppress(HomeserverRefusal):
                     await conversation.report_refusal(event, error)
                 break
             cause = _WRONG_SECRET if error.code.name == "UNAUTHENTICATED" else str(error)
             log.warning("Hive is away; trying again", cause=cause, **where)
-            with suppress(Refused):
+            with suppress(HomeserverRefusal):
                 await conversation.report_outage(event)
             await asyncio.sleep(max(pause, error.retry_after or 0))
         except Exception as error:

@@ -1,8 +1,8 @@
-"""What a Matrix event asks of the bot. Any client may have written one, so no shape is trusted."""
+"""Parses Matrix events. Any client may have written one, so no shape is trusted."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 type Json = Mapping[str, Any]
@@ -10,16 +10,21 @@ type Json = Mapping[str, Any]
 MARK = "hivecorp.mark"
 """The field by which a Hive bot knows its own messages, and those of its kind."""
 
-_FILES = ("m.file", "m.image", "m.audio", "m.video")
+_FILE_TYPES = ("m.file", "m.image", "m.audio", "m.video")
 _REPLY_FALLBACK = re.compile(r"\A> (\* )?<@.*\n(>.*\n)*\n")
-_PAUSE_MS = 60_000
+_EMOJI_MODIFIERS = re.compile("[\ufe0f\U0001f3fb-\U0001f3ff]")  # such as skin tones
+_QUIET_MS = 60_000
 
 
 @dataclass(frozen=True)
 class Event:
-    """Something to be done, and what has come of it so far."""
+    """A Matrix event that the bot must handle, and the results of handling it so far.
+
+    It is stored as JSON, so its fields and kinds keep their names.
+    """
 
     kind: Literal["invite", "message", "edit", "redaction", "reaction", "encrypted", "loop"]
+    """A `loop` is the message at which the bot stops answering what may be another bot."""
     id: str
     room_id: str
     sender: str
@@ -33,6 +38,7 @@ class Event:
     file_name: str = ""
     file_url: str = ""
     addressed: bool = False
+    """Whether it asks the bot for an answer."""
 
     agent_id: str = ""
     """Once this is set, `text` is the question exactly as Hive gets it."""
@@ -45,7 +51,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Mark:
-    """What one of the bot's own messages is."""
+    """The label that the bot puts in each of its messages, to know them after a restart."""
 
     key: str
     """The bot never sends two messages with one key."""
@@ -58,8 +64,8 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Room:
-    """What must be known of a room to read its events."""
+class RoomState:
+    """The part of a room's state that is needed to read its events."""
 
     id: str
     bot_id: str
@@ -69,44 +75,52 @@ class Room:
 
 
 def text_at(source: Any, *path: str) -> str:
-    value = _at(source, *path)
-    return value.replace("\0", "").encode(errors="replace").decode() if type(value) is str else ""
+    """The string at a path in some JSON, without NULs and lone surrogates, or else empty."""
+    value = value_at(source, *path)
+    if not isinstance(value, str):
+        return ""
+    return value.replace("\0", "").encode(errors="replace").decode()
 
 
-def _at(source: Any, *path: str) -> Any:
+def value_at(source: Any, *path: str) -> Any:
+    """The value at a path in some JSON, or None."""
     for key in path:
         source = source.get(key) if isinstance(source, dict) else None
     return source
 
 
-def with_rooms(timeline: Sequence[Json], room: Room) -> list[tuple[Json, Room]]:
+def with_room_states(timeline: Sequence[Json], room: RoomState) -> list[tuple[Json, RoomState]]:
     """Each event with the room as it was then: people may have come or gone since."""
     pairs = []
     for source in reversed(timeline):
         pairs.append((source, room))
-        before, user = _at(source, "unsigned", "prev_content"), source.get("state_key")
-        if source["type"] == "m.room.member" and user:
-            names = {id: name for id, name in room.names.items() if id != user}
+        # Going back in time, undo what this event did to the room.
+        before = value_at(source, "unsigned", "prev_content")
+        state_key = source.get("state_key")
+        if source["type"] == "m.room.member" and state_key:
+            names = {id: name for id, name in room.names.items() if id != state_key}
             if text_at(before, "membership") in ("join", "invite"):
-                names[user] = text_at(before, "displayname")
+                names[state_key] = text_at(before, "displayname")
             room = replace(room, names=names)
-        elif source["type"] == "m.room.encryption" and user == "" and not before:
+        elif source["type"] == "m.room.encryption" and state_key == "" and not before:
             room = replace(room, encrypted=False)
     return pairs[::-1]
 
 
 def read_mark(source: Json) -> Mark | None:
-    fields = [text_at(source, "content", MARK, name) for name in Mark.__dataclass_fields__]
-    return Mark(*fields) if fields[0] else None
+    mark = Mark(*(text_at(source, "content", MARK, field.name) for field in fields(Mark)))
+    return mark if mark.key else None
 
 
-def read_event(source: Json, room: Room) -> Event | None:
-    """None for an event that asks nothing."""
-    kind, sender, content = source["type"], source["sender"], source.get("content")
+def read_event(source: Json, room: RoomState) -> Event | None:
+    """The Event for a Matrix event, or None if the bot has nothing to do about it."""
+    kind = source["type"]
+    sender = source["sender"]
+    content = source.get("content")
     event = Event("message", source["event_id"], room.id, sender, source["origin_server_ts"])
-    relation = _at(content, "m.relates_to")
-    arrived = kind == "m.room.member" and sender == room.bot_id
-    if room.encrypted and (arrived or kind in ("m.room.encrypted", "m.room.encryption")):
+    relation = value_at(content, "m.relates_to")
+    bot_membership = kind == "m.room.member" and sender == room.bot_id
+    if room.encrypted and (bot_membership or kind in ("m.room.encrypted", "m.room.encryption")):
         return replace(event, kind="encrypted")
     if sender == room.bot_id:
         return None
@@ -114,7 +128,7 @@ def read_event(source: Json, room: Room) -> Event | None:
         target = text_at(source, "redacts") or text_at(content, "redacts")
         return replace(event, kind="redaction", target=target)
     if kind == "m.reaction":
-        emoji = re.sub("[\ufe0f\U0001f3fb-\U0001f3ff]", "", text_at(relation, "key"))
+        emoji = _EMOJI_MODIFIERS.sub("", text_at(relation, "key"))
         return replace(event, kind="reaction", text=emoji, target=text_at(relation, "event_id"))
     if kind != "m.room.message":
         return None
@@ -123,82 +137,101 @@ def read_event(source: Json, room: Room) -> Event | None:
     # Anyone can take any display name, so the id always goes with it.
     event = replace(event, author=sender if name in sender else f"{name} ({sender})")
     if text_at(relation, "rel_type") == "m.replace":
-        new = _at(content, "m.new_content")
-        # A new caption must not take the place of the file's text.
-        if not text_of(new) or text_at(new, "msgtype") in _FILES:
-            return None
-        return replace(event, kind="edit", text=text_of(new), target=text_at(relation, "event_id"))
+        return _read_edit(event, content)
+    return _read_message(event, source, room)
 
-    event = replace(event, text=text_of(content))
+
+def _read_edit(event: Event, content: Any) -> Event | None:
+    new = value_at(content, "m.new_content")
+    # A new caption must not take the place of the file's text.
+    if not body_of(new) or text_at(new, "msgtype") in _FILE_TYPES:
+        return None
+    target = text_at(content, "m.relates_to", "event_id")
+    return replace(event, kind="edit", text=body_of(new), target=target)
+
+
+def _read_message(event: Event, source: Json, room: RoomState) -> Event | None:
+    content = source.get("content")
+    relation = value_at(content, "m.relates_to")
+    event = replace(event, text=body_of(content))
     if text_at(relation, "rel_type") == "m.thread":
         event = replace(event, thread=text_at(relation, "event_id"))
-    if _at(relation, "is_falling_back") is not True:
+    # In a thread, clients add a reply that the sender never made, for clients without threads.
+    if value_at(relation, "is_falling_back") is not True:
         event = replace(event, target=text_at(relation, "m.in_reply_to", "event_id"))
-    if text_at(content, "msgtype") in _FILES:
+    if text_at(content, "msgtype") in _FILE_TYPES:
         name = text_at(content, "filename").strip() or event.text or "a file"
         caption = "" if event.text == name else event.text
         event = replace(event, text=caption, file_name=name[:200], file_url=text_at(content, "url"))
     if not (event.text or event.file_name):
         return None
     if text_at(content, "msgtype") == "m.notice" or read_mark(source):
-        return replace(event, target="")
-    greeting = _greeting(room).match(event.text)
-    if greeting or len(room.names) == 2 or _mentions(content, event.text, room.bot_id):
-        rest = event.text[greeting.end() :] if greeting else _without_pill(event.text, room)
-        return replace(event, addressed=True, text=rest or event.text)
-    return event
+        return replace(event, target="")  # from a bot, so it is stored and never answered
+    is_direct_chat = len(room.names) == 2
+    if address := _address_pattern(room).match(event.text):
+        question = event.text[address.end() :]
+    elif is_direct_chat or _mentions(content, event.text, room.bot_id):
+        question = _without_mention(event.text, room)
+    else:
+        return event
+    return replace(event, addressed=True, text=question or event.text)
 
 
-def text_of(content: Any) -> str:
+def body_of(content: Any) -> str:
+    """A message's text, without the quote that some clients put before a reply."""
     body = text_at(content, "body")
-    if _at(content, "m.relates_to", "m.in_reply_to"):
+    if value_at(content, "m.relates_to", "m.in_reply_to"):
         body = _REPLY_FALLBACK.sub("", body)
     return body.strip()
 
 
-def _names(room: Room) -> str:
+def _bot_name_pattern(room: RoomState) -> str:
     localpart = room.bot_id[1:].partition(":")[0]
-    return f"(?:{re.escape(room.names.get(room.bot_id) or localpart)}|{re.escape(localpart)})"
+    display_name = room.names.get(room.bot_id) or localpart
+    return f"(?:{re.escape(display_name)}|{re.escape(localpart)})"
 
 
-def _greeting(room: Room) -> re.Pattern[str]:
+def _address_pattern(room: RoomState) -> re.Pattern[str]:
     """`@hive:example.org`, `@hive` or `Hive:`, as typed at the start of a message."""
-    name, end = _names(room), r"(?:[:,]?\s+|[:,]?$)"
+    name = _bot_name_pattern(room)
+    end = r"(?:[:,]?\s+|[:,]?$)"
     return re.compile(rf"(?:{re.escape(room.bot_id)}|@{name}){end}|{name}[:,]\s+", re.IGNORECASE)
 
 
-def _without_pill(text: str, room: Room) -> str:
+def _without_mention(text: str, room: RoomState) -> str:
     """Clients write a mention as the bare name, or as a Markdown link."""
     link = rf"\[[^\]]*\]\(https://matrix\.to/#/{re.escape(room.bot_id)}\)"
-    return re.sub(rf"\A(?:{_names(room)}|{link})[:,]?\s+", "", text)
+    return re.sub(rf"\A(?:{_bot_name_pattern(room)}|{link})[:,]?\s+", "", text)
 
 
 def _mentions(content: Any, text: str, bot_id: str) -> bool:
-    listed = _at(content, "m.mentions", "user_ids")
+    listed = value_at(content, "m.mentions", "user_ids")
     if isinstance(listed, list) and bot_id in listed:
         return True
     # Clients from before m.mentions have only a link.
-    if _at(content, "m.mentions") is None:
+    if value_at(content, "m.mentions") is None:
         text += text_at(content, "formatted_body").rpartition("</mx-reply>")[2]
     plain = text.replace("%40", "@").replace("%3A", ":")
     return bool(re.search(rf"{re.escape(bot_id)}(?![.:-]?\w)", plain))
 
 
 @dataclass
-class Exchanges:
-    """How often in a row one sender has come straight back at the bot.
+class LoopGuard:
+    """Counts how often in a row one sender has answered the bot within a minute.
 
     Another bot that answers whatever this one says does so without end. A person pauses.
     """
 
     limit: int
     count: int = 0
-    answered_ms: int = -_PAUSE_MS
-    counted_ms: int = -_PAUSE_MS
+    answered_ms: int = -_QUIET_MS
+    """When the bot last answered this sender."""
+    counted_ms: int = -_QUIET_MS
+    """The latest answer that was counted, so that several replies to it count once."""
 
     def admit(self, event: Event) -> Event:
-        """The event as it is, or as a `loop` that is told so once, or as mere history."""
-        if event.time_ms - self.answered_ms >= _PAUSE_MS:
+        """The event unchanged below the limit, as a `loop` at it, and unaddressed above it."""
+        if event.time_ms - self.answered_ms >= _QUIET_MS:
             self.count = 0
         elif self.counted_ms != self.answered_ms:
             self.count += 1

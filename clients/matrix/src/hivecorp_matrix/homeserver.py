@@ -1,4 +1,4 @@
-"""The calls to Matrix. They wait out rate limits, and a homeserver that is away."""
+"""The calls to Matrix. They wait out rate limits, and a homeserver that is down."""
 
 import asyncio
 import hashlib
@@ -12,7 +12,7 @@ import aiohttp
 import nio
 import structlog
 
-from hivecorp_matrix.events import Json, Room, text_at
+from hivecorp_matrix.events import Json, RoomState, text_at
 
 log = structlog.get_logger()
 
@@ -26,24 +26,27 @@ _SYNC_MS = 30_000
 _PAGE_EVENTS = 100
 _TYPING_SECONDS = 20
 _REMOTE_TRIES = 3
-_AWAY = (aiohttp.ClientError, TimeoutError)
+_NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
 
 
-class Refused(Exception):
+class HomeserverRefusal(Exception):
     """The homeserver won't do it, and asking again wouldn't help."""
 
 
 class SignedOut(Exception):
-    """The bot has no account to work with."""
+    """The homeserver doesn't accept the bot's access token."""
 
 
-def pauses() -> Iterator[float]:
+def retry_pauses() -> Iterator[float]:
+    """The seconds to wait before each further attempt, without end."""
     yield from (0.5, 1, 2, 4)
     while True:
         yield 8
 
 
 class Homeserver:
+    """The bot's Matrix client."""
+
     def __init__(self, url: str, access_token: str) -> None:
         # nio obeys a 429 by itself. Other retries are made here, where they can be logged.
         config = nio.AsyncClientConfig(max_timeouts=0, encryption_enabled=False)
@@ -55,11 +58,14 @@ class Homeserver:
         await self._client.close()
 
     async def _call(self, request: Callable[[], Awaitable[Any]], remote: bool = False) -> Any:
-        """`remote` is for a call that may need another server, which may be gone for good."""
-        for tries, pause in enumerate(pauses(), 1):
+        """Repeats a request until the homeserver answers or refuses.
+
+        A `remote` request may need another server, which may be gone for good, so it gives up.
+        """
+        for tries, pause in enumerate(retry_pauses(), 1):
             try:
                 response = await request()
-            except _AWAY as error:
+            except _NETWORK_ERRORS as error:
                 cause = str(error) or "no answer in time"
             else:
                 if not isinstance(response, nio.ErrorResponse):
@@ -72,77 +78,86 @@ class Homeserver:
                         "again and set HIVE_MATRIX_ACCESS_TOKEN"
                     )
                 if status < 500:
-                    raise Refused(cause)
+                    raise HomeserverRefusal(cause)
             if remote:
                 await self._call(self._client.whoami)  # Tries count only while ours is up.
                 if tries == _REMOTE_TRIES:
-                    raise Refused(cause)
+                    raise HomeserverRefusal(cause)
             log.warning("the homeserver is away; trying again", cause=cause)
             await asyncio.sleep(pause)
 
     async def sign_in(self) -> None:
         try:
             self.bot_id = self._client.user_id = (await self._call(self._client.whoami)).user_id
-        except Refused as error:
+        except HomeserverRefusal as error:
             raise SignedOut(
                 f"{self._client.homeserver} does not answer as a homeserver ({error}); "
                 "HIVE_MATRIX_HOMESERVER must be the URL under which /_matrix is served"
             ) from None
 
     async def sync(self, since: str | None, first: bool) -> Any:
-        """The first of a run brings the state of every room, and doesn't wait for news."""
+        """Waits for new events. The `first` sync returns at once, with every room's state."""
         wait_ms = 0 if first else _SYNC_MS
-        request = partial(self._client.sync, wait_ms, _SYNC_FILTER, since, first or None)
+        request = partial(self._client.sync, wait_ms, _SYNC_FILTER, since, full_state=first or None)
         response = await self._call(request)
         for room_id in response.rooms.leave:
             self._client.rooms.pop(room_id, None)
         return response
 
-    def room(self, room_id: str) -> Room:
+    def room(self, room_id: str) -> RoomState:
         room = self._client.rooms[room_id]
         names = {id: text_at(user.display_name) for id, user in room.users.items()}
-        return Room(room_id, self.bot_id, names, room.encrypted)
+        return RoomState(room_id, self.bot_id, names, room.encrypted)
 
-    async def news(self, room_id: str, timeline: Any, since: str) -> list[Json]:
-        """A room's events after `since`, oldest first. Of a new room, those after the invite."""
-        events = [event.source for event in reversed(timeline.events)]
-        if timeline.limited and not any(map(self._is_arrival, events)):
-            events += [event async for event in self._before(room_id, timeline.prev_batch, since)]
-        if arrival := next(filter(self._is_arrival, events), None):
-            earlier = await self._while_invited(room_id, timeline, arrival)
-            events[events.index(arrival) + 1 :] = earlier
+    async def events_since(self, room_id: str, timeline: Any, since: str) -> list[Json]:
+        """A room's events after `since`, oldest first. In a new room, those after the invite."""
+        events = [event.source for event in reversed(timeline.events)]  # newest first
+        if timeline.limited and not any(map(self._is_own_join, events)):
+            events += [
+                event async for event in self._events_before(room_id, timeline.prev_batch, since)
+            ]
+        if join := next(filter(self._is_own_join, events), None):
+            since_join = events[: events.index(join) + 1]
+            events = since_join + await self._events_while_invited(room_id, timeline, join)
         return events[::-1]
 
-    async def _while_invited(self, room_id: str, timeline: Any, arrival: Json) -> list[Json]:
-        """People write as soon as they have invited the bot, without waiting for it to join."""
+    async def _events_while_invited(self, room_id: str, timeline: Any, join: Json) -> list[Json]:
+        """The events between the bot's invite and its join, newest first.
+
+        People write as soon as they have invited the bot, without waiting for it to join.
+        """
         if self._client.rooms[room_id].history_visibility == "joined":
             return []
 
         async def newest_first() -> AsyncIterator[Json]:
             for event in reversed(timeline.events):
                 yield event.source
-            async for source in self._before(room_id, timeline.prev_batch):
+            async for source in self._events_before(room_id, timeline.prev_batch):
                 yield source
 
         found: list[Json] = []
+        passed_join = False
         async for event in newest_first():
-            if found and (membership := self._membership(event)):
-                return found[1:] if membership == "invite" else []
-            if found or event.get("event_id") == arrival["event_id"]:
+            if not passed_join:
+                passed_join = event.get("event_id") == join["event_id"]
+            elif membership := self._own_membership(event):
+                return found if membership == "invite" else []
+            else:
                 found.append(event)
         return []
 
-    def _membership(self, event: Json) -> str:
+    def _own_membership(self, event: Json) -> str:
         ours = event.get("type") == "m.room.member" and event.get("state_key") == self.bot_id
         return text_at(event, "content", "membership") if ours else ""
 
-    def _is_arrival(self, event: Json) -> bool:
+    def _is_own_join(self, event: Json) -> bool:
         before = text_at(event, "unsigned", "prev_content", "membership")
-        return self._membership(event) == "join" and before != "join"
+        return self._own_membership(event) == "join" and before != "join"
 
-    async def _before(
+    async def _events_before(
         self, room_id: str, start: str, end: str | None = None
     ) -> AsyncIterator[Json]:
+        """Pages back through a room, from one pagination token to another."""
         try:
             while start:
                 page = await self._call(
@@ -151,7 +166,7 @@ class Homeserver:
                 for event in page.chunk:
                     yield event.source
                 start = page.end if page.end != start else ""
-        except Refused as error:  # The bot has been removed from the room meanwhile.
+        except HomeserverRefusal as error:  # The bot has been removed from the room meanwhile.
             log.warning("missed messages can't be read", room_id=room_id, cause=str(error))
 
     async def join(self, room_id: str) -> None:
@@ -161,22 +176,25 @@ class Homeserver:
         await self._call(partial(self._client.room_leave, room_id), remote=True)
 
     async def event(self, room_id: str, event_id: str) -> Json:
-        """Empty if the bot can't see it."""
-        with suppress(Refused):
+        """One event, or {} if the bot can't see it."""
+        with suppress(HomeserverRefusal):
             request = partial(self._client.room_get_event, room_id, event_id)
-            return dict((await self._call(request, remote=True)).event.source)
+            response = await self._call(request, remote=True)
+            return dict(response.event.source)
         return {}
 
     async def send(self, room_id: str, kind: str, content: Json, key: str) -> str:
-        """The homeserver takes a repeat of a key for the same event, and returns its id."""
+        """Sends an event and returns its id. With a repeated key, the homeserver adds nothing."""
         transaction = hashlib.sha256(key.encode()).hexdigest()
         request = partial(self._client.room_send, room_id, kind, content, transaction)
-        return str((await self._call(request)).event_id)
+        response = await self._call(request)
+        return str(response.event_id)
 
     async def download(self, url: str, limit: int) -> bytes:
         """At most one byte more than `limit`. nio's own download would read a file of any size."""
-        if not (address := re.fullmatch(r"mxc://([\w[][\w.:\[\]-]*)/([\w-]+)", url, re.ASCII)):
-            raise Refused("it has no address on a homeserver")
+        address = re.fullmatch(r"mxc://([\w[][\w.:\[\]-]*)/([\w-]+)", url, re.ASCII)
+        if not address:
+            raise HomeserverRefusal("it has no address on a homeserver")
         method, path = nio.Api.download(*address.groups())
         headers = {"Authorization": f"Bearer {self._client.access_token}"}
 
@@ -184,8 +202,10 @@ class Homeserver:
             async with await self._client.send(method, path.split("?")[0], None, headers) as reply:
                 if reply.status == 429:
                     raise aiohttp.ClientError("rate limited")
+                if reply.status >= 500:
+                    raise aiohttp.ClientError(reply.status)
                 if reply.status != 200:
-                    raise (aiohttp.ClientError if reply.status >= 500 else Refused)(reply.status)
+                    raise HomeserverRefusal(reply.status)
                 try:
                     return await reply.content.readexactly(limit + 1)
                 except asyncio.IncompleteReadError as whole:
@@ -195,8 +215,10 @@ class Homeserver:
 
     @asynccontextmanager
     async def typing(self, room_id: str) -> AsyncIterator[None]:
+        """Shows the bot as typing for as long as the block runs."""
+
         async def show(state: bool) -> None:
-            with suppress(*_AWAY):
+            with suppress(*_NETWORK_ERRORS):
                 await self._client.room_typing(room_id, state, (_TYPING_SECONDS + 10) * 1000)
 
         async def keep_showing() -> None:

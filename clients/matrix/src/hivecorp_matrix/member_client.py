@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import jwt
@@ -14,16 +14,18 @@ from hivecorp_matrix.events import Event
 from hivecorp_matrix.settings import MatrixSettings, Member
 
 _TOKEN_SECONDS = 300
-# With the last two, the bot is set up wrongly. Once that is mended, nothing has been lost.
-_OUTAGES = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "UNAUTHENTICATED", "UNIMPLEMENTED")
-_SHORTAGES = ("RATE_LIMITED", "OVERLOADED", "ROOM_QUEUE_FULL", "DISK_FULL")
+# The last two mean that the bot is set up wrongly. It waits then too, so that no message is lost.
+_OUTAGE_CODES = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "UNAUTHENTICATED", "UNIMPLEMENTED")
+_OUTAGE_REASONS = ("RATE_LIMITED", "OVERLOADED", "ROOM_QUEUE_FULL", "DISK_FULL")
 
 
 def is_outage(error: HiveError) -> bool:
-    return error.code.name in _OUTAGES or error.reason in _SHORTAGES
+    """Whether the same call may succeed later."""
+    return error.code.name in _OUTAGE_CODES or error.reason in _OUTAGE_REASONS
 
 
-def token(settings: MatrixSettings, member: Member, room_id: str) -> str:
+def sign_token(settings: MatrixSettings, member: Member, room_id: str) -> str:
+    """A short-lived token for one member in one room, or "" without authentication."""
     if not settings.auth_secret:
         return ""
     claims = {
@@ -40,8 +42,8 @@ def token(settings: MatrixSettings, member: Member, room_id: str) -> str:
 
 
 @dataclass(frozen=True)
-class Caller:
-    """One person in one room."""
+class MemberClient:
+    """Calls Hive as one member in one room. The client blocks, so calls run in threads."""
 
     settings: MatrixSettings
     connection: Hive
@@ -50,15 +52,19 @@ class Caller:
 
     @property
     def _hive(self) -> Hive:
-        return self.connection.with_token(lambda: token(self.settings, self.member, self.room_id))
+        return self.connection.with_token(
+            lambda: sign_token(self.settings, self.member, self.room_id)
+        )
 
     async def append(self, event: Event, text: str, request_id: str) -> str:
+        """Stores a message in the room's history, and returns its id."""
         message = memory.ChatMessage(author=event.author, text=text)
         message.create_time.FromMilliseconds(event.time_ms)
         request = memory.AppendMessagesRequest(
             room_id=self.room_id, messages=[message], request_id=request_id
         )
-        return (await asyncio.to_thread(self._hive.memory.AppendMessages, request)).messages[0].id
+        response = await asyncio.to_thread(self._hive.memory.AppendMessages, request)
+        return response.messages[0].id
 
     async def delete(self, message_id: str) -> None:
         request = memory.DeleteMessageRequest(id=message_id)
@@ -72,7 +78,7 @@ class Caller:
         return await asyncio.to_thread(list, self._hive.items(agent.ListAgentsRequest()))
 
     async def start(self, event: Event) -> str:
-        """Returns the turn's id as soon as it is stored."""
+        """Starts a turn, and returns its id as soon as Hive has stored it."""
         events = self._hive.chat(
             self.room_id,
             event.text,
@@ -87,10 +93,10 @@ class Caller:
 
     async def wait(self, turn_id: str) -> None:
         """Returns when the turn has finished or paused."""
-        await asyncio.to_thread(deque, self._hive.watch(turn_id), 0)
+        await asyncio.to_thread(_drain, self._hive.watch(turn_id))
 
     async def decide(self, turn_id: str, execution_id: str, approved: bool) -> None:
-        await asyncio.to_thread(deque, self._hive.resume(turn_id, {execution_id: approved}), 0)
+        await asyncio.to_thread(_drain, self._hive.resume(turn_id, {execution_id: approved}))
 
     async def cancel(self, turn_id: str) -> agent.Turn:
         request = agent.CancelTurnRequest(id=turn_id)
@@ -100,3 +106,8 @@ class Caller:
         verdict = agent.Rating.GOOD if good else agent.Rating.BAD
         request = agent.RateTurnRequest(turn_id=turn_id, verdict=verdict)
         await asyncio.to_thread(self._hive.agent.RateTurn, request)
+
+
+def _drain(events: Iterator[agent.TurnEvent]) -> None:
+    for _ in events:
+        pass

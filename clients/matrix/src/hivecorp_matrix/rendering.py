@@ -15,6 +15,7 @@ from hive.agent.v1.agent_pb2 import ApprovalRequired, Turn
 type Content = dict[str, Any]
 
 APPROVE, DENY = "✅", "❌"
+_HOW_TO_DECIDE = f"React with {APPROVE} to approve or {DENY} to deny."
 
 # An event may have 65,536 bytes, with all that the server adds to its content.
 _CONTENT_BYTES = 48_000
@@ -22,6 +23,7 @@ _PROMPT_PIECE_CHARACTERS = 4_000
 _PROMPT_PIECES = 5
 _PROMPT_COLUMNS = 72
 _FENCE = re.compile(r"(`{3,20}|~{3,20})[\w+-]{0,20}")
+# These count as printable, yet show nothing.
 _BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
 
 
@@ -51,6 +53,7 @@ def plain(text: str, formatted: str = "") -> Content:
 
 
 def markdown(text: str) -> list[Content]:
+    """The text as one message, or as several if it is too long for one event."""
     if len(text) < _CONTENT_BYTES:
         content = plain(text, _MARKDOWN.render(text).strip())
         if len(json.dumps(content, ensure_ascii=False).encode()) <= _CONTENT_BYTES:
@@ -59,10 +62,14 @@ def markdown(text: str) -> list[Content]:
 
 
 def _halves(text: str) -> tuple[str, str]:
-    """Cuts near the middle, between paragraphs if it can. A code block goes on as one."""
+    """Cuts near the middle, at a gap if it can. A cut code block is closed and reopened."""
     middle = len(text) // 2
-    cuts = (text.rfind(gap, middle // 2, middle) + len(gap) for gap in ("\n\n", "\n", " "))
-    cut = next((each for each in cuts if each > middle // 2 + 1), middle)
+    cut = middle
+    for gap in ("\n\n", "\n", " "):
+        after_gap = text.rfind(gap, middle // 2, middle) + len(gap)
+        if after_gap > middle // 2 + 1:
+            cut = after_gap
+            break
     first, second = text[:cut], text[cut:]
     # The added word falls inside the last block only if that is a fence still open.
     last = _MARKDOWN.parse(f"{first}\nmore")[-1]
@@ -71,36 +78,36 @@ def _halves(text: str) -> tuple[str, str]:
     return first, second
 
 
-def answer(turn: Turn, signed: bool) -> list[Content]:
-    """A completed turn's reply, under the agent's name if `signed`, and with its notices."""
-    name = [f"**{turn.agent_id}:**"] if signed else []
+def answer(turn: Turn, with_name: bool) -> list[Content]:
+    """A completed turn's reply, under the agent's name if `with_name`, and with its notices."""
+    name = [f"**{turn.agent_id}:**"] if with_name else []
     notices = [f"⚠️ {notice.message}" for notice in turn.notices]
     return markdown("\n\n".join([*name, turn.reply.strip("\n") or "(no answer)", *notices]))
 
 
 def approval_prompt(approval: ApprovalRequired) -> list[Content]:
     """All of the arguments as they will run; empty if they are too long to be read in a room."""
-    arguments = _visible(approval.arguments_json)
-    pieces = _cut(arguments, _PROMPT_PIECE_CHARACTERS) or [""]
+    arguments = _escape_hidden(approval.arguments_json)
+    pieces = _chunks(arguments, _PROMPT_PIECE_CHARACTERS) or [""]
     if len(pieces) > _PROMPT_PIECES:
         return []
     contents = []
     for number, piece in enumerate(pieces, 1):
         part = f" (part {number} of {len(pieces)})" if len(pieces) > 1 else ""
         head = f"{approval.agent_id} asks to run {approval.tool_name} with{part}:"
-        foot = f"React with {APPROVE} to approve or {DENY} to deny." * (number == len(pieces))
+        foot = _HOW_TO_DECIDE if number == len(pieces) else ""
         # Clients don't wrap a code block, so the end of a long line would be out of sight.
-        block = html.escape("\n".join(_cut(piece, _PROMPT_COLUMNS)), quote=False)
+        block = html.escape("\n".join(_chunks(piece, _PROMPT_COLUMNS)), quote=False)
         formatted = f"<p>{html.escape(head)}</p><pre><code>{block}</code></pre>{foot}"
         contents.append(plain(f"{head}\n{piece}\n{foot}".strip(), formatted))
     return contents
 
 
-def _cut(text: str, length: int) -> list[str]:
+def _chunks(text: str, length: int) -> list[str]:
     return [text[start : start + length] for start in range(0, len(text), length)]
 
 
-def _visible(arguments_json: str) -> str:
+def _escape_hidden(arguments_json: str) -> str:
     """The same JSON, with an escape for each character that hides or reorders text."""
 
     def shown(character: str) -> str:

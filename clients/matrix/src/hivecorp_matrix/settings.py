@@ -19,7 +19,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
 class Member(BaseModel):
-    """What a Matrix user is in Hive."""
+    """A Matrix user's identity and rights in Hive."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_min_length=1, str_max_length=255)
 
@@ -71,9 +71,10 @@ class MatrixSettings(BaseSettings):
     """debug, info, warning or error."""
 
     def member(self, user_id: str, company: str | None = None) -> Member | None:
-        """None for a guest: someone who is not listed, or not of the company given."""
-        found = self.users.get(user_id, self.users.get(f"*:{user_id.partition(':')[2]}"))
-        if not found or company not in (None, found.company):
+        """The user's identity, or None for a guest: one who is not listed, or not of `company`."""
+        server = user_id.partition(":")[2]
+        found = self.users.get(user_id if user_id in self.users else f"*:{server}")
+        if found is None or (company is not None and found.company != company):
             return None
         return found.model_copy(update={"user": found.user or user_id})
 
@@ -99,12 +100,14 @@ class MatrixSettings(BaseSettings):
     @classmethod
     def _is_one_word(cls, token: SecretStr) -> SecretStr:
         # A secret that was made from a file often ends with a line break.
-        if not re.fullmatch(r"[!-~]+", word := token.get_secret_value().strip()):
+        word = token.get_secret_value().strip()
+        if not re.fullmatch(r"[!-~]+", word):
             raise ValueError("it holds a space or a letter that no token has; copy it again")
         return SecretStr(word)
 
 
 def variable(name: str) -> str:
+    """The environment variable of a field, given its name or its alias."""
     return name if name.isupper() else f"HIVE_MATRIX_{name.upper()}"
 
 

@@ -1,4 +1,4 @@
-"""How far the bot has got, in SQLite.
+"""The bot's state in SQLite: its place in the sync, its queue of events, and what it has sent.
 
 A sync's events and its token are saved together, and an event stays `new` until all that it asks
 for is done. Each of those steps is safe to repeat, so the bot may stop at any moment.
@@ -9,11 +9,12 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from hivecorp_matrix.events import Event, Mark
 
 type State = Literal["new", "waiting", "done"]
+"""An event is `waiting` from when it starts a turn until the turn's answer is posted."""
 
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;  -- a second bot would answer everything again
@@ -40,6 +41,29 @@ COMMIT;
 """
 
 
+class EventRow(NamedTuple):
+    id: str
+    room_id: str
+    json: str
+    """The Event. The names of its fields are therefore a stored format."""
+
+    @classmethod
+    def from_event(cls, event: Event) -> Self:
+        return cls(event.id, event.room_id, json.dumps(asdict(event)))
+
+    def to_event(self) -> Event:
+        return Event(**json.loads(self.json))
+
+
+class SentRow(NamedTuple):
+    """One of the bot's own messages: its Mark, and the event id that the homeserver gave it."""
+
+    key: str
+    question_id: str
+    execution_id: str
+    id: str
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -49,12 +73,12 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def _value(self, query: str, *arguments: str) -> str | None:
+    def _scalar(self, query: str, *arguments: str) -> str | None:
         row = self._db.execute(query, arguments).fetchone()
         return row[0] if row else None
 
-    def token(self, bot_id: str) -> str | None:
-        return self._value("SELECT token FROM syncs WHERE bot_id = ?", bot_id)
+    def sync_token(self, bot_id: str) -> str | None:
+        return self._scalar("SELECT token FROM syncs WHERE bot_id = ?", bot_id)
 
     def add_sync(self, bot_id: str, token: str, events: Iterable[Event]) -> None:
         with self._db:
@@ -62,12 +86,13 @@ class Store:
             for event in events:
                 self._db.execute(
                     "INSERT OR IGNORE INTO events (id, room_id, json) VALUES (?, ?, ?)",
-                    (event.id, event.room_id, json.dumps(asdict(event))),
+                    EventRow.from_event(event),
                 )
                 if event.kind == "redaction":
-                    self._withdraw(event)
+                    self._drop_redacted(event)
 
-    def _withdraw(self, redaction: Event) -> None:
+    def _drop_redacted(self, redaction: Event) -> None:
+        """Takes a redacted event out of the queue, if work on it can't have begun."""
         # The first new event of a room may be half done, so that one is finished and then undone.
         self._db.execute(
             "DELETE FROM events WHERE id = :id AND room_id = :room AND state = 'new' AND position >"
@@ -80,44 +105,49 @@ class Store:
         return [room_id for (room_id,) in self._db.execute(query)]
 
     def events(self, room_id: str, state: State, limit: int = -1) -> list[Event]:
-        query = "SELECT json FROM events WHERE state = ? AND room_id = ? ORDER BY position LIMIT ?"
-        rows = self._db.execute(query, (state, room_id, limit))
-        return [Event(**json.loads(text)) for (text,) in rows]
+        """A room's events in one state, oldest first. To SQLite, a limit of -1 is none."""
+        rows = self._db.execute(
+            "SELECT id, room_id, json FROM events WHERE state = ? AND room_id = ?"
+            " ORDER BY position LIMIT ?",
+            (state, room_id, limit),
+        )
+        return [EventRow(*row).to_event() for row in rows]
 
     def event(self, room_id: str, event_id: str) -> Event | None:
-        query = "SELECT json FROM events WHERE room_id = ? AND id = ?"
-        text = self._value(query, room_id, event_id)
-        return Event(**json.loads(text)) if text else None
+        query = "SELECT id, room_id, json FROM events WHERE room_id = ? AND id = ?"
+        row = self._db.execute(query, (room_id, event_id)).fetchone()
+        return EventRow(*row).to_event() if row else None
 
     def save(self, event: Event) -> None:
+        row = EventRow.from_event(event)
         with self._db:
-            query = "UPDATE events SET json = ? WHERE id = ?"
-            self._db.execute(query, (json.dumps(asdict(event)), event.id))
+            self._db.execute("UPDATE events SET json = ? WHERE id = ?", (row.json, row.id))
 
-    def move(self, event: Event, state: State) -> None:
-        """From here on only ids are kept, and nothing that anyone wrote."""
+    def advance(self, event: Event, state: State) -> None:
+        """Moves an event past `new`. From then on only its ids are kept, and none of its text."""
         saved = self.event(event.room_id, event.id) or event
-        ids = replace(saved, text="", author="", file_name="", file_url="")
+        row = EventRow.from_event(replace(saved, text="", author="", file_name="", file_url=""))
         with self._db:
             query = "UPDATE events SET state = ?, json = ? WHERE id = ?"
-            self._db.execute(query, (state, json.dumps(asdict(ids)), event.id))
+            self._db.execute(query, (state, row.json, row.id))
 
     def company(self, room_id: str) -> str | None:
-        return self._value("SELECT company FROM rooms WHERE room_id = ?", room_id)
+        return self._scalar("SELECT company FROM rooms WHERE room_id = ?", room_id)
 
     def set_company(self, room_id: str, company: str) -> None:
         with self._db:
             self._db.execute("REPLACE INTO rooms VALUES (?, ?)", (room_id, company))
 
     def add_sent(self, event_id: str, mark: Mark) -> None:
+        row = SentRow(mark.key, mark.question_id, mark.execution_id, event_id)
         with self._db:
-            query = "INSERT OR IGNORE INTO sent VALUES (:key, :question_id, :execution_id, :id)"
-            self._db.execute(query, asdict(mark) | {"id": event_id})
+            self._db.execute("INSERT OR IGNORE INTO sent VALUES (?, ?, ?, ?)", row)
 
     def sent_id(self, key: str) -> str | None:
-        return self._value("SELECT id FROM sent WHERE key = ?", key)
+        return self._scalar("SELECT id FROM sent WHERE key = ?", key)
 
-    def mark(self, event_id: str) -> Mark | None:
-        query = "SELECT key, question_id, execution_id FROM sent WHERE id = ?"
+    def sent(self, event_id: str) -> SentRow | None:
+        """None unless the event is one of the bot's own messages."""
+        query = "SELECT key, question_id, execution_id, id FROM sent WHERE id = ?"
         row = self._db.execute(query, (event_id,)).fetchone()
-        return Mark(*row) if row else None
+        return SentRow(*row) if row else None

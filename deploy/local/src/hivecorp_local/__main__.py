@@ -1,3 +1,5 @@
+"""The hive-local command."""
+
 import sys
 from functools import partial
 

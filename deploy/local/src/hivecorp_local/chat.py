@@ -1,4 +1,4 @@
-"""`hive-local --chat`: the stack behind, `hive chat` in front, and both end together."""
+"""`hive-local --chat`: runs the services with `hive chat` in front, and stops when it ends."""
 
 import asyncio
 import os
@@ -25,15 +25,16 @@ def run_with_chat(settings: LocalSettings) -> int:
             f"{NAME}: with authentication on, the chat needs a token; "
             "try: export HIVE_TOKEN=$(hive token create me --admin)"
         )
-    log, code = settings.data_dir / f"{NAME}.log", 0
+    log = settings.data_dir / f"{NAME}.log"
+    code = 0
 
     async def chat(screen: TextIO, address: str) -> None:
         nonlocal code
         print(f"Hive is serving at {address}, and logs to {log}", file=screen, flush=True)
-        # Where there are tokens there is a real company, which wants no made-up rules.
+        # Tokens or TLS mean a real company, which must not get the sample's made-up rules.
         if not (settings.authenticates or settings.tls_cert_file):
-            remark = await asyncio.to_thread(offer_sample, address, settings.data_dir)
-            print(remark, end="", file=screen, flush=True)
+            note = await asyncio.to_thread(offer_sample, address, settings.data_dir)
+            print(note, end="", file=screen, flush=True)
         code = await _run_chat(_environment(settings, address), screen)
 
     with _logging_to(log) as screen:
@@ -75,7 +76,7 @@ def _environment(settings: LocalSettings, address: str) -> dict[str, str]:
 
 
 async def _run_chat(environment: Mapping[str, str], screen: TextIO) -> int:
-    """The chat gets a process group and the terminal, so that Ctrl-C reaches nothing else.
+    """Runs `hive chat` in its own process group, so that Ctrl-C reaches nothing else.
 
     Above all it must not reach `make`, which would quit and leave the chat without a terminal.
     """
@@ -100,14 +101,17 @@ async def _run_chat(environment: Mapping[str, str], screen: TextIO) -> int:
         finally:
             send(signal.SIGTERM)
             await chat.wait()
-    return code if code >= 0 else 128 - code
+    if code < 0:  # ended by a signal, which shells report as 128 plus its number
+        return 128 + abs(code)
+    return code
 
 
 @contextmanager
 def _terminal_lent_to(group: int) -> Iterator[None]:
-
+    """Makes a process group the terminal's foreground group, if this process's group is now."""
     try:
-        modes = termios.tcgetattr(0) if os.tcgetpgrp(0) == os.getpgrp() else None
+        in_foreground = os.tcgetpgrp(0) == os.getpgrp()
+        modes = termios.tcgetattr(0) if in_foreground else None
     except (OSError, termios.error):
         modes = None
     if modes is None:
