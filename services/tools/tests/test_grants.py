@@ -19,6 +19,20 @@ def test_first_grants_give_each_role_its_tools_and_only_the_shell_asks(stored):
     ]
 
 
+def test_first_grants_are_listed_role_by_role(stored):
+    assert [(grant.role, grant.tool_pattern) for grant in stored.ListGrants().grants] == [
+        ("*", "web_search"),
+        ("*", "web_fetch"),
+        ("*", "knowledge_search"),
+        ("*", "store_knowledge"),
+        ("CTO", "file_read"),
+        ("CTO", "shell_exec"),
+        ("Developer", "file_read"),
+        ("Developer", "file_write"),
+        ("Developer", "shell_exec"),
+    ]
+
+
 def test_deleted_first_grants_stay_deleted_after_a_restart(storage):
     with tools_service(**storage) as registry:
         for grant in registry.ListGrants().grants:

@@ -11,7 +11,7 @@ from hivecorp_tools.store import companies, grants
 
 
 class PreparedCompanies:
-    """The companies that this process has prepared. No RPC creates a company: any call may."""
+    """Prepares each company on its first call to this process, which also creates a new one."""
 
     def __init__(self, deps: Dependencies) -> None:
         self._deps = deps
@@ -26,7 +26,8 @@ class PreparedCompanies:
 def _prepare(
     conn: sa.Connection, deps: Dependencies, company: str, builtins: ImportedSource
 ) -> None:
-    if companies.begin_change(conn, company):
-        for grant in first_grants(list(BUILTINS)):
-            grants.add(conn, company, grant)
+    companies.begin_change(conn, company)
+    due = grants.claim_first_grants(conn, company, BUILTINS)
+    for grant in first_grants(due):
+        grants.add(conn, company, grant)
     store_source(conn, deps, company, Source(id=BUILTIN), builtins)

@@ -19,9 +19,7 @@ def lock_catalog(conn: sa.Connection, company: str) -> None:
     sql.lock(conn, "catalog", company)
 
 
-def begin_change(conn: sa.Connection, company: str) -> bool:
+def begin_change(conn: sa.Connection, company: str) -> None:
     """Locks the catalog and gives it a new version. Call it before changing anything in it."""
     lock_catalog(conn, company)
-    is_new = not catalog_version(conn, company)
     sql.put(conn, companies, company=company, version=secrets.token_hex(8))
-    return is_new

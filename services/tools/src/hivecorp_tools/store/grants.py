@@ -1,4 +1,4 @@
-"""Grants."""
+"""Grants, and the record of which builtins' first grants a company has had."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from hive.tools.v1.tools_pb2 import Grant, Tool
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
-from hivecorp_tools.store.tables import grants
+from hivecorp_tools.store.tables import first_grants_given, grants
 
 type Approval = Grant.Approval.ValueType
 
@@ -72,6 +72,19 @@ def add(conn: sa.Connection, company: str, grant: Grant) -> Grant:
 def delete(conn: sa.Connection, company: str, grant_id: str) -> None:
     get(conn, company, grant_id)  # raises if there is none
     conn.execute(grants.delete().where(_c.company == company, _c.id == grant_id))
+
+
+def claim_first_grants(conn: sa.Connection, company: str, builtins: Collection[str]) -> list[str]:
+    """Those of the builtins whose first grants the company has never had.
+
+    From now on they count as given, so add them in this transaction, after `begin_change`.
+    """
+    query = sa.select(first_grants_given.c.builtin).where(first_grants_given.c.company == company)
+    given = set(conn.scalars(query))
+    due = [name for name in builtins if name not in given]
+    for name in due:
+        conn.execute(first_grants_given.insert(), {"company": company, "builtin": name})
+    return due
 
 
 def _select(conn: sa.Connection, company: str, *conditions: sa.ColumnElement[bool]) -> list[Grant]:

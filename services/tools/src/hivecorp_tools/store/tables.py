@@ -71,6 +71,14 @@ grants = sa.Table(
     sa.Index("grants_by_role", "company", "role_key"),
 )
 
+# A row says that the company has had a builtin's first grants, even if it has deleted them since.
+first_grants_given = sa.Table(
+    "first_grants_given",
+    metadata,
+    sa.Column("company", Text, primary_key=True),
+    sa.Column("builtin", Text, primary_key=True),
+)
+
 executions = sa.Table(
     "executions",
     metadata,
