@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_runtime.db.database import open_database
+from hivecorp_testing.checks import refused
 from hivecorp_testing.programs import ROOT
 from hivecorp_testing.registry import state, tools_service
 from hivecorp_tools.settings import ToolsSettings
@@ -112,3 +113,25 @@ def test_upgrade_changes_no_builtin_so_waiting_calls_keep_their_version(storage,
     restore_release()
     with tools_service(**storage) as registry:
         assert not registry.GetSource(id="builtin").last_sync.changed
+
+
+def test_repeat_of_a_call_that_the_release_refused_is_refused_again(storage, restore_release):
+    # The release stored a call that no grant covered as DENIED, with no tool version.
+    restore_release(
+        "UPDATE executions SET state = 5, tool_version = '', output = 'not granted' "
+        "WHERE tool_name = 'knowledge_search'"
+    )
+    with tools_service(**storage, request_id_days=36500) as registry:
+        waiting, denied = registry.ListExecutions().executions
+
+        def repeat(execution):
+            fields = ["arguments_json", "role", "room_id", "turn_id", "author"]
+            return registry.ExecuteTool(
+                name=execution.tool_name,
+                request_id=f"{execution.turn_id}/1/0",
+                **{field: getattr(execution, field) for field in fields},
+            )
+
+        assert repeat(waiting) == waiting
+        with refused("PERMISSION_DENIED", "not granted"):
+            repeat(denied)

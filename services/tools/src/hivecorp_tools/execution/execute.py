@@ -33,7 +33,7 @@ async def execute_tool(
     if not execution_id:
         execution_id = await runner.detach(_store_and_run(deps, runner, caller, request))
     row = await wait_while_running(deps, ExecutionKey(caller.company, execution_id))
-    if not row.tool_version:
+    if not row.granted:
         raise PermissionDenied(row.output, reason="TOOL_NOT_GRANTED")
     return row.to_message()
 
@@ -89,7 +89,7 @@ def _store_once(
         return executions.get(conn, ExecutionKey(caller.company, execution_id)), False
     if approval == NOT_GRANTED:
         refusal = not_granted_message(request.role, tool.name)
-        row = executions.add_not_granted(conn, caller, request, refusal)
+        row = executions.add_not_granted(conn, caller, request, tool.version, refusal)
     elif approval == Grant.ASK:
         seconds = deps.settings.approval_seconds
         row = executions.add_awaiting_approval(conn, caller, request, tool.version, seconds)

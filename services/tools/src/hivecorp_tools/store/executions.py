@@ -41,6 +41,7 @@ class ExecutionRow(NamedTuple):
     state: ExecutionState
     tool_name: str
     tool_version: str
+    granted: bool
     role: str
     room_id: str
     turn_id: str
@@ -123,9 +124,14 @@ def add_awaiting_approval(
 
 
 def add_not_granted(
-    conn: sa.Connection, caller: Caller, request: ExecuteToolRequest, refusal: str
+    conn: sa.Connection,
+    caller: Caller,
+    request: ExecuteToolRequest,
+    tool_version: str,
+    refusal: str,
 ) -> ExecutionRow:
-    return _add(conn, caller, request, "", Execution.DENIED, output=refusal, end_time=sql.now())
+    columns = {"granted": False, "output": refusal, "end_time": sql.now()}
+    return _add(conn, caller, request, tool_version, Execution.DENIED, **columns)
 
 
 def get(conn: sa.Connection, key: ExecutionKey) -> ExecutionRow:
@@ -229,6 +235,7 @@ def _add(
         "state": state,
         "tool_name": request.name,
         "tool_version": tool_version,
+        "granted": True,
         "arguments_json": request.arguments_json.strip() or "{}",
         "role": request.role,
         "role_key": request.role.casefold(),

@@ -106,6 +106,8 @@ executions = sa.Table(
     sa.Column("truncated", sa.Boolean, nullable=False),
     sa.Column("arguments_json", Text, nullable=False),
     sa.Column("output", Text, nullable=False),
+    # False if it was DENIED because no grant covered the call.
+    sa.Column("granted", sa.Boolean, nullable=False, server_default=sa.true()),
     sa.Index("executions_by_room", "company", "room_id", "id"),
     sa.Index("executions_by_state", "company", "state", "id"),
     sa.Index("executions_by_turn", "company", "turn_id", "id"),
