@@ -23,7 +23,9 @@ from hivecorp_testing.processes import Process, is_serving
 from hivecorp_testing.programs import program
 from hivecorp_testing.stack import Stubs
 
-pytestmark = pytest.mark.integration
+# A test here starts up to 21 processes in a row, which takes minutes on a busy machine. Each wait
+# has a limit of its own, so a hang still fails early.
+pytestmark = [pytest.mark.integration, pytest.mark.timeout(1800)]
 
 BATCH = 5
 
