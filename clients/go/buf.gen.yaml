@@ -9,9 +9,9 @@ managed:
     - file_option: go_package_prefix
       value: example.com/hive/gen
 plugins:
-  - local: protoc-gen-go
+  - local: [go, tool, protoc-gen-go]
     out: gen
     opt: paths=source_relative
-  - local: protoc-gen-go-grpc
+  - local: [go, tool, protoc-gen-go-grpc]
     out: gen
     opt: paths=source_relative

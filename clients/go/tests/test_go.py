@@ -1,24 +1,15 @@
-import shutil
-from pathlib import Path
-
 import pytest
 
-from hivecorp_testing.examples import check_example, succeed
-from hivecorp_testing.processes import BIN
-from hivecorp_testing.programs import ROOT, program
+from hivecorp_testing.examples import check_example, copy_checkout
+from hivecorp_testing.manual import code_blocks
 
-pytestmark = pytest.mark.integration
+# The first build on a machine downloads and compiles gRPC.
+pytestmark = [pytest.mark.integration, pytest.mark.timeout(1800)]
 
 
 def test_go_stores_a_memory_streams_a_turn_and_reads_an_error(tmp_path):
-    # The libraries are Debian's, unpacked beside `go`, so the module is built as part of a GOPATH.
-    libraries = Path(program("go")).resolve().parents[3] / "share/gocode"
-    module = shutil.copytree(ROOT / "clients/go", tmp_path / "src/example.com/hive")
-    go = {"cwd": module, "GO111MODULE": "off", "GOPATH": f"{tmp_path}:{libraries}"}
+    checkout = tmp_path / "checkout"
+    copy_checkout(checkout, "protos", "clients/go")
+    [commands] = code_blocks("docs/clients.md", "sh", "clients/go")
 
-    succeed(BIN / "buf", "generate", ROOT / "protos", cwd=module)
-    succeed("go", "vet", "./gen/...", "./example", **go)
-    succeed("go", "build", "-o", tmp_path / "example", "./example", **go)
-
-    assert succeed("gofmt", "-d", "example", cwd=module) == ""
-    check_example([tmp_path / "example"], tmp_path / "data")
+    check_example(["bash", "-euc", commands], tmp_path / "data", cwd=checkout)

@@ -81,16 +81,20 @@ public final class Example {
     switch (event.getEventCase()) {
       case TEXT_DELTA -> System.out.print(event.getTextDelta().getText());
       case STEP_RESET -> System.out.println(" [discarded]");
-      case PAUSED ->
-          throw new IllegalStateException("the turn waits for approval; decide with ResumeTurn");
+      case PAUSED -> fail("the turn waits for approval; decide with ResumeTurn");
       case FINISHED -> {
         System.out.println();
         var turn = event.getFinished().getTurn();
         if (turn.hasError()) {
-          throw new IllegalStateException(turn.getError().getMessage());
+          fail(turn.getError().getMessage());
         }
       }
       default -> {}
     }
+  }
+
+  private static void fail(String message) {
+    System.err.println(message);
+    System.exit(1);
   }
 }
