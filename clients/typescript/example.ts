@@ -13,7 +13,8 @@ for await (const { event } of hive.chat({ roomId: "demo", text: "When do we depl
   if (event.case === "textDelta") process.stdout.write(event.value.text);
   if (event.case === "stepReset") console.log(" [discarded]");
   if (event.case === "paused") throw new Error("the turn waits for approval; call hive.resume");
-  if (event.case === "finished" && event.value.turn?.error) throw HiveError.fromTurn(event.value.turn);
+  if (event.case === "finished" && event.value.turn?.error)
+    throw HiveError.fromTurn(event.value.turn);
 }
 console.log();
 

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
+import { getOption } from "@bufbuild/protobuf";
 import type { Transport } from "@connectrpc/connect";
 import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import { explain, HiveError } from "./errors.js";
+import { slow } from "./gen/hive/options/v1/options_pb.js";
 
 export interface ConnectionOptions {
   /** A bearer token, or a function that is asked before every attempt. Default: HIVE_TOKEN. */
@@ -18,8 +20,7 @@ export interface Connection extends Transport {
   close(): void;
 }
 
-// These wait for a tool, another server or a whole company's data.
-const SLOW = /^(ExecuteTool|ResolveExecution|(Create|Update|Sync)Source|Consolidate|Import|Purge|DeleteRoom)/;
+// How much longer the deadline is for an RPC that the protos mark as `slow`.
 const SLOW_FACTOR = 10;
 
 /** A transport on which every call has a token, a deadline and one kind of error. */
@@ -29,7 +30,10 @@ export function connect(address: string, options: ConnectionOptions): Connection
   const tls = options.tls ?? (!!caFile || address.startsWith("https://") || switchedOn("HIVE_TLS"));
   const baseUrl = `${tls ? "https" : "http"}://${address.replace(/^https?:\/\/|\/$/g, "")}`;
   if (!URL.canParse(baseUrl)) {
-    throw new HiveError("INVALID_ARGUMENT", `"${address}" is not an address; write it as host:port`);
+    throw new HiveError(
+      "INVALID_ARGUMENT",
+      `"${address}" is not an address; write it as host:port`,
+    );
   }
   const sessionManager = new Http2SessionManager(
     baseUrl,
@@ -41,7 +45,9 @@ export function connect(address: string, options: ConnectionOptions): Connection
 
   async function signed(given: HeadersInit | undefined): Promise<Headers> {
     const headers = new Headers(given);
-    const value = (typeof token === "string" ? token : await token()).trim().replace(/^Bearer /, "");
+    const value = (typeof token === "string" ? token : await token())
+      .trim()
+      .replace(/^Bearer /, "");
     // Headers would refuse it too, but with the token in the message.
     if (/[^ -~]/.test(value)) {
       const message = "the token holds a line break or a letter that no token has; copy it again";
@@ -61,7 +67,7 @@ export function connect(address: string, options: ConnectionOptions): Connection
 
   return {
     async unary(method, signal, timeout, headers, ...rest) {
-      timeout ??= timeoutMs * (SLOW.test(method.name) ? SLOW_FACTOR : 1);
+      timeout ??= timeoutMs * (getOption(method, slow) ? SLOW_FACTOR : 1);
       try {
         return await grpc.unary(method, signal, timeout, await signed(headers), ...rest);
       } catch (error) {

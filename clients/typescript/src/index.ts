@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
 import type { MessageInitShape as Init } from "@bufbuild/protobuf";
 import { type Client, createClient } from "@connectrpc/connect";
-import { connect, type Connection, type ConnectionOptions } from "./connection.js";
+import { type Connection, type ConnectionOptions, connect } from "./connection.js";
 import { HiveError } from "./errors.js";
 import {
   AgentService,
-  ApprovalDecision_Decision as Decision,
   type ApprovalRequired,
   type ChatRequestSchema,
+  ApprovalDecision_Decision as Decision,
   type ResumeTurnRequestSchema,
-  type TurnEvent,
   Turn_State,
+  type TurnEvent,
   type WatchTurnRequestSchema,
 } from "./gen/hive/agent/v1/agent_pb.js";
 import { MemoryService } from "./gen/hive/memory/v1/memory_pb.js";
@@ -47,7 +47,7 @@ export class Hive {
   readonly agent: Client<typeof AgentService>;
   readonly #connections = new Map<string, Connection>();
   readonly #streams = new Set<AbortController>();
-  readonly #patienceMs: number;
+  readonly #retryMs: number;
 
   constructor(options: HiveOptions = {}) {
     const env = options.address ? {} : process.env;
@@ -59,9 +59,12 @@ export class Hive {
       return connection;
     };
     this.memory = createClient(MemoryService, to(options.memoryAddress || env.HIVE_MEMORY_ADDRESS));
-    this.tools = createClient(ToolRegistryService, to(options.toolsAddress || env.HIVE_TOOLS_ADDRESS));
+    this.tools = createClient(
+      ToolRegistryService,
+      to(options.toolsAddress || env.HIVE_TOOLS_ADDRESS),
+    );
     this.agent = createClient(AgentService, to());
-    this.#patienceMs = options.patienceMs ?? 10_000;
+    this.#retryMs = options.patienceMs ?? 10_000;
   }
 
   /** Runs a turn and returns the reply. A turn that fails is a HiveError. */
@@ -116,7 +119,7 @@ export class Hive {
     const stop = signal ? AbortSignal.any([signal, stream.signal]) : stream.signal;
     this.#streams.add(stream);
     try {
-      yield* follow(this.agent, start, this.#patienceMs, stop);
+      yield* follow(this.agent, start, this.#retryMs, stop);
     } finally {
       this.#streams.delete(stream);
     }

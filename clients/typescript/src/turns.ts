@@ -18,11 +18,12 @@ const LONGEST_PAUSE_MS = 2_000;
 export async function* follow(
   agent: Client<typeof AgentService>,
   start: Start,
-  patienceMs: number,
+  retryMs: number,
   stop: AbortSignal,
 ): Events {
   let last: TurnEvent | undefined;
-  let [waited, pause] = [0, FIRST_PAUSE_MS];
+  let waited = 0;
+  let pause = FIRST_PAUSE_MS;
   while (true) {
     // Leaving a loop doesn't close Connect's stream; only an abort does.
     const attempt = new AbortController();
@@ -31,7 +32,9 @@ export async function* follow(
     stop.addEventListener("abort", abort);
     try {
       for await (const event of start({ signal: attempt.signal })) {
-        [waited, pause, patienceMs] = [0, FIRST_PAUSE_MS, Math.max(patienceMs, RECONNECT_MS)];
+        waited = 0;
+        pause = FIRST_PAUSE_MS;
+        retryMs = Math.max(retryMs, RECONNECT_MS);
         if (event.event.case === "heartbeat" || (last && event.sequence <= last.sequence)) continue;
         last = event;
         yield event;
@@ -39,11 +42,12 @@ export async function* follow(
       }
       return;
     } catch (error) {
-      if (!passes(error)) throw error;
+      if (!isRetryable(error)) throw error;
       const wait = Math.max(error.retryAfterMs ?? 0, pause * (0.5 + Math.random() / 2));
-      if (waited + wait > patienceMs) throw error;
+      if (waited + wait > retryMs) throw error;
       await sleep(wait, undefined, { signal: stop }).catch(() => stop.throwIfAborted());
-      [waited, pause] = [waited + wait, Math.min(pause * 2, LONGEST_PAUSE_MS)];
+      waited += wait;
+      pause = Math.min(pause * 2, LONGEST_PAUSE_MS);
     } finally {
       stop.removeEventListener("abort", abort);
       attempt.abort();
@@ -57,7 +61,7 @@ export async function* follow(
   }
 }
 
-function passes(error: unknown): error is HiveError {
+function isRetryable(error: unknown): error is HiveError {
   if (!(error instanceof HiveError)) return false;
   const turnedAway = error.code === "RESOURCE_EXHAUSTED" && error.retryAfterMs !== undefined;
   return turnedAway || error.code === "UNAVAILABLE";

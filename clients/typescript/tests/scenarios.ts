@@ -1,6 +1,9 @@
 // What test_typescript.py runs: `node scenarios.js NAME`. Each result is a line of JSON.
+import type { DescService } from "@bufbuild/protobuf";
 import { Hive, HiveError } from "hivecorp-client";
-import type { TurnEvent } from "hivecorp-client/agent";
+import { AgentService, type TurnEvent } from "hivecorp-client/agent";
+import { MemoryService } from "hivecorp-client/memory";
+import { ToolRegistryService } from "hivecorp-client/tools";
 
 const question = { roomId: "demo", text: "hi" };
 const report = (value: unknown) => console.log(JSON.stringify(value));
@@ -8,6 +11,12 @@ const report = (value: unknown) => console.log(JSON.stringify(value));
 function reportEvent({ event, sequence }: TurnEvent) {
   const text = event.case === "textDelta" ? event.value.text : "";
   report({ kind: event.case, sequence: Number(sequence), text });
+}
+
+async function callEachUnary(service: DescService, client: Record<string, CallableFunction>) {
+  for (const method of service.methods) {
+    if (method.methodKind === "unary") await client[method.localName]({});
+  }
 }
 
 const scenarios: Record<string, (hive: Hive) => Promise<unknown>> = {
@@ -20,6 +29,12 @@ const scenarios: Record<string, (hive: Hive) => Promise<unknown>> = {
   tools: async (hive) => report((await hive.tools.listGrants({})).grants.length),
   async flood(hive) {
     for (let calls = 0; calls < 100; calls++) await hive.memory.listMemories({});
+  },
+  async everyCall(hive) {
+    await callEachUnary(MemoryService, hive.memory);
+    await callEachUnary(ToolRegistryService, hive.tools);
+    await callEachUnary(AgentService, hive.agent);
+    report("done");
   },
   impatient: () => new Hive({ patienceMs: 300 }).ask(question),
   async leave(hive) {

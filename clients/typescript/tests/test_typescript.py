@@ -2,15 +2,19 @@ import json
 import shutil
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import grpc
 import pytest
 import trustme
 
 from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
+from hive.options.v1 import options_pb2
+from hive.tools.v1 import tools_pb2
 from hivecorp_testing.checks import eventually
-from hivecorp_testing.examples import check_example, succeed
+from hivecorp_testing.examples import check_example, copy_checkout, succeed
 from hivecorp_testing.manual import code_blocks
 from hivecorp_testing.model import Error, Reply, call
 from hivecorp_testing.processes import Process, environment
@@ -19,7 +23,11 @@ from hivecorp_testing.relay import Relay
 from hivecorp_testing.stack import stack
 from hivecorp_testing.tokens import SECRET, token
 
-pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("typescript")]
+pytestmark = [
+    pytest.mark.integration,
+    pytest.mark.xdist_group("typescript"),
+    pytest.mark.timeout(1800),
+]
 
 SOURCE = ROOT / "clients/typescript"
 STORY = " ".join(f"word{number}" for number in range(60))
@@ -29,19 +37,19 @@ STORY = " ".join(f"word{number}" for number in range(60))
 def project(tmp_path_factory):
     """A user's project, with the packed client installed and our scripts compiled against it."""
     checkout, project = tmp_path_factory.mktemp("checkout"), tmp_path_factory.mktemp("project")
-    shutil.copytree(ROOT / "protos", checkout / "protos")
-    built = shutil.ignore_patterns("node_modules", "dist", "gen")
-    package = shutil.copytree(SOURCE, checkout / "clients/typescript", ignore=built)
-    npm = [program("npm"), "--no-audit", "--no-fund", "--prefer-offline"]
-    succeed(*npm, "ci", cwd=package)
-    succeed(*npm, "pack", "--pack-destination", project, cwd=package)
-
+    copy_checkout(checkout, "protos", "clients/typescript")
+    package = checkout / "clients/typescript"
     (project / "package.json").write_text('{"type": "module"}')
-    succeed(*npm, "install", *project.glob("*.tgz"), "@types/node@20", cwd=project)
+    [commands] = code_blocks("docs/clients.md", "sh", "clients/typescript")
+    commands = commands.replace("/your/project", str(project))
+    commands = commands.replace("/path/to/hive", str(checkout))
+    succeed("bash", "-euc", commands, cwd=checkout, NPM_CONFIG_AUDIT="false")
+
     shutil.copy(SOURCE / "example.ts", project)
     shutil.copy(SOURCE / "tests/scenarios.ts", project)
     (project / "manual.ts").write_text(*code_blocks("docs/clients.md", "ts"))
     options = ["--strict", "--module", "nodenext", "--target", "es2022", "--types", "node"]
+    options += ["--typeRoots", package / "node_modules/@types"]
     succeed(package / "node_modules/.bin/tsc", *options, *project.glob("*.ts"), cwd=project)
     return project
 
@@ -184,6 +192,37 @@ def test_a_listener_can_stop_while_the_turn_goes_on(run, model, hive, scenario, 
     (turn,) = hive.agent.ListTurns(agent_pb2.ListTurnsRequest()).turns
     assert turn.state == agent_pb2.Turn.RUNNING
     hive.agent.CancelTurn(agent_pb2.CancelTurnRequest(id=turn.id))
+
+
+def test_only_the_calls_that_the_protos_mark_as_slow_get_a_long_deadline(run):
+    seconds_left = {}
+
+    class Recorder(grpc.GenericRpcHandler):
+        def service(self, details):
+            def answer(request, context):
+                seconds_left[details.method] = context.time_remaining()
+                return b""
+
+            return grpc.unary_unary_rpc_method_handler(answer)
+
+    server = grpc.server(ThreadPoolExecutor(1), handlers=[Recorder()])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        assert run("everyCall", address=f"127.0.0.1:{port}") == "done"
+    finally:
+        server.stop(None)
+
+    is_slow = {
+        f"/{service.full_name}/{method.name}": method.GetOptions().Extensions[options_pb2.slow]
+        for module in (memory_pb2, tools_pb2, agent_pb2)
+        for service in module.DESCRIPTOR.services_by_name.values()
+        for method in service.methods
+        if not method.server_streaming
+    }
+    assert any(is_slow.values())
+    # The deadlines are 30 s and 300 s.
+    assert {name: seconds > 60 for name, seconds in seconds_left.items()} == is_slow
 
 
 def test_a_refusal_has_its_status_reason_and_wait(run, tmp_path):
