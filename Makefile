@@ -5,7 +5,7 @@ PACKAGES := $(wildcard clients/*/pyproject.toml deploy/*/pyproject.toml services
 # With it set, each of the many processes that the tests start would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup run serve test test-integration lint format stubs lock bench soak
+.PHONY: help setup run serve test test-integration lint lint-clients format stubs lock bench soak
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-17s %s\n", $$1, $$2}' Makefile
@@ -24,8 +24,8 @@ serve: setup ## Start the local stack alone
 test: setup ## Run the tests that need no outside program
 	$(BIN)/pytest -q -n auto -m 'not integration'
 
-test-integration: setup ## Run the tests that need PostgreSQL, grpcurl, Helm and other languages
-	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'integration$(if $(LOCAL_MODEL_URL),, and not local_model)'
+test-integration: setup ## Run the tests that need the programs that .ci/install installs
+	PATH="$(CURDIR)/.tools/programs:$$PATH" $(BIN)/pytest -q -n 2 --dist loadgroup -m integration
 
 lint: setup ## Check style, types, imports and protos
 	$(BIN)/ruff check
@@ -36,6 +36,11 @@ lint: setup ## Check style, types, imports and protos
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code
 	set -e; for api in tests/releases/*/api.binpb; do $(BIN)/buf breaking --against $$api; done
+
+lint-clients: setup ## Check the TypeScript and Go code; needs Node.js and Go
+	cd clients/typescript && npm ci --no-audit --no-fund && npm run lint
+	cd clients/go && ../../$(BIN)/buf generate && go vet ./... && go mod tidy -diff
+	gofmt -d clients/go/example
 
 format: setup ## Format the code and the protos
 	$(BIN)/ruff check --fix-only

@@ -13,14 +13,18 @@ if [ ! -x .tools/bin/uv ]; then
             echo "Hive needs uv (https://docs.astral.sh/uv/) or a python3 with the venv module." >&2
             exit 1
         }
-        .tools/uv/bin/pip install --quiet --quiet --disable-pip-version-check uv
+        .tools/uv/bin/pip install --quiet --quiet --disable-pip-version-check uv==0.13.15
         ln -sf ../uv/bin/uv .tools/bin/uv
     fi
 fi
 
 # Each candidate is run, since a pyenv shim can exist and still fail. With none, uv downloads one.
 find_python() {
-    for candidate in python3.12 python3 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.12*/bin/python; do
+    candidates=(python3.12 python3)
+    if pyenv_root=$(pyenv root 2>/dev/null); then
+        candidates+=("$pyenv_root"/versions/3.12*/bin/python)
+    fi
+    for candidate in "${candidates[@]}"; do
         "$candidate" -c 'import sys; assert sys.version_info[:2] == (3, 12); print(sys.executable)' \
             2>/dev/null && return
     done

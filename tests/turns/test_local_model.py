@@ -1,10 +1,14 @@
 """Against a real model, behind a server that we didn't write."""
 
 import os
+import subprocess
+import urllib.request
 
 import pytest
 
 from hive.agent.v1 import agent_pb2 as pb
+from hivecorp_testing.checks import eventually
+from hivecorp_testing.programs import ROOT, free_port
 
 pytestmark = [pytest.mark.integration, pytest.mark.local_model, pytest.mark.timeout(900)]
 
@@ -17,9 +21,35 @@ ASKED = [
 
 
 @pytest.fixture
-def hive(start):
+def model_url():
+    """The server at LOCAL_MODEL_URL, or else llama.cpp with the model that .ci/install fetched."""
+    if url := os.environ.get("LOCAL_MODEL_URL"):
+        yield url
+        return
+
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+
+    def is_ready():
+        assert server.poll() is None, "the model's server stopped; see its output below"
+        try:
+            with urllib.request.urlopen(f"{url}/health"):
+                return True
+        except OSError:
+            return False
+
+    with subprocess.Popen([ROOT / ".ci/local-model/serve", str(port)]) as server:
+        try:
+            eventually(is_ready, seconds=300)
+            yield url
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def hive(model_url, start):
     return start(
-        ANTHROPIC_BASE_URL=os.environ["LOCAL_MODEL_URL"],
+        ANTHROPIC_BASE_URL=model_url,
         ANTHROPIC_API_KEY=None,
         model_output_tokens=60,
         model_silence_seconds=600,

@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[4]
 
 def program(name):
     found = shutil.which(name)
-    assert found, f"{name} is not on PATH; .ci/run shows how to install it"
+    assert found, f"{name} is not on PATH; run .ci/install, then `make test-integration`"
     return found
 
 
