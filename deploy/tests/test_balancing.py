@@ -18,7 +18,8 @@ from hivecorp_testing.processes import Process, is_serving
 from hivecorp_testing.programs import free_port
 from hivecorp_testing.tokens import token
 
-pytestmark = pytest.mark.integration
+# Six services start one after another, which takes minutes on a busy machine.
+pytestmark = [pytest.mark.integration, pytest.mark.timeout(900)]
 
 VALUES = {
     "database.url.name": "hive",
