@@ -27,7 +27,10 @@ def test_text_reads_the_same_in_each_encoding(text, encoding):
     [
         ("네", "cp949"),
         ("배포", "cp949"),
+        ("배포", "utf-16"),
+        ("한글판", "utf-16"),
         ("café", "cp1252"),
+        ("content\ncafé\n", "cp1252"),
         ("£5", "cp1252"),
         ("„süß“", "cp1252"),
         ("content\nSee §§ 12\n", "cp1252"),
@@ -41,6 +44,12 @@ def test_very_short_windows_text_is_read(text, encoding):
 def test_korean_is_found_after_megabytes_of_english(encoding):
     text = ENGLISH * 150_000 + KOREAN
     assert decode(text.encode(encoding)) == (text, encoding)
+
+
+@pytest.mark.parametrize("word", ["원", "배포", "개발팀"])
+def test_english_table_with_one_korean_word_in_every_row_is_read(word):
+    text = "content,price\n" + "".join(f"Item {n},{n}000{word}\n" for n in range(30))
+    assert decode(text.encode("cp949")) == (text, "cp949")
 
 
 @pytest.mark.parametrize("text", [KOREAN, ENGLISH, "a\n"])

@@ -1,6 +1,7 @@
 """Bytes to text. chardet names the encoding."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 # chardet gives these names only to bytes that begin with a byte-order mark.
@@ -21,6 +22,9 @@ _OTHER_SCRIPTS = (
     *("cp932", "euc-jp", "gb18030", "big5"),  # Japanese and Chinese
     *("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256"),  # Cyrillic, Greek, Hebrew and Arabic
 )
+
+_WORD_IN_CONTEXT = re.compile(rb"[ -~\s]{0,16}+(?P<word>[\x80-\xff]+)[ -~\s]{0,8}")
+_SAMPLE_WORDS = 5000
 
 # Some of these decode without an error, and people need to be told what to do with the rest.
 _OTHER_FORMATS = {
@@ -56,20 +60,13 @@ def detect_encoding(data: bytes, *, partial: bool = False) -> str:
     """
     import chardet  # here, because it would slow the start of every `hive` command
 
-    if partial:
-        if data[:-3].isascii():
-            data = data[:-3]  # what isn't ASCII may be half a character, which would mislead
-        data = data[: len(data) // 4 * 4]  # whole units, in case this is UTF-32
-    # Almost any bytes are valid CP1252, so chardet gives that name too readily: to English with a
-    # few Korean words, and to damaged UTF-8. No Western word has four accents in a row.
-    not_western = data.isascii() or re.search(rb"[\x80-\xff]{4}", data)
     encoding = chardet.detect(
-        _sample(data),
-        include_encodings=("ascii", *_READABLE, *_OTHER_SCRIPTS),
-        exclude_encodings=["cp1252"] if not_western else None,
+        _sample(data, partial),
+        include_encodings=(*_READABLE, *_OTHER_SCRIPTS),
         no_match_encoding=None,
         compat_names=False,
     )["encoding"]
+    # Almost any bytes are valid CP1252, so chardet also gives that name to damaged UTF-8.
     if encoding not in _READABLE or (encoding == "cp1252" and _holds_utf8(data)):
         return "utf-8"
     return encoding
@@ -99,19 +96,20 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
     return Decoded(text, encoding)
 
 
-def _sample(data: bytes) -> bytes:
-    """The bytes with each long stretch of ASCII cut down to its two ends.
+def _sample(data: bytes, partial: bool) -> bytes:
+    """What chardet is shown: each non-ASCII word once, with a little of the text around it.
 
-    chardet judges by the first few kilobytes, and the first Korean word may come megabytes later.
+    It reads only the first few kilobytes, while the first Korean word may come much later. And it
+    rules Korean out if one word is repeated, as 원 is in a column of prices.
     """
-
-    def ends(stretch: re.Match[bytes]) -> bytes:
-        odd = len(stretch[0]) % 2  # an even number of bytes must go, in case this is UTF-16
-        return stretch[0][: 32 + odd] + stretch[0][-32:]
-
-    # One Ctrl-Z or ESC would be enough for chardet to call a short file binary.
-    data = data.replace(b"\x1a", b" ").replace(b"\x1b", b" ")
-    return re.sub(rb"[ -~\s]{66,}", ends, data)
+    if b"\0" in data:  # UTF-16 and UTF-32 can't be cut into words
+        return data[: len(data) // 4 * 4] if partial else data
+    passages: dict[bytes, bytes] = {}
+    for match in islice(_WORD_IN_CONTEXT.finditer(data), _SAMPLE_WORDS):
+        if partial and match.end("word") == len(data):
+            break  # it may end in half a character
+        passages.setdefault(match["word"], match[0])
+    return b"".join(passages.values())
 
 
 def _holds_utf8(data: bytes) -> bool:
