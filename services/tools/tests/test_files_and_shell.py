@@ -1,7 +1,10 @@
+import gzip
 import os
 import re
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +13,8 @@ from hivecorp_testing.processes import Process
 from hivecorp_testing.programs import program
 from hivecorp_testing.registry import connected, state
 from hivecorp_testing.tokens import SECRET, bearer
+
+NOTICE = "공지: 회의는 월요일 10시입니다.\r\nRoom 3, please.\n"
 
 
 @pytest.fixture
@@ -86,9 +91,55 @@ def test_reader_never_sees_half_a_write(registry, workspace):
     assert {state(each) for each in writing.result()} == {"SUCCEEDED"}
 
 
-def test_long_file_is_read_whole_in_parts(start, workspace):
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((NOTICE, name) for name in ("utf-8", "cp949", "utf-16", "utf-16-le", "utf-32")),
+        ("Le café coûte 5 €, dit l’été.\r\n", "cp1252"),
+        (NOTICE, "utf-8-sig"),
+        ("\x1b[31mé\x1b[0m\x01\r", "utf-8"),
+        ("", "utf-8"),
+    ],
+)
+def test_file_is_read_as_its_text_with_nothing_changed(registry, workspace, text, encoding):
+    (workspace / "file").write_bytes(text.encode(encoding))
+    result = read(registry, "file")
+    assert (state(result), result.output) == ("SUCCEEDED", text)
+
+
+def test_damaged_byte_does_not_garble_the_rest_of_a_file(registry, workspace):
+    (workspace / "log").write_bytes(NOTICE.encode() + b"\xff" + NOTICE.encode())
+    assert read(registry, "log").output == f"{NOTICE}\ufffd{NOTICE}"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        gzip.compress(NOTICE.encode(), mtime=0),
+        Path(sys.executable).read_bytes()[:100_000],
+        bytes(1000),
+    ],
+    ids=["gzip", "program", "zeros"],
+)
+def test_binary_file_is_refused(registry, workspace, data):
+    (workspace / "file").write_bytes(data)
+    result = read(registry, "file")
+    assert (state(result), result.output) == ("FAILED", '"file" is not a text file.')
+
+
+def test_file_larger_than_memory_is_read_in_part(registry, workspace):
+    text = NOTICE * 50_000
+    with (workspace / "huge").open("wb") as file:
+        file.write(text.encode("cp949"))
+        file.truncate(2**40)  # sparse, so it takes no disk
+    shown = read(registry, "huge", offset=1_000_001).output.partition("\n")[2]
+    assert shown[:1000] == text[1_000_001:][:1000]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp949", "utf-16"])
+def test_long_file_is_read_whole_in_parts(start, workspace, encoding):
     registry, text = start(max_output_bytes=1024), "".join(f"{n}번 줄\n" for n in range(400))
-    (workspace / "long").write_text(text)
+    (workspace / "long").write_text(text, encoding)
     offset, whole = 0, ""
     while (part := read(registry, "long", offset=offset)).truncated:
         heading, _, shown = part.output.partition("\n")

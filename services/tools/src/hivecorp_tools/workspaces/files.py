@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from hivecorp_client.decoding import detect_encoding
 from hivecorp_runtime.errors import quoted
 from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.settings import ToolsSettings
 
 _OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_SAMPLE_BYTES = 1024 * 1024
 _SKIP_CHARS = 1024 * 1024
 
 
@@ -30,9 +32,10 @@ def read(workspace: Path, path: str, offset: int, max_chars: int) -> str:
             mode = os.fstat(descriptor).st_mode
             if stat.S_ISDIR(mode):
                 return _list_folder(descriptor)[offset : offset + max_chars]
-            if not stat.S_ISREG(mode) or b"\0" in os.pread(descriptor, 4096, 0):
+            encoding = _text_encoding(descriptor) if stat.S_ISREG(mode) else None
+            if not encoding:
                 raise ToolFailure(f"{quoted(path)} is not a text file.")
-            return _read_text(descriptor, "utf-8", offset, max_chars)
+            return _read_text(descriptor, encoding, offset, max_chars)
         finally:
             os.close(descriptor)
 
@@ -57,6 +60,17 @@ def write(workspace: Path, path: str, data: bytes) -> None:
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(temporary, dir_fd=parent)
+
+
+def _text_encoding(descriptor: int) -> str | None:
+    """The file's encoding, or None if it is binary.
+
+    The sample is always the file's start, so that the parts at every offset are read alike.
+    """
+    sample = os.pread(descriptor, _SAMPLE_BYTES, 0)
+    encoding = detect_encoding(sample, partial=len(sample) == _SAMPLE_BYTES)
+    is_binary = "\0" in sample[:4096].decode(encoding, errors="replace")
+    return None if is_binary else encoding
 
 
 def _read_text(descriptor: int, encoding: str, offset: int, max_chars: int) -> str:
