@@ -1,6 +1,8 @@
 import copy
 import json
 import re
+import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -312,3 +314,12 @@ def test_no_damage_to_its_text_crashes_the_importer(documents, edits):
 def test_no_declared_schema_crashes_the_importer(name, schema, result):
     tools = [DeclaredTool(name, name, json.dumps(schema), "READ", result)]
     assert_imports_or_is_refused(lambda: import_declared("x", tools, {}, "", {}, LIMITS))
+
+
+def test_import_worker_loads_none_of_the_services_heavy_libraries():
+    modules = ["sources.worker", "importing.openapi", "importing.declared"]
+    script = "".join(f"import hivecorp_tools.{name}; " for name in modules)
+    script += "import sys; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "yaml" in loaded
+    assert not loaded & {"grpc", "google.protobuf", "sqlalchemy", "pydantic", "numpy", "lxml"}

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from hivecorp_testing.registry import Answer, WebServer, state
 from hivecorp_testing.tokens import SECRET
-from hivecorp_tools.http import client
+from hivecorp_tools.http import client, pages
 from hivecorp_tools.http.hosts import HostPolicy
 from hivecorp_tools.settings import ToolsSettings
 
@@ -115,6 +115,57 @@ def test_fetch_returns_the_readable_text_and_its_links(browser, api):
     assert fetch(browser, f"{api.url}/news/today").output == (
         "공지\n# Release\nShips on Monday & no later.\n- one\n- two\nif a:\n    b\n"
         f"\nLinks:\nlater: {api.url}/news/later"
+    )
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("windows-949", "cp949", "똠방각하 공지"),
+        ("EUC-KR", "cp949", "똠방각하 공지"),
+        ("ks_c_5601-1987", "cp949", "똠방각하 공지"),
+        ("MS949", "cp949", "똠방각하 공지"),
+        ("x-sjis", "cp932", "お知らせ①"),
+        ("iso-8859-1", "cp1252", "“café” €5"),
+        ("utf-16", "utf-16", "공지"),
+        ("iso-8859-1", "utf-8-sig", "공지"),
+        ("no-such-charset", "utf-8", "공지"),
+    ],
+)
+def test_page_and_api_response_are_read_in_their_declared_charset(
+    browser, api, openapi, label, codec, text
+):
+    headers = (("content-type", f"text/plain; charset={label}"),)
+    api.answer = lambda _: Answer(text.encode(codec), headers=headers)
+    browser.add_api("x", openapi({"GET /notice": {"operationId": "notice"}}), api.url)
+    assert fetch(browser, api.url).output == text
+    assert browser.run("x__notice").output == text
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("if a <b then c " * 8000, "if a"),
+        ("<div>" * 100_000 + "deep", "deep"),
+        ("<p><b><i>word" * 3000, "\n".join(["word"] * 3000)),
+        ("<div><nav><nav><div>menu</nav>menu</nav><p>text", "text"),
+        ("<table><tr><td>a<td>b<tr><td>c</table>", "a | b |\nc |"),
+        ("<p>" + "한글  &amp;\n" * 1000, " ".join(["한글 &"] * 1000)),
+        ("", "(no text)"),
+    ],
+    ids=["stray <", "deep", "unclosed", "unclosed in a menu", "table", "long text", "empty"],
+)
+def test_fetch_reads_broken_markup_as_a_browser_does(browser, api, page, text):
+    api.answer = lambda _: Answer(page, headers=HTML)
+    assert fetch(browser, api.url).output == text
+
+
+def test_fetch_gives_up_on_markup_that_would_take_minutes(browser, api, monkeypatch):
+    monkeypatch.setattr(pages, "_MAX_CPU_SECONDS", 0.5)
+    page = "<p>The start.</p>" + "<span>" * 300_000 + "</em>" * 400_000
+    api.answer = lambda _: Answer(page, headers=HTML)
+    assert fetch(browser, api.url).output == (
+        "The start.\n[The page goes on, but its markup is too broken to read further.]"
     )
 
 

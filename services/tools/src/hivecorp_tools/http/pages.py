@@ -1,86 +1,149 @@
-"""The readable text of what an HTTP server sent."""
+"""Turning a response's bytes into text, and HTML into text that a model can read."""
 
 import re
+import time
+from collections.abc import Mapping
 from contextlib import suppress
-from html.parser import HTMLParser
+from itertools import islice
 from urllib.parse import urljoin
 
-_UNREAD = {"script", "style", "noscript", "template", "svg", "iframe", "nav", "select"}
-_BLOCKS = {"p", "div", "br", "tr", "ul", "ol", "dt", "dd", "pre", "table", "blockquote", "title"}
-_BLOCKS |= {"section", "article", "header", "footer", "main", "aside", "hr", "figcaption", "form"}
-_MARKS = {"li": "- "} | {f"h{level}": "#" * level + " " for level in range(1, 7)}
-_DECLARED_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
-# What the web means by these labels, which Python reads narrowly or not at all.
-_WEB_CHARSETS = {"euc-kr": "cp949", "ks_c_5601-1987": "cp949", "shift_jis": "cp932"}
-_WEB_CHARSETS |= {"gb2312": "gb18030", "iso-8859-1": "cp1252", "utf-8": "utf-8-sig"}
+import webencodings  # type: ignore[import-untyped]
+from lxml import etree  # type: ignore[import-untyped]
+
+_META_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
+# Labels that servers send although the Encoding Standard doesn't list them.
+_LABEL_ALIASES = {
+    "cp949": "windows-949",
+    "ms949": "windows-949",
+    "cp932": "shift_jis",
+    "latin-1": "latin1",
+}
+
+_SKIPPED_TAGS = {"script", "style", "noscript", "template", "svg", "iframe", "nav", "select"}
+# lxml ignores an end tag such as </nav> while a <div> inside it is open, and the rest of the page
+# would then be skipped. So these three end at a marker that is put in front of their end tags.
+_UNRELIABLE_END_TAG = re.compile(r"</(nav|noscript|template)\s*>", re.IGNORECASE)
+_ENDS_OF_SKIPPED = {"end-marker"} | (_SKIPPED_TAGS - {"nav", "noscript", "template"})
+_LINE_PREFIXES = {"li": "- "} | {f"h{level}": "#" * level + " " for level in range(1, 7)}
+_BLOCK_TAGS = {
+    *("title", "header", "main", "section", "article", "aside", "footer", "form"),
+    *("p", "div", "br", "hr", "pre", "blockquote", "figcaption"),
+    *("ul", "ol", "dt", "dd", "table", "tr"),
+    *_LINE_PREFIXES,
+}
+_NO_BREAK_SPACE = "\xa0"
+# A fragment, or a scheme other than http and https.
+_NOT_A_PAGE = re.compile(r"#|(?!https?:)\w+:")
 _MAX_LINKS = 40
+_CHUNK_CHARS = 1024
+_MAX_CPU_SECONDS = 5
 
 
-def decode_body(body: bytes, charset: str | None) -> str | None:
-    """The body as text, or None if it is not text."""
-    if not charset and (declared := _DECLARED_CHARSET.search(body[:4096])):
-        charset = declared[1].decode()
-    charset = (charset or "utf-8").lower()
-    try:
-        text = body.decode(_WEB_CHARSETS.get(charset, charset), errors="replace")
-    except (LookupError, ValueError):
-        text = body.decode(errors="replace")
-    return None if "\0" in text[:4096] or text.startswith("%PDF-") else text
+def decode_body(body: bytes, header_charset: str | None) -> str | None:
+    """The body in the charset that its header or a <meta> tag declares, or else in UTF-8.
+
+    Returns None if the body is not text.
+    """
+    label = header_charset
+    if not label:
+        meta = _META_CHARSET.search(body[:4096])
+        label = meta[1].decode() if meta else "utf-8"
+    encoding = webencodings.lookup(_LABEL_ALIASES.get(label.lower(), label)) or webencodings.UTF8
+    text: str = webencodings.decode(body, encoding)[0]
+    if "\0" in text[:4096] or text.startswith("%PDF-"):
+        return None
+    return text
 
 
 def html_to_text(html: str, url: str = "") -> str:
-    """A page's text, and with its `url` the links that the text holds."""
-    page = _Page()
-    with suppress(AssertionError, ValueError):  # the parser gives up on some markup
-        page.feed(html)
-        page.close()
-    lines = (line.strip(" ").replace("\xa0", " ") for line in "".join(page.parts).split("\n"))
-    text = "\n".join(line for line in lines if line.strip("-#| "))
+    """A page's text. Given the page's `url`, a list of its links follows."""
+    if not html:
+        return ""
+    html = _UNRELIABLE_END_TAG.sub(r"<end-marker></end-marker></\1>", html)
+    page = _PageText()
+    # With a target lxml builds no tree, and so has no limit on how deep a page may nest.
+    parser = etree.HTMLParser(target=page, encoding="utf-8")
+    # A stray end tag makes the parser search all open elements, so some pages would take minutes.
+    deadline = time.thread_time() + _MAX_CPU_SECONDS
+    position = 0
+    while position < len(html) and time.thread_time() < deadline:
+        parser.feed(html[position : position + _CHUNK_CHARS].encode(errors="replace"))
+        position += _CHUNK_CHARS
+    if position < len(html):
+        text = page.close() + "\n[The page goes on, but its markup is too broken to read further.]"
+    else:
+        text = parser.close()
+
     links = []
-    for target, label in list(page.links.items())[:_MAX_LINKS] if url else ():
-        with suppress(ValueError):
-            links.append(f"{label[:80]}: {urljoin(url, target)}")
+    if url:
+        for href, label in islice(page.links.items(), _MAX_LINKS):
+            with suppress(ValueError):
+                links.append(f"{label[:80]}: {urljoin(url, href)}")
     return "\n".join([text, "\nLinks:", *links]) if links else text
 
 
-class _Page(HTMLParser):
+class _PageText:
+    """An lxml parser target that collects a page's text and links."""
+
     def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
         self.links: dict[str, str] = {}
-        self._unread = ""
-        self._depth = 0
-        self._verbatim = False
-        self._target = ""
+        """The label of each address."""
+        self._parts: list[str] = []
+        self._pending_text: list[str] = []
+        self._skipped_depth = 0
+        self._in_pre = False
+        self._href = ""
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if self._depth:
-            self._depth += tag == self._unread
-        elif tag in _UNREAD:
-            self._unread, self._depth = tag, 1
-        elif tag in _BLOCKS or tag in _MARKS:
-            self.parts.append("\n" + _MARKS.get(tag, ""))
-            self._verbatim |= tag == "pre"
-        elif tag == "a":
-            target = dict(attrs).get("href") or ""
-            self._target = "" if re.match(r"#|(?!https?:)\w+:", target) else target
-
-    def handle_endtag(self, tag: str) -> None:
-        if self._depth:
-            self._depth -= tag == self._unread
-        elif tag in _BLOCKS or tag in _MARKS:
-            self.parts.append("\n")
-            self._verbatim &= tag != "pre"
-        elif tag in ("td", "th"):
-            self.parts.append(" | ")
-        elif tag == "a":
-            self._target = ""
-
-    def handle_data(self, data: str) -> None:
-        if self._depth:
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._flush_text()
+        if tag in _SKIPPED_TAGS:
+            self._skipped_depth += 1
+        if self._skipped_depth:
             return
-        self.parts.append(
-            data.replace(" ", "\xa0") if self._verbatim else re.sub(r"\s+", " ", data)
-        )
-        if self._target and data.strip():
-            self.links.setdefault(self._target, " ".join(data.split()))
+        if tag in _BLOCK_TAGS:
+            self._parts.append("\n" + _LINE_PREFIXES.get(tag, ""))
+        if tag == "pre":
+            self._in_pre = True
+        elif tag == "a":
+            href = attributes.get("href", "")
+            self._href = "" if _NOT_A_PAGE.match(href) else href
+
+    def end(self, tag: str) -> None:
+        self._flush_text()
+        if self._skipped_depth:
+            if tag in _ENDS_OF_SKIPPED:
+                self._skipped_depth -= 1
+            return
+        if tag in _BLOCK_TAGS:
+            self._parts.append("\n")
+        if tag == "pre":
+            self._in_pre = False
+        elif tag in ("td", "th"):
+            self._parts.append(" | ")
+        elif tag == "a":
+            self._href = ""
+
+    def data(self, text: str) -> None:
+        # One text may arrive in pieces, split at entities and at the ends of chunks.
+        if not self._skipped_depth:
+            self._pending_text.append(text)
+
+    def close(self) -> str:
+        self._flush_text()
+        lines = "".join(self._parts).split("\n")
+        lines = [line.strip(" ").replace(_NO_BREAK_SPACE, " ") for line in lines]
+        # A line with nothing but our own marks comes from an empty item, heading or row.
+        return "\n".join(line for line in lines if line.strip("-#| "))
+
+    def _flush_text(self) -> None:
+        if not self._pending_text:
+            return
+        text = "".join(self._pending_text)
+        self._pending_text.clear()
+        if self._in_pre:
+            # No-break spaces survive the stripping of each line in `close`.
+            self._parts.append(text.replace(" ", _NO_BREAK_SPACE))
+        else:
+            self._parts.append(re.sub(r"\s+", " ", text))
+        if self._href and text.strip():
+            self.links.setdefault(self._href, " ".join(text.split()))
