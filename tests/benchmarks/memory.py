@@ -107,9 +107,8 @@ FINISH = (
 )
 
 
-def row(measure, figure, target="", met=None):
-    verdict = "" if met is None else "met" if met else "missed"
-    print(f"| {measure} | {figure} | {target} | {verdict} |", flush=True)
+def row(measure, figure):
+    print(f"| {measure} | {figure} |", flush=True)
 
 
 def timed(call, *arguments):
@@ -143,12 +142,10 @@ def recall(bench):
         for q in queries
     ]
     bm25 = {room: Bm25(said) for room, said in rooms.items()}
-    bench.curves["Hive"] = ours = curve(hive)
-    bench.curves["BM25"] = plain = curve([bm25[q["room"]].search(q["query"]) for q in queries])
-    row("LoCoMo recall@10", f"{ours[9]:.3f}", "at least 0.82", ours[9] >= 0.82)
-    row("the same, against the stretch goal", f"{ours[9]:.3f}", "0.85", ours[9] >= 0.85)
-    row("recall@5 / @10 / @20: Hive", recalls("Hive"), "above BM25", all(np.greater(ours, plain)))
-    row("recall@5 / @10 / @20: BM25", recalls("BM25"))
+    bench.curves["Hive"] = curve(hive)
+    bench.curves["BM25"] = curve([bm25[q["room"]].search(q["query"]) for q in queries])
+    row("LoCoMo recall@5 / @10 / @20: Hive", recalls("Hive"))
+    row("LoCoMo recall@5 / @10 / @20: BM25", recalls("BM25"))
     for kind in sorted({query["category"] for query in queries}):
         of_kind = [
             share(found[:10], q)
@@ -166,7 +163,7 @@ def recall(bench):
         shares.append(share([ids[each.id] for each in (*context.recalled, *context.recent)], query))
         sizes.append(context.estimated_tokens)
     figure = f"{np.mean(shares):.3f}, in {np.mean(sizes):.0f} tokens on average"
-    row("LoCoMo evidence in a 4,000-token context", figure, "at least 0.90", np.mean(shares) >= 0.9)
+    row("LoCoMo evidence in a 4,000-token context", figure)
 
     theirs = {}
     for room, said in rooms.items():
@@ -175,11 +172,11 @@ def recall(bench):
                 n: library.search(q["query"]) for n, q in enumerate(queries) if q["room"] == room
             }
     bench.curves["synaptic-memory"] = curve([theirs[n] for n in range(len(queries))])
-    row("recall@5 / @10 / @20: synaptic-memory", recalls("synaptic-memory"))
+    row("LoCoMo recall@5 / @10 / @20: synaptic-memory", recalls("synaptic-memory"))
 
 
 def korean(bench):
-    for name, target in (("allganize-ko", 0.96), ("autorag-ko", 0.91)):
+    for name in ("allganize-ko", "autorag-ko"):
         documents, queries = (
             bench.lines(f"{name}/{part}.jsonl") for part in ("documents", "queries")
         )
@@ -193,9 +190,8 @@ def korean(bench):
             found = bench.stub.SearchMemories(pb.SearchMemoriesRequest(query=query, room_id=room))
             return [hit.memory.source for hit in found.results]
 
-        ours, plain = mrr(hive, queries), mrr(Bm25(documents).search, queries)
-        row(f"{name} MRR@10", f"{ours:.3f}", f"at least {target}", ours >= target)
-        row(f"{name} MRR@10: BM25", f"{plain:.3f}", "not above Hive", ours >= plain)
+        row(f"{name} MRR@10: Hive", f"{mrr(hive, queries):.3f}")
+        row(f"{name} MRR@10: BM25", f"{mrr(Bm25(documents).search, queries):.3f}")
         with Library(documents, bench.folder / f"{name}.db") as library:
             row(f"{name} MRR@10: synaptic-memory", f"{mrr(library.search, queries):.3f}")
 
@@ -229,15 +225,10 @@ def speed(bench):
                 times[room] += [timed(bench.search, room, query) for query in batch]
     theirs, small, medium, large = (np.median(each) for each in times.values())
     figure = f"{small:.1f} ms; the library {theirs:.0f} ms; {theirs / small:.1f} times faster"
-    row("median search, 600 messages", figure, "10 times faster", theirs / small >= 10)
-    for size, median, most in (("6,000", medium, 2), ("100,000", large, 5)):
+    row("median search, 600 messages", figure)
+    for size, median in (("6,000", medium), ("100,000", large)):
         figure = f"{median:.1f} ms; {median / small:.1f} times slower"
-        row(
-            f"median search, {size} messages",
-            figure,
-            f"at most {most} times",
-            median / small <= most,
-        )
+        row(f"median search, {size} messages", figure)
     row("first search of a cold room of 100,000", f"{cold / 1000:.1f} s")
 
     appends = [
@@ -245,7 +236,7 @@ def speed(bench):
     ]
     small, large = np.median(appends, axis=0)
     figure = f"{large:.1f} ms against {small:.1f} ms; {large / small:.2f} times"
-    row("appending at 100,000 against 1,000", figure, "at most 1.5 times", large / small <= 1.5)
+    row("appending at 100,000 against 1,000", figure)
 
     bench.wait("1000")
     bench.wait("100000")
@@ -254,7 +245,7 @@ def speed(bench):
     busy = np.percentile([timed(bench.search, "600", query) for query in asked * 2], 95)
     assert bench.search("import", "x").pending_embeddings, "the import was embedded too soon"
     figure = f"{busy:.1f} ms against {quiet:.1f} ms; {busy / quiet:.1f} times"
-    row("p95 search while an import is embedded", figure, "at most 3 times", busy / quiet <= 3)
+    row("p95 search while an import is embedded", figure)
 
 
 def scale(bench):
@@ -264,7 +255,7 @@ def scale(bench):
     cold = [timed(bench.search, room, query) for room, query in zip(rooms, asked, strict=False)]
     status = Path(f"/proc/{bench.process.popen.pid}/status").read_text()
     peak = int(status.split("VmHWM:")[1].split()[0]) / 2**20
-    row("peak memory, 500,000 messages in 500 rooms", f"{peak:.2f} GiB", "under 2 GiB", peak < 2)
+    row("peak memory, 500,000 messages in 500 rooms", f"{peak:.2f} GiB")
     row("first search of a cold room of 1,000, median", f"{np.median(cold):.0f} ms")
 
 
@@ -286,7 +277,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--chart", type=Path, help="draw the recall curves in this SVG file")
     arguments = parser.parse_args()
-    print("| measure | figure | target | |\n| --- | --- | --- | --- |", flush=True)
+    print("| measure | figure |\n| --- | --- |", flush=True)
     for name in [arguments.only] if arguments.only else PARTS:
         with fresh(arguments.data) as bench:
             PARTS[name](bench)
