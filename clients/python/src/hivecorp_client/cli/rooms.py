@@ -90,7 +90,10 @@ def delete_message(message_id: Id, as_json: Json = False) -> None:
 
 @app.command()
 def delete(room: Room, yes: Yes = False, as_json: Json = False) -> None:
-    """Delete a room for good: its messages, memories, turns and tool calls."""
+    """Delete a room for good: its messages, memories, turns and tool calls.
+
+    Files in the company's workspace stay.
+    """
     confirm(f"Delete room {shorten(room)} with all that was said and done in it?", yes)
     done = connect().agent.PurgeRoom(PurgeRoomRequest(room_id=room))
-    echo_result(done, as_json, f"Nothing is left of room {room}")
+    echo_result(done, as_json, f"Deleted room {room}")
