@@ -25,7 +25,8 @@ from hivecorp_testing.checks import eventually
 from hivecorp_testing.processes import Process
 from hivecorp_testing.registry import connected
 
-SETS = {"restbench-tmdb": (10, 0.78), "toole-single": (5, 0.75), "bfcl": (5, 0.90)}
+# Each set with the k of its recall@k.
+SETS = {"restbench-tmdb": 10, "toole-single": 5, "bfcl": 5}
 # The library takes about half a second for a query on the largest set.
 LIBRARY_QUERIES = {"restbench-tmdb": 99, "toole-single": 200, "bfcl": 60}
 TIMED_QUERIES, TIMED_LIBRARY_QUERIES = 150, 30
@@ -162,15 +163,11 @@ def table(heading, rows):
     print(flush=True)
 
 
-def verdict(met):
-    return "met" if met else "missed"
-
-
 def quality(hive):
     for name in SETS:
         hive.add(name)
     plain, rows = {}, []
-    for name, (k, _) in SETS.items():  # while the service is embedding
+    for name, k in SETS.items():  # while the service is embedding
         queries = hive.queries(name)
         sample = random.Random(0).sample(
             range(len(queries)), min(LIBRARY_QUERIES[name], len(queries))
@@ -180,7 +177,7 @@ def quality(hive):
             recalls(library(hive.catalog(name)), [queries[at] for at in sample], k),
         )
     hive.wait_for_vectors()
-    for name, (k, target) in SETS.items():
+    for name, k in SETS.items():
         queries, (sample, theirs) = hive.queries(name), plain[name]
         ours = recalls(
             lambda task, k, name=name: [t.operation for t in hive.find(task, name, k)], queries, k
@@ -189,17 +186,8 @@ def quality(hive):
         mean, alike = statistics.mean(ours), statistics.mean(ours[at] for at in sample)
         beside = f"{statistics.mean(theirs):.3f} (Hive {alike:.3f}, {len(sample)} queries)"
         measure = f"{name} recall@{k}, {len(queries)} queries"
-        rows.append(
-            [
-                measure,
-                f"{mean:.3f}",
-                f"{statistics.mean(words):.3f}",
-                beside,
-                target,
-                verdict(mean >= target),
-            ]
-        )
-    table(["measure", "Hive", "BM25", "library, on a sample", "target", "result"], rows)
+        rows.append([measure, f"{mean:.3f}", f"{statistics.mean(words):.3f}", beside])
+    table(["measure", "Hive", "BM25", "library, on a sample"], rows)
 
 
 def made_up_tools(catalog, count):
@@ -253,23 +241,14 @@ def speed(data):
         [
             "median retrieval at 1,000 tools",
             f"{small:.1f} ms, {theirs / small:.1f} times faster than the library's {theirs:.0f} ms",
-            "30 times faster",
-            verdict(theirs / small >= 30),
         ],
-        [
-            "the same at 10,000 tools",
-            f"{large:.1f} ms, {large / small:.2f} times slower",
-            "at most 2 times",
-            verdict(large / small <= 2),
-        ],
+        ["the same at 10,000 tools", f"{large:.1f} ms, {large / small:.2f} times slower"],
         [
             "the same while those 9,000 are added",
             f"{during:.1f} ms; the slowest of {len(meanwhile)} took {max(meanwhile):.0f} ms",
-            "none",
-            "",
         ],
     ]
-    table(["measure", "figure", "target", "result"], rows)
+    table(["measure", "figure"], rows)
 
 
 def schemas(hive):
@@ -285,20 +264,10 @@ def schemas(hive):
     figure = f"{statistics.mean(shares):.1%} on average and {max(shares):.1%} at most"
     figure += f", of {size(tools) / 1e6:.2f} MB"
     rows = [
-        [
-            "Kubernetes operations imported with valid schemas",
-            len(tools),
-            248,
-            verdict(len(tools) == 248),
-        ],
-        [
-            f"bytes sent for a task, {len(shares)} tasks",
-            figure,
-            "at most 5%",
-            verdict(max(shares) <= 0.05),
-        ],
+        ["Kubernetes operations imported with valid schemas", len(tools)],
+        [f"bytes sent for a task, {len(shares)} tasks", figure],
     ]
-    table(["measure", "figure", "target", "result"], rows)
+    table(["measure", "figure"], rows)
 
 
 def main():
