@@ -19,7 +19,7 @@ from hivecorp_client.cli.options import Encoding, Json, connect, enum_option
 from hivecorp_client.cli.output import as_dict, echo, echo_json, format_count, hint, progress
 from hivecorp_client.files.dates import DateOrder
 from hivecorp_client.files.exports import export_lines
-from hivecorp_client.files.memories import Entry, ImportOptions
+from hivecorp_client.files.memories import ImportOptions, LocatedRecord
 from hivecorp_client.files.text import FileError
 
 type Counts = pb.ImportRecordsResponse.Counts
@@ -86,7 +86,7 @@ def import_files(
         hint(f"Skipped {format_count(result.skipped_links, 'link')} to missing memories", "yellow")
 
 
-def _read(paths: Sequence[Path], options: ImportOptions) -> list[Entry]:
+def _read(paths: Sequence[Path], options: ImportOptions) -> list[LocatedRecord]:
     from hivecorp_client.files.reading import read_records  # loads YAML and SQLite
 
     def paths_with_progress() -> Iterator[Path]:
@@ -110,7 +110,9 @@ def _zone(name: str) -> ZoneInfo:
         raise typer.BadParameter(f"{name} is not a time zone; use one such as Asia/Seoul") from None
 
 
-def _send(hive: Hive, entries: Sequence[Entry], *, validate_only: bool) -> pb.ImportRecordsResponse:
+def _send(
+    hive: Hive, entries: Sequence[LocatedRecord], *, validate_only: bool
+) -> pb.ImportRecordsResponse:
     """Sends the entries in batches, and adds up the responses."""
     total = pb.ImportRecordsResponse()
     done = 0
@@ -138,8 +140,8 @@ def _add_counts(total: Counts, more: Counts) -> None:
         setattr(total, name, getattr(total, name) + count)
 
 
-def _batches(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
-    batch: list[Entry] = []
+def _batches(entries: Sequence[LocatedRecord]) -> Iterator[list[LocatedRecord]]:
+    batch: list[LocatedRecord] = []
     size = 0
     for entry in entries:
         entry_size = entry.record.ByteSize()

@@ -16,7 +16,7 @@ from google.protobuf import json_format
 
 from hive.memory.v1.memory_pb2 import Record
 from hivecorp_client.files.json_lines import read_objects
-from hivecorp_client.files.memories import Entry
+from hivecorp_client.files.memories import LocatedRecord
 from hivecorp_client.files.text import FileError
 
 VERSION = 1
@@ -37,7 +37,7 @@ def is_export(text: str) -> bool:
     return bool(re.match(rf'(?:[\s\[]|//.*\n)*\{{[^{{}}]*"{_START}"\s*:', text))
 
 
-def read_export(path: Path, text: str) -> Iterator[Entry]:
+def read_export(path: Path, text: str) -> Iterator[LocatedRecord]:
     ended = False
     where = str(path)
     for where, item in read_objects(path, text):
@@ -45,7 +45,7 @@ def read_export(path: Path, text: str) -> Iterator[Entry]:
         if _START in item:
             _check_version(item[_START], where)
         elif not ended:
-            yield Entry(where, _record(item, where))
+            yield LocatedRecord(where, _record(item, where))
     if not ended:
         raise FileError(where, f'the export is cut short, as no "{_END}" follows; export it again')
 

@@ -25,7 +25,7 @@ _KOREAN_TYPES = {
 _LABEL_SEPARATOR = re.compile(r"[,;|\n，、]")
 
 
-class Entry(NamedTuple):
+class LocatedRecord(NamedTuple):
     """A record, and its place in a file."""
 
     where: str
@@ -51,7 +51,7 @@ def stable_id(*parts: object) -> str:
 
 def to_memories(
     rows: Sequence[InputRow], options: ImportOptions, notify: Notify
-) -> Iterator[Entry]:
+) -> Iterator[LocatedRecord]:
     times = _create_times(rows, options, notify)
     for index, row in enumerate(rows):
         memory = Memory(
@@ -69,7 +69,7 @@ def to_memories(
             memory.create_time.FromDatetime(times[index])
         roles = sorted(role.casefold() for role in memory.roles)
         memory.id = stable_id(memory.type, memory.title, memory.content, memory.room_id, roles)
-        yield Entry(row.where, Record(memory=memory))
+        yield LocatedRecord(row.where, Record(memory=memory))
 
 
 def _create_times(

@@ -9,7 +9,7 @@ from hive.memory.v1.memory_pb2 import Record
 from hivecorp_client.files import synaptic
 from hivecorp_client.files.exports import is_export, read_export
 from hivecorp_client.files.json_lines import read_json_lines
-from hivecorp_client.files.memories import Entry, ImportOptions, to_memories
+from hivecorp_client.files.memories import ImportOptions, LocatedRecord, to_memories
 from hivecorp_client.files.notes import read_note
 from hivecorp_client.files.rows import field_for
 from hivecorp_client.files.tables import read_table
@@ -20,10 +20,12 @@ _TABLES = (".csv", ".tsv", ".tab")
 _JSON = (".jsonl", ".ndjson", ".json")
 
 
-def read_records(paths: Iterable[Path], options: ImportOptions, notify: Notify) -> list[Entry]:
+def read_records(
+    paths: Iterable[Path], options: ImportOptions, notify: Notify
+) -> list[LocatedRecord]:
     """The records of all the paths. Raises FileError at the first fault or ambiguity."""
     notify = cache(notify)  # so that each thing is said once
-    entries: list[Entry] = []
+    entries: list[LocatedRecord] = []
     for path in paths:
         read = _read_folder if path.is_dir() else _read_file
         found = list(read(path, options, notify))
@@ -33,7 +35,7 @@ def read_records(paths: Iterable[Path], options: ImportOptions, notify: Notify) 
     return _without_repeats(entries, notify)
 
 
-def _read_folder(folder: Path, options: ImportOptions, notify: Notify) -> Iterator[Entry]:
+def _read_folder(folder: Path, options: ImportOptions, notify: Notify) -> Iterator[LocatedRecord]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -54,7 +56,7 @@ def _read_folder(folder: Path, options: ImportOptions, notify: Notify) -> Iterat
         )
 
 
-def _read_file(path: Path, options: ImportOptions, notify: Notify) -> Iterable[Entry]:
+def _read_file(path: Path, options: ImportOptions, notify: Notify) -> Iterable[LocatedRecord]:
     with path.open("rb") as file:
         if file.peek().startswith(synaptic.MAGIC):
             _refuse_room_and_tags(path, options)
@@ -103,9 +105,9 @@ def _has_table_header(text: str) -> bool:
     return first_line.strip() == "content"
 
 
-def _without_repeats(entries: list[Entry], notify: Notify) -> list[Entry]:
+def _without_repeats(entries: list[LocatedRecord], notify: Notify) -> list[LocatedRecord]:
     """Keeps the first of each record. A memory also gets the tags of its repeats."""
-    kept: dict[tuple[object, ...], Entry] = {}
+    kept: dict[tuple[object, ...], LocatedRecord] = {}
     repeats = []
     for entry in entries:
         first = kept.setdefault(_identity(entry.record), entry)

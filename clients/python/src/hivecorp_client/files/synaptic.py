@@ -13,7 +13,7 @@ from typing import NamedTuple
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Link, Memory, Record
-from hivecorp_client.files.memories import TYPES, Entry, stable_id
+from hivecorp_client.files.memories import TYPES, LocatedRecord, stable_id
 from hivecorp_client.files.text import FileError, Notify
 
 MAGIC = b"SQLite format 3\0"
@@ -52,7 +52,7 @@ class EdgeRow(NamedTuple):
     created_at: float
 
 
-def read_synaptic(path: Path, notify: Notify) -> Iterator[Entry]:
+def read_synaptic(path: Path, notify: Notify) -> Iterator[LocatedRecord]:
     nodes, edges = _read_tables(path)
     memories, messages = _read_nodes(path, nodes)
     links, causes = _read_edges(path, edges, memories, messages)
@@ -67,10 +67,10 @@ def read_synaptic(path: Path, notify: Notify) -> Iterator[Entry]:
     if count := sum(node.properties_json not in (None, "{}") for node in nodes):
         notify(f"{path}: nodes whose properties are left out, as a memory has none: {count}")
     for node_id, memory in memories.items():
-        yield Entry(f"{path}, node {node_id}", Record(memory=memory))
+        yield LocatedRecord(f"{path}, node {node_id}", Record(memory=memory))
     yield from links
     for node_id in _as_conversation(messages, causes):
-        yield Entry(f"{path}, node {node_id}", Record(message=messages[node_id]))
+        yield LocatedRecord(f"{path}, node {node_id}", Record(message=messages[node_id]))
 
 
 def _read_nodes(
@@ -96,9 +96,9 @@ def _read_edges(
     edges: list[EdgeRow],
     memories: Mapping[str, Memory],
     messages: Mapping[str, ChatMessage],
-) -> tuple[list[Entry], dict[str, str]]:
+) -> tuple[list[LocatedRecord], dict[str, str]]:
     """The links between memories, and the node id of the question that caused each reply."""
-    links: list[Entry] = []
+    links: list[LocatedRecord] = []
     causes: dict[str, str] = {}
     for edge in edges:
         source, target = edge.source_id, edge.target_id
@@ -107,7 +107,7 @@ def _read_edges(
         if source in memories and target in memories:
             where = f"{path}, edge {edge.id}"
             try:
-                links.append(Entry(where, Record(link=_link(edge, memories))))
+                links.append(LocatedRecord(where, Record(link=_link(edge, memories))))
             except _DAMAGE as error:
                 raise FileError(where, f"it is damaged: {error}") from None
         elif edge.kind == "caused" and _same_room(messages.get(source), messages.get(target)):
