@@ -52,7 +52,7 @@ stubs: setup ## Regenerate the Python stubs and docs/reference
 	$(BIN)/python scripts/reference.py
 
 bench: setup ## Run the benchmarks on the data sets in DATA=folder; ONLY=memory picks one
-	@test -d "$(DATA)" || { echo 'Name the data folder: make bench DATA=folder (see docs/contributing.md)' >&2; exit 2; }
+	@test -d "$(DATA)" || { echo 'Name the data folder: make bench DATA=folder (see docs/benchmarks.md)' >&2; exit 2; }
 	@set -e; for name in $(or $(ONLY),memory tools agent); do $(BIN)/python tests/benchmarks/$$name.py "$(DATA)"; done
 
 soak: setup ## Run ten minutes of mixed load, then go past capacity
