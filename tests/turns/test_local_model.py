@@ -50,7 +50,7 @@ def model_url():
 def hive(model_url, start):
     return start(
         ANTHROPIC_BASE_URL=model_url,
-        ANTHROPIC_API_KEY=None,
+        ANTHROPIC_API_KEY="dummy",
         model_output_tokens=60,
         model_silence_seconds=600,
         turn_max_steps=3,
