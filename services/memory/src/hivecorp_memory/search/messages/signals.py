@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hivecorp_memory.search.messages.candidates import Candidates
+from hivecorp_search import bm25
 from hivecorp_search.index import Mask, Scores
 from hivecorp_search.scoring import relative_to_best
 
@@ -99,11 +100,12 @@ def words_around(candidates: Candidates) -> Scores:
 def burst_words(candidates: Candidates) -> Scores:
     """Many messages of its burst have the query's words, and few other bursts do."""
     # A row for each term and a column for each burst: how many of its messages have the term.
-    counts = np.add.reduceat(candidates.has_term, candidates.burst_starts, axis=1)
+    counts = np.add.reduceat(candidates.has_term, candidates.burst_starts, axis=1).astype(np.intp)
     bursts = counts.shape[1]
-    bursts_with_term = (counts > 0).sum(axis=1, keepdims=True)
-    idf = np.log1p((bursts - bursts_with_term + 0.5) / (bursts_with_term + 0.5))
-    by_burst = (idf * counts / (counts + 1.2)).sum(axis=0, dtype=np.float32)
+    # BM25 with each burst as a document, whose length doesn't count.
+    idf = np.array([bm25.idf(having, bursts) for having in (counts > 0).sum(axis=1).tolist()])
+    frequencies = bm25.saturated_frequency(counts, np.ones(bursts), b=0)
+    by_burst = (idf[:, None] * frequencies).sum(axis=0, dtype=np.float32)
     return relative_to_best(by_burst)[candidates.burst] * candidates.shortness
 
 
