@@ -1,6 +1,6 @@
 """Sources. Each is stored twice: as the admin gave it, and as callers are shown it."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -14,13 +14,13 @@ _c = sources.c
 
 
 class _GivenSourceRow(NamedTuple):
-    given: bytes
+    given: Source
     home: str
 
 
 def find(conn: sa.Connection, company: str, source_id: str) -> Source | None:
-    shown = conn.scalar(sa.select(_c.shown).where(_is_source(company, source_id)))
-    return None if shown is None else Source.FromString(shown)
+    shown: Source | None = conn.scalar(sa.select(_c.shown).where(_is_source(company, source_id)))
+    return shown
 
 
 def get(conn: sa.Connection, company: str, source_id: str) -> Source:
@@ -33,13 +33,12 @@ def get_as_given(conn: sa.Connection, company: str, source_id: str) -> tuple[Sou
     """A source that exists, with its document and credential, and the credential's origin."""
     query = sql.select(_GivenSourceRow, sources).where(_is_source(company, source_id))
     [row] = sql.rows(conn, _GivenSourceRow, query)
-    return Source.FromString(row.given), row.home
+    return row.given, row.home
 
 
-def list_after(conn: sa.Connection, company: str, after_id: str) -> Iterator[Source]:
+def list_after(conn: sa.Connection, company: str, after_id: str) -> Sequence[Source]:
     query = sa.select(_c.shown).where(_c.company == company, _c.id > after_id).order_by(_c.id)
-    for shown in conn.scalars(query).all():
-        yield Source.FromString(shown)
+    return conn.scalars(query).all()
 
 
 def put(
@@ -51,8 +50,8 @@ def put(
         company=company,
         id=given.id,
         home=credential_origin,
-        shown=shown.SerializeToString(),
-        given=given.SerializeToString(),
+        shown=shown,
+        given=given,
     )
 
 

@@ -2,8 +2,9 @@
 
 import sqlalchemy as sa
 
+from hive.tools.v1.tools_pb2 import Source
 from hivecorp_runtime.api.request_ids import request_ids_table
-from hivecorp_runtime.db.sql import Text
+from hivecorp_runtime.db.sql import Serialized, Text
 from hivecorp_search.store import shelf_tables
 
 metadata = sa.MetaData()
@@ -23,9 +24,9 @@ sources = sa.Table(
     sa.Column("id", Text, primary_key=True),
     # The only origin that the source's credential may be sent to.
     sa.Column("home", Text, nullable=False),
-    # Two Source messages: what callers are shown, and what was given, with its document.
-    sa.Column("shown", sa.LargeBinary, nullable=False),
-    sa.Column("given", sa.LargeBinary, nullable=False),
+    # What callers are shown, and what was given, with its document.
+    sa.Column("shown", Serialized(Source), nullable=False),
+    sa.Column("given", Serialized(Source), nullable=False),
 )
 
 tools = sa.Table(
