@@ -10,7 +10,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Link, Memory, Room
 from hivecorp_memory.settings import zone_name
-from hivecorp_runtime.api.validation import required
+from hivecorp_runtime.api.validation import check_max_bytes, required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import InvalidArgument, quoted
@@ -129,9 +129,4 @@ def _check_roles(item: Memory | ChatMessage, path: str) -> None:
 
 def _check_sizes(item: Memory | ChatMessage, path: str, limit: int, *names: str) -> None:
     for name in names:
-        size = len(getattr(item, name).encode())
-        if size > limit:
-            raise InvalidArgument(
-                f"{path}.{name} is {size} bytes and the limit is {limit}; use a shorter one",
-                reason="TOO_LONG",
-            )
+        check_max_bytes(len(getattr(item, name).encode()), limit, f"{path}.{name}")

@@ -81,16 +81,20 @@ def _check_size(value: str | bytes, rules: _Rules, name: str, settings: ServerSe
     if rules.own_limit:
         return
     size = len(value.encode() if isinstance(value, str) else value)
-    if rules.max_bytes is not None and size > rules.max_bytes:
-        raise InvalidArgument(
-            f"{name} is {size} bytes and the limit is {rules.max_bytes}; use a shorter one",
-            reason="TOO_LONG",
-        )
+    if rules.max_bytes is not None:
+        check_max_bytes(size, rules.max_bytes, name)
     if size > settings.max_text_bytes:
         raise InvalidArgument(
             f"{name} is {size} bytes and the limit is {settings.max_text_bytes}; "
             "split it, or raise HIVE_MAX_TEXT_BYTES",
             reason="TOO_LONG",
+        )
+
+
+def check_max_bytes(size: int, limit: int, name: str) -> None:
+    if size > limit:
+        raise InvalidArgument(
+            f"{name} is {size} bytes and the limit is {limit}; use a shorter one", reason="TOO_LONG"
         )
 
 
