@@ -10,7 +10,7 @@ from hive.agent.v1 import agent_pb2 as pb
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.programs import ROOT, free_port
 
-pytestmark = [pytest.mark.integration, pytest.mark.local_model, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.integration, pytest.mark.timeout(900)]
 
 ASKED = [
     "Read the file notes.txt",
