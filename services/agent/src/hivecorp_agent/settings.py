@@ -19,6 +19,8 @@ class AgentSettings(ServerSettings):
 
     anthropic_api_key: SecretStr | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
     """The model provider's key. Chat needs this or ANTHROPIC_BASE_URL."""
+    anthropic_workspace_id: str | None = Field(None, validation_alias="ANTHROPIC_WORKSPACE_ID")
+    """The workspace to act in, which an organisation's key needs and a workspace's key doesn't."""
     anthropic_base_url: HttpUrl | None = Field(None, validation_alias="ANTHROPIC_BASE_URL")
     """Any server that speaks the Messages API, in place of Anthropic's."""
     model: str = "claude-sonnet-5-6"
@@ -50,11 +52,12 @@ class AgentSettings(ServerSettings):
     turn_lease_seconds: float = Field(15, gt=0)
     """How long after a replica falls silent its turns are taken over."""
 
-    @field_validator("anthropic_api_key")
+    @field_validator("anthropic_api_key", "anthropic_workspace_id", mode="before")
     @classmethod
-    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
-        # A key read from a file or a Kubernetes secret often ends in a newline.
-        text = key.get_secret_value().strip() if key else ""
+    def _fits_a_header(cls, value: SecretStr | str | None) -> str | None:
+        text = value.get_secret_value() if isinstance(value, SecretStr) else value or ""
+        # A value read from a file or a Kubernetes secret often ends in a newline.
+        text = text.strip()
         if not (text.isascii() and text.isprintable()):
-            raise ValueError("has characters that no key has; copy it again")
-        return SecretStr(text) if text else None
+            raise ValueError("has characters that no key or id has; copy it again")
+        return text or None

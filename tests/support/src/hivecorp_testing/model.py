@@ -17,16 +17,18 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from hivecorp_testing import model_rules as rules
 
 KEY = "a-key-for-tests"
+REQUEST_ID = "req_for_tests"
 BYTES_PER_TOKEN = 4
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
+    402: "billing_error",
     404: "not_found_error",
     429: "rate_limit_error",
     529: "overloaded_error",
@@ -54,6 +56,7 @@ class Reply:
     """After the content, the stream stays open until this is set or the client hangs up."""
     fault: str = ""
     """After the content: "error" (an error event), "end" (it just ends) or "reset" (cut off)."""
+    stop_details: dict | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,9 @@ class Error:
     status: int
     message: str = "scripted error"
     retry_after: float | None = None
+    code: str = ""
+    """`error.details.error_code`."""
+    headers: dict = field(default_factory=dict)
 
 
 class Request(dict):
@@ -118,6 +124,8 @@ class ScriptedModel:
         """Those that reached the script, in order; empty with `record=False`."""
         self.refused = []
         """Why requests were refused as malformed."""
+        self.stale_thinking = 0
+        """How many requests were refused for thinking that no longer follows its own prompt."""
         self._record = record
         self._cache = set()
         self._paused = False
@@ -148,6 +156,7 @@ class ScriptedModel:
             _, digest, size = prompt[-1]
             # Even a faultless client meets these two, and has to recover.
             if rules.has_moved_thinking(prompt):
+                self.stale_thinking += 1
                 why = "Invalid `signature` in `thinking` block. The block is bound to a different "
                 return None, "", Error(400, why + "conversation.")
             if (tokens := size // BYTES_PER_TOKEN) > self.context_tokens:
@@ -218,7 +227,9 @@ class _Handler(BaseHTTPRequestHandler):
         return self._send(200, message, {})
 
     def _refuse(self, error):
-        headers = {} if error.retry_after is None else {"retry-after": str(error.retry_after)}
+        headers = {"request-id": REQUEST_ID} | error.headers
+        if error.retry_after is not None:
+            headers["retry-after"] = str(error.retry_after)
         self._send(error.status, _error_body(error), headers)
 
     def _send(self, status, body, headers):
@@ -259,6 +270,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._event("error", error=_error_body(Error(529, "Overloaded"))["error"])
         elif reply.fault != "end":
             delta = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+            delta["stop_details"] = reply.stop_details
             usage = {"output_tokens": request.usage["output_tokens"]}
             self._event("message_delta", delta=delta, usage=usage)
             self._event("message_stop")
@@ -271,7 +283,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _error_body(error):
     kind = _ERROR_TYPES.get(error.status, "api_error")
-    return {"type": "error", "error": {"type": kind, "message": error.message}}
+    details = {"details": {"error_code": error.code}} if error.code else {}
+    return {"type": "error", "error": {"type": kind, "message": error.message} | details}
 
 
 def _message(request, prefix, reply):

@@ -1,48 +1,26 @@
-"""One call of the Messages API. This is the only module that imports `anthropic`."""
+"""One call of the Messages API."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 import anthropic
 from opentelemetry import trace
 from prometheus_client import Counter
 
 from hive.agent.v1.agent_pb2 import Usage
+from hivecorp_agent.clients.model_errors import explain
 from hivecorp_agent.clients.response import MALFORMED, Response, ResponseReader
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_agent.text import Json, to_json
-from hivecorp_runtime.errors import (
-    FailedPrecondition,
-    HiveError,
-    ResourceExhausted,
-    Unavailable,
-)
+from hivecorp_runtime.errors import FailedPrecondition, Unavailable
 from hivecorp_runtime.telemetry import span
 
 CALLS = Counter("hive_model_calls", "Model calls, by stop reason or fault.", ["model", "outcome"])
 TOKENS = Counter("hive_model_tokens", "Tokens, as the provider counted them.", ["model", "kind"])
 
-TOO_LONG = "MODEL_CONTEXT_WINDOW_EXCEEDED"
-STALE_THINKING = "STALE_THINKING"
-
 _PROVIDER = "https://api.anthropic.com"
 _PROBE_SECONDS = 20
-# The API has no code for this, and each server that speaks it has its own words.
-_SAYS_TOO_LONG = re.compile(r"is too long|context (window|length|size|limit)", re.IGNORECASE)
-_NOT_WORTH_RETRYING = (
-    "invalid_request_error",
-    "authentication_error",
-    "permission_error",
-    "billing_error",
-)
-_CURES = {
-    401: "check ANTHROPIC_API_KEY",
-    402: "check the provider's billing",
-    403: "check what ANTHROPIC_API_KEY may use",
-    404: "check the agent's model or HIVE_MODEL, and that ANTHROPIC_BASE_URL doesn't end in /v1",
-}
 
 
 class ModelClient:
@@ -85,7 +63,7 @@ class ModelClient:
                 outcome = response.stop_reason
                 return response
             except (anthropic.APIError, *MALFORMED) as cause:
-                error = _explain(cause)
+                error = explain(cause)
                 outcome = error.reason.lower()
                 current.set_status(trace.StatusCode.ERROR, error.reason)
                 raise error from None
@@ -113,56 +91,14 @@ async def open_model(settings: AgentSettings) -> AsyncIterator[ModelClient]:
     if not (key or url):
         yield ModelClient(None, settings.max_json_depth)
         return
+    workspace = settings.anthropic_workspace_id
     async with anthropic.AsyncAnthropic(
         # Without an explicit key the SDK would look for other credentials, and send them to `url`.
         api_key=key.get_secret_value() if key else "none",
         base_url=str(url or _PROVIDER),
+        default_headers={"anthropic-workspace-id": workspace} if workspace else None,
         timeout=anthropic.Timeout(settings.model_silence_seconds, connect=5),
         max_retries=0,  # it would obey any Retry-After, and miss faults in mid-stream
         open_telemetry=False,
     ) as client:
         yield ModelClient(client, settings.max_json_depth)
-
-
-def _explain(cause: Exception) -> HiveError:
-    """The failure as an error for the person. It has a `retry_after` if a retry may help."""
-    if isinstance(cause, anthropic.APIConnectionError):
-        what = "fell silent" if isinstance(cause, anthropic.APITimeoutError) else "is out of reach"
-        return Unavailable(
-            f"the model {what}; try again, and check ANTHROPIC_BASE_URL and the network",
-            reason="MODEL_UNREACHABLE",
-            retry_after=0,
-        )
-    if not isinstance(cause, anthropic.APIStatusError):
-        return Unavailable(
-            "the model's response was cut off or malformed; try again",
-            reason="MODEL_RESPONSE_INCOMPLETE",
-            retry_after=0,
-        )
-
-    # An error in mid-stream has the status 200, so only its type tells what it is.
-    status, message = cause.status_code, str(cause.api_message or cause.message)[:500]
-    said = f"{cause.type if status == 200 else status}: {message}"
-    if status == 429 or cause.type == "rate_limit_error":
-        return ResourceExhausted(
-            f"the model's rate limit is reached ({said}); try again later",
-            reason="MODEL_RATE_LIMITED",
-            retry_after=_retry_after(cause),
-        )
-    if status == 413 or _SAYS_TOO_LONG.search(message):
-        return ResourceExhausted(said, reason=TOO_LONG)
-    if status in (200, 408, 409) or status >= 500:
-        return Unavailable(
-            f"the model is unavailable ({said}); try again later",
-            reason="MODEL_UNAVAILABLE",
-            retry_after=None if cause.type in _NOT_WORTH_RETRYING else _retry_after(cause),
-        )
-    cure = _CURES.get(status, "check the agent's model and limits")
-    reason = STALE_THINKING if status == 400 and "thinking" in message else "MODEL_REFUSED_REQUEST"
-    return FailedPrecondition(f"the model refused the request ({said}); {cure}", reason=reason)
-
-
-def _retry_after(cause: anthropic.APIStatusError) -> float:
-    with suppress(ValueError):
-        return min(86_400, max(0, float(cause.response.headers.get("retry-after", 0))))
-    return 0

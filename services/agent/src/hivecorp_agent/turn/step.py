@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from hive.agent.v1.agent_pb2 import Usage
-from hivecorp_agent.clients.model import STALE_THINKING, TOO_LONG
+from hivecorp_agent.clients.model_errors import STALE_THINKING, TOO_LONG
 from hivecorp_agent.clients.response import Response
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.prompt.build import request_body, shrink, without_thinking
