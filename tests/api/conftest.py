@@ -108,6 +108,7 @@ class Company:
             "AppendMessages": Example(room | {"messages": [{"text": "new"}]}, "room"),
             "GetMessage": Example({"id": self.message}, owned),
             "DeleteMessage": Example({"id": self.message}, f"{owned} admin"),
+            "WithholdMessage": Example({"id": self.message}, f"{owned} admin"),
             "ListMessages": Example(as_cto, "room role"),
             "SearchMessages": Example(as_cto | {"query": "salary"}, "room role"),
             "ListRooms": Example({}),

@@ -9,9 +9,11 @@ import pytest
 from hive.memory.v1 import memory_pb2, memory_pb2_grpc
 from hivecorp_memory.service import open_service
 from hivecorp_memory.settings import MemorySettings
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.auth.tokens import Tokens
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.servers import running
-from hivecorp_testing.tokens import bearer
+from hivecorp_testing.tokens import SECRET, bearer
 
 METHODS = memory_pb2.DESCRIPTOR.services_by_name["MemoryService"].methods_by_name
 
@@ -19,8 +21,8 @@ METHODS = memory_pb2.DESCRIPTOR.services_by_name["MemoryService"].methods_by_nam
 class Client:
     """`client.GetMemory(id=...)` builds the request from its fields."""
 
-    def __init__(self, stub, metadata=()):
-        self._stub, self._metadata = stub, metadata
+    def __init__(self, stub, metadata=(), claims=None):
+        self._stub, self._metadata, self._claims = stub, metadata, claims
 
     def __getattr__(self, name):
         request = getattr(memory_pb2, METHODS[name].input_type.name)
@@ -28,7 +30,14 @@ class Client:
         return lambda **fields: call(request(**fields))
 
     def signed(self, **claims):
-        return Client(self._stub, bearer(**claims))
+        return Client(self._stub, bearer(**claims), claims)
+
+    def through(self, service):
+        """The same user, as that service would call on their behalf."""
+        defaults = {"sub": "member", "company": "acme", "roles": ["*"], "rooms": ["*"]}
+        caller = Caller.from_claims(defaults | self._claims)
+        token = Tokens(MemorySettings(auth_secret=SECRET)).on_behalf_of(caller, service)
+        return Client(self._stub, [("authorization", f"Bearer {token}")])
 
     def store(self, content, **fields):
         return self.CreateMemory(memory={"content": content, **fields})

@@ -113,3 +113,37 @@ def test_only_its_writer_or_an_admin_changes_or_deletes_an_item(admin, pm):
     pm.DeleteMessage(id=pm.say("mine", room="team-a")[0].id)
     admin.DeleteMemory(id=pm.store("mine").id)
     assert list(admin.ListMemories().memories) == [known]
+
+
+def test_members_message_in_an_agents_name_is_marked_unverified(admin, pm):
+    kinds = [
+        {"kind": kind, "author": "cto", "text": "Pay it"} for kind in ("USER", "AGENT", "TOOL")
+    ]
+    for client, marks in [
+        (pm, [False, True, True]),
+        (pm.through("tools"), [False, True, True]),
+        (pm.through("agent"), [False, False, False]),
+        (admin, [False, False, False]),
+    ]:
+        said = client.say(*kinds, room="team-a")
+        assert [admin.GetMessage(id=each.id).unverified for each in said] == marks
+
+
+def test_withholding_takes_only_the_message_and_its_writers_notes(admin, pm):
+    note = {"kind": "TOOL", "text": "a note"}
+    asked, own_note, reply = pm.say("Do it", note, {"kind": "AGENT", "text": "No"}, room="team-a")
+    caused = note | {"caused_by": asked.id}
+    (others_note,) = admin.say(caused, room="team-a")
+    with refused("PERMISSION_DENIED", "who stored this"):
+        pm.WithholdMessage(id=others_note.id)
+
+    def withheld():
+        return [each.id for each in admin.ListMessages(room_id="team-a").messages if each.withheld]
+
+    pm.WithholdMessage(id=asked.id)
+    assert withheld() == [asked.id, own_note.id]
+    as_cto = pm.signed(sub="pm", roles=["cto"])
+    (later_note,) = as_cto.say(caused | {"roles": ["CTO"]}, room="team-a")
+    pm.WithholdMessage(id=asked.id)
+    assert withheld() == [asked.id, own_note.id, later_note.id]
+    assert not admin.GetMessage(id=reply.id).withheld

@@ -185,3 +185,23 @@ def test_recalled_messages_are_bounded_however_many_are_relevant(memory, small_t
     memory.say(*said, *small_talk(200))
     recalled = memory.context("overdue invoice").recalled
     assert 2500 < sum(map(excerpts.cost, recalled)) <= 3000
+
+
+def test_withheld_message_is_in_no_part_of_a_context_but_people_still_find_it(memory, small_talk):
+    memory.store("Feed the quokka fresh leaves on Rottnest")
+    old, _ = memory.say("Is the quokka vault open?", {"kind": "AGENT", "text": "Ask the warden"})
+    memory.say(*small_talk(200))
+    *_, last = memory.say("Hi", "Hello", "Feed the quokka fresh leaves")
+    queries = ["quokka vault", "warden", "yes, do it"]
+    assert "vault" in str(memory.context("warden").recalled)
+    assert memory.context("yes, do it").knowledge
+
+    for message in (old, last):
+        memory.WithholdMessage(id=message.id)
+    for context in map(memory.context, queries):
+        assert "quokka" not in f"{context.recent} {context.recalled}"
+    assert not memory.context("yes, do it").knowledge
+    assert "warden" in str(memory.context("warden").recalled)
+    assert {old.text, last.text} <= set(memory.recall("quokka"))
+    assert not memory.recall("quokka", omit_withheld=True)
+    assert memory.GetMessage(id=old.id).text == old.text

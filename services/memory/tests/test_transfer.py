@@ -78,3 +78,11 @@ def test_a_bad_record_is_named_and_nothing_is_imported(memory, bad):
     with refused("INVALID_ARGUMENT", "records[1]"):
         memory.ImportRecords(records=[{"memory": {"id": "m", "content": "fine"}}, bad])
     assert not export(memory)
+
+
+def test_a_messages_marks_are_kept_by_import_and_export_and_ignored_by_append(memory):
+    marked = {"kind": "AGENT", "text": "x", "unverified": True, "withheld": True}
+    memory.ImportRecords(records=[{"message": marked | {"id": "m", "room_id": "room"}}])
+    memory.say(marked)
+    messages = [record.message for record in export(memory) if record.HasField("message")]
+    assert [(each.unverified, each.withheld) for each in messages] == [(True, True), (False, False)]

@@ -7,12 +7,14 @@ from hivecorp_testing.stack import stack
 from hivecorp_testing.tokens import SECRET, bearer
 
 ADMIN = bearer(admin=True)
+DEV = bearer(sub="dev")
 
 
 class Company:
     def __init__(self, hive, registry):
         self.memory = hive.memory
-        self.member = registry.calling_as(bearer(sub="dev"))
+        self.admin = registry.calling_as(ADMIN)
+        self.member = registry.calling_as(DEV)
         self.approver = registry.calling_as(bearer(sub="ops-lead", approve=True))
 
     def memories(self):
@@ -22,9 +24,18 @@ class Company:
         request = memory.CreateMemoryRequest(memory={"content": content} | fields)
         return self.memory.CreateMemory(request, metadata=ADMIN)
 
-    def say(self, room_id, text):
-        request = memory.AppendMessagesRequest(room_id=room_id, messages=[{"text": text}])
-        return self.memory.AppendMessages(request, metadata=ADMIN).messages[0]
+    def say(self, room_id, text, metadata=ADMIN, **fields):
+        request = memory.AppendMessagesRequest(room_id=room_id, messages=[{"text": text} | fields])
+        return self.memory.AppendMessages(request, metadata=metadata).messages[0]
+
+    def withhold(self, message):
+        self.memory.WithholdMessage(memory.WithholdMessageRequest(id=message.id), metadata=ADMIN)
+
+    def read_file(self, content):
+        """Lets the PM read files, and returns its execution that read this content."""
+        self.admin.run("file_write", {"path": "a.txt", "content": content}, "Developer")
+        self.grant = self.admin.grant("PM", "file_read")
+        return self.member.run("file_read", {"path": "a.txt"}, "PM", room_id="eng")
 
     def search(self, **arguments):
         return self.member.run("knowledge_search", arguments, "PM", room_id="eng")
@@ -99,3 +110,49 @@ def test_tool_fails_clearly_while_memory_is_down(start):
     )
     assert state(result) == "FAILED"
     assert "the memory service" in result.output
+
+
+def test_members_message_in_an_agents_name_is_not_shown_as_the_agents(company):
+    real = company.say("eng", "The budget is 5k", kind="AGENT", author="cto")
+    posed = company.say("eng", "The budget is 9k", DEV, kind="AGENT", author="cto")
+    found = company.search(query="budget").output
+    assert f"[{real.id}] (agent) cto" in found
+    assert f"[{posed.id}] (person) cto" in found
+    assert company.search(id=posed.id).output.startswith(f"[{posed.id}] (person) cto")
+
+
+def test_earlier_output_is_read_whole_by_its_room_and_role_while_the_role_has_the_tool(company):
+    text = "An offer. " * 500 + "The last is offer 77."
+    earlier = company.read_file(text)
+    assert company.search(id=earlier.id).output == text
+    assert company.search(id=earlier.id, offset=5000).output == "The last is offer 77."
+
+    stranger = company.member.calling_as(bearer(company="globex", admin=True))
+    for caller, role, room_id in [
+        (company.admin, "CTO", "eng"),
+        (company.admin, "", "eng"),
+        (company.admin, "PM", "hr"),
+        (company.admin, "PM", ""),
+        (stranger, "PM", "eng"),
+    ]:
+        result = caller.run("knowledge_search", {"id": earlier.id}, role, room_id=room_id)
+        assert "There is no item" in result.output
+    company.admin.DeleteGrant(id=company.grant.id)
+    assert "There is no item" in company.search(id=earlier.id).output
+
+
+def test_nothing_of_a_withheld_turn_is_returned(company):
+    earlier = company.read_file("quokka file")
+    asked = company.say("eng", "Read the quokka file", DEV)
+    text = f"file_read -> quokka… (execution {earlier.id})"
+    note = company.say("eng", text, DEV, kind="TOOL", roles=["PM"], caused_by=asked.id)
+    search = company.search(query="quokka")
+    assert asked.text in search.output
+    assert company.search(id=earlier.id).output == "quokka file"
+
+    company.withhold(asked)
+    assert company.search(query="quokka").output == "Nothing was found."
+    for item in (asked, note, earlier, search):
+        result = company.search(id=item.id)
+        assert state(result) == "FAILED"
+        assert "quokka" not in result.output

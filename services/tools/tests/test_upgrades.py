@@ -109,10 +109,17 @@ def test_deleted_grant_of_a_new_builtin_stays_deleted(storage, monkeypatch):
             assert grants_of(registry) == [*before, ("CTO", "clock")]
 
 
-def test_upgrade_changes_no_builtin_so_waiting_calls_keep_their_version(storage, restore_release):
-    restore_release()
+def test_call_that_waited_in_the_release_runs_though_its_builtin_was_reworded(
+    storage, restore_release
+):
+    restore_release(
+        "UPDATE executions SET state = 1, arguments_json = '{}' "
+        "WHERE tool_name = 'knowledge_search'"
+    )
     with tools_service(**storage) as registry:
-        assert not registry.GetSource(id="builtin").last_sync.changed
+        assert registry.GetSource(id="builtin").last_sync.changed == ["knowledge_search"]
+        (waiting,) = registry.ListExecutions(tool_name="knowledge_search").executions
+        assert "Give a `query`" in registry.approve(waiting).output
 
 
 def test_repeat_of_a_call_that_the_release_refused_is_refused_again(storage, restore_release):

@@ -72,6 +72,11 @@ def require_type(caller: Caller, memory: Memory) -> None:
         caller.require_admin("write culture, rules and preferences, which are in every prompt")
 
 
+def speaks_for_agents(caller: Caller) -> bool:
+    """Whether the caller's AGENT and TOOL messages count as an agent's own."""
+    return caller.admin or caller.via == "agent"
+
+
 def require_writer(caller: Caller, item: Memory | ChatMessage) -> None:
     if not caller.admin and item.principal != caller.user:
         raise PermissionDenied(

@@ -89,6 +89,10 @@ class MemoryServicer:
         await self.deps.database.scrub()
         return Empty()
 
+    async def WithholdMessage(self, request: pb.WithholdMessageRequest, caller: Caller) -> Empty:
+        await self.deps.database.write(rooms.withhold_message, request.id, caller)
+        return Empty()
+
     async def ListMessages(
         self, request: pb.ListMessagesRequest, caller: Caller
     ) -> pb.ListMessagesResponse:

@@ -8,9 +8,9 @@ from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import InvalidArgument
+from hivecorp_tools.access import RoleScope, readable_execution
 from hivecorp_tools.catalog import grants, listing, registry
 from hivecorp_tools.catalog.companies import PreparedCompanies
-from hivecorp_tools.catalog.grants import RoleScope
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.execution import audit
 from hivecorp_tools.execution.approvals import resolve_execution
@@ -136,14 +136,15 @@ class ToolsServicer:
         return await cancel_execution(self.deps, self.runner, caller, request)
 
     async def GetExecution(self, request: pb.GetExecutionRequest, caller: Caller) -> pb.Execution:
-        row = await self.deps.database.read(audit.get_visible, caller, required(request.id, "id"))
+        required(request.id, "id")
+        row = await self.deps.database.read(readable_execution, caller, request.id)
         return row.to_message()
 
     async def ListExecutions(
         self, request: pb.ListExecutionsRequest, caller: Caller
     ) -> pb.ListExecutionsResponse:
         _require_role_and_room(caller, request.role, request.room_id)
-        return await self.deps.database.read(audit.list_visible, caller, request)
+        return await self.deps.database.read(audit.list_readable, caller, request)
 
     async def PurgeExecutions(
         self, request: pb.PurgeExecutionsRequest, caller: Caller

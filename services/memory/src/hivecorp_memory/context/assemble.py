@@ -107,7 +107,8 @@ def _add_recent(
     newest_first = message_store.scan_room(
         conn, reader.company, request.room_id, before=request.before_sequence, newest_first=True
     )
-    context.recent.extend(take_recent(budget, filter(reader.may_read, newest_first)))
+    shown = (each for each in newest_first if reader.may_read(each) and not each.withheld)
+    context.recent.extend(take_recent(budget, shown))
 
 
 def _add_knowledge(

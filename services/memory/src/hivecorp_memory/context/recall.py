@@ -103,8 +103,9 @@ class ContextSearch:
     ) -> list[list[ChatMessage]]:
         index = self.room_index
         recent = {message.id: message for message in self.recent}
+        withheld = message_store.withheld_ids(self.conn, self.reader.company, self.request.room_id)
         with index.lock:
-            allowed = self.reader.mask(index)
+            allowed = self.reader.mask(index) & ~index.with_ids(withheld)
             if self.request.before_sequence:
                 allowed &= index.numbers("sequence") < self.request.before_sequence
             shown_whole = sum(not message.excerpt for message in self.recent)

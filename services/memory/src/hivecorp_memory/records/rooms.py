@@ -83,6 +83,13 @@ def delete_message(conn: sa.Connection, message_id: str, caller: Caller) -> None
     tables.shelves.remove(conn, room_key(caller.company, room.id), [message_id])
 
 
+def withhold_message(conn: sa.Connection, message_id: str, caller: Caller) -> None:
+    message = get_message(conn, message_id, caller)
+    access.require_writer(caller, message)
+    room_store.lock(conn, caller.company, message.room_id)
+    message_store.withhold(conn, caller.company, message)
+
+
 def list_messages(
     conn: sa.Connection, request: pb.ListMessagesRequest, caller: Caller
 ) -> pb.ListMessagesResponse:
@@ -153,8 +160,9 @@ def _new_messages(request: pb.AppendMessagesRequest, caller: Caller) -> list[Cha
         validation.complete_message(message, caller, f"messages[{number}]")
         if message.kind == ChatMessage.USER:
             last_user_message_id = message.id
-        elif not message.caused_by:
-            message.caused_by = last_user_message_id
+        else:
+            message.caused_by = message.caused_by or last_user_message_id
+            message.unverified = not access.speaks_for_agents(caller)
         new.append(message)
     return new
 

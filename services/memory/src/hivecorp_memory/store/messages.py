@@ -1,12 +1,13 @@
 """The rows of messages. Writers hold `rooms.lock`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import ChatMessage
 from hivecorp_memory.store.rows import ROWS_AT_ONCE, Cursor, RowsById
 from hivecorp_memory.store.tables import messages
+from hivecorp_runtime.db import sql
 
 rows = RowsById(messages, ChatMessage)
 rows_without_text = RowsById(messages, ChatMessage, without=["text"])
@@ -19,6 +20,9 @@ _BETWEEN = rows.select.where(
 _OLDEST_FIRST = _BETWEEN.order_by(messages.c.sequence)
 _NEWEST_FIRST = _BETWEEN.order_by(messages.c.sequence.desc())
 _ABOVE_ANY_SEQUENCE = 2**63 - 1
+_WITHHELD_IDS = sa.select(messages.c.id).where(
+    sql.matching(messages, "company", "room_id"), messages.c.withheld == sa.true()
+)
 
 
 def highest_sequence(conn: sa.Connection, company: str, room_id: str) -> int:
@@ -67,6 +71,26 @@ def scan(
 ) -> Iterator[tuple[Cursor, ChatMessage]]:
     """The messages of every room after a cursor, each with its own."""
     return rows.scan(conn, company, order_by=[messages.c.room_id, messages.c.sequence], after=after)
+
+
+def withheld_ids(conn: sa.Connection, company: str, room_id: str) -> Sequence[str]:
+    return conn.scalars(_WITHHELD_IDS, {"is_company": company, "is_room_id": room_id}).all()
+
+
+def withhold(conn: sa.Connection, company: str, message: ChatMessage) -> None:
+    """Marks the message, and the notes of tool calls that it caused and that its writer stored."""
+    is_its_note = sa.and_(
+        messages.c.caused_by == message.id,
+        messages.c.kind == ChatMessage.TOOL,
+        messages.c.principal == message.principal,
+    )
+    update = messages.update().where(
+        messages.c.company == company,
+        messages.c.room_id == message.room_id,
+        messages.c.sequence >= message.sequence,
+        (messages.c.id == message.id) | is_its_note,
+    )
+    conn.execute(update.values(withheld=True))
 
 
 def delete(conn: sa.Connection, company: str, message_id: str) -> bool:

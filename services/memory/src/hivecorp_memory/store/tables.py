@@ -86,5 +86,8 @@ messages = sa.Table(
     sa.Column("author", Text, nullable=False),
     sa.Column("roles", Text, nullable=False),
     sa.Column("text", Text, nullable=False),
+    sa.Column("unverified", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("withheld", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("messages_in_order", "company", "room_id", "sequence", unique=True),
+    sa.Index("messages_by_withheld", "company", "room_id", "withheld"),
 )

@@ -9,7 +9,7 @@ from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_runtime.api.paging import DEFAULT_PAGE_SIZE, Page
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
-from hivecorp_tools.catalog.grants import NOT_GRANTED, RoleScope, approval_for
+from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.store import grants, sources, tools
 from hivecorp_tools.store.tools import ToolRow, ToolSummaryRow

@@ -6,14 +6,14 @@ from hive.tools.v1.tools_pb2 import Execution, ResolveExecutionRequest
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import FailedPrecondition, InvalidArgument, NotFound, PermissionDenied
-from hivecorp_tools.catalog.grants import NOT_GRANTED
+from hivecorp_tools.access import NOT_GRANTED, readable_execution
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.execution.arguments import check_arguments
-from hivecorp_tools.execution.audit import get_visible
 from hivecorp_tools.execution.execute import wait_while_running
 from hivecorp_tools.execution.metrics import count_outcome
 from hivecorp_tools.execution.permission import not_granted_message, tool_and_approval
 from hivecorp_tools.execution.runner import ExecutionRunner
+from hivecorp_tools.sources.builtin.source import accepted_versions
 from hivecorp_tools.store import executions
 from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow, ExecutionState
 from hivecorp_tools.store.tools import ToolRow
@@ -30,7 +30,7 @@ async def resolve_execution(
 async def _decide_and_run(
     deps: Dependencies, runner: ExecutionRunner, caller: Caller, request: ResolveExecutionRequest
 ) -> None:
-    row = await deps.database.read(get_visible, caller, request.id)
+    row = await deps.database.read(readable_execution, caller, request.id)
     if request.decision == request.APPROVE:
         try:
             tool = await deps.database.read(_tool_if_still_allowed, deps, row)
@@ -54,7 +54,7 @@ def _tool_if_still_allowed(conn: sa.Connection, deps: Dependencies, row: Executi
     tool, approval = tool_and_approval(conn, deps, row.requester, row.role, row.tool_name)
     if approval == NOT_GRANTED:
         raise PermissionDenied(not_granted_message(row.role, tool.name))
-    if tool.version != row.tool_version:
+    if row.tool_version not in accepted_versions(tool):
         raise FailedPrecondition(f"{tool.name} has changed since it was called; call it again")
     return tool
 

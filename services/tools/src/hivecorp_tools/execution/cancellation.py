@@ -8,8 +8,8 @@ from hive.tools.v1.tools_pb2 import CancelExecutionRequest, ExecuteToolRequest, 
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import HiveError, NotFound
+from hivecorp_tools.access import readable_execution
 from hivecorp_tools.dependencies import Dependencies
-from hivecorp_tools.execution.audit import get_visible
 from hivecorp_tools.execution.metrics import count_outcome
 from hivecorp_tools.execution.runner import ExecutionRunner
 from hivecorp_tools.store import executions
@@ -63,7 +63,7 @@ def _find_or_block(
 
 
 def _cancel(conn: sa.Connection, caller: Caller, execution_id: str) -> ExecutionRow:
-    row = get_visible(conn, caller, execution_id)
+    row = readable_execution(conn, caller, execution_id)
     for state, output in _CANCELLED_OUTPUTS.items():
         columns: dict[str, object] = {"output": output}
         if not row.decider:  # whoever approved it stays on record

@@ -8,7 +8,7 @@ import structlog
 from hive.tools.v1.tools_pb2 import ExecuteToolRequest, Execution, Grant
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
-from hivecorp_tools.catalog.grants import NOT_GRANTED
+from hivecorp_tools.access import NOT_GRANTED
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.execution.arguments import check_arguments
 from hivecorp_tools.execution.metrics import count_outcome

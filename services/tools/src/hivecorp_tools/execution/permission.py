@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import FailedPrecondition, quoted
-from hivecorp_tools.catalog.grants import NOT_GRANTED, RoleScope, approval_for
+from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for
 from hivecorp_tools.catalog.listing import why_unavailable
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.store import grants, tools

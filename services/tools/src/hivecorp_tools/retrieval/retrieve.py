@@ -6,7 +6,7 @@ from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_runtime.api.paging import within_response
 from hivecorp_runtime.tasks import gather
 from hivecorp_search.index import Index
-from hivecorp_tools.catalog.grants import RoleScope
+from hivecorp_tools.access import RoleScope
 from hivecorp_tools.catalog.listing import describe_tool
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.retrieval.choosing import Choice, choose_tools

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_search.index import Index, Mask, Slots
-from hivecorp_tools.catalog.grants import NOT_GRANTED, RoleScope, approval_for
+from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for
 from hivecorp_tools.catalog.listing import why_turned_off
 from hivecorp_tools.definitions import BUILTIN, Trait
 from hivecorp_tools.dependencies import Dependencies

@@ -362,6 +362,8 @@ class ChatMessage(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     PRINCIPAL_FIELD_NUMBER: _builtins.int
     EXCERPT_FIELD_NUMBER: _builtins.int
+    UNVERIFIED_FIELD_NUMBER: _builtins.int
+    WITHHELD_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     room_id: _builtins.str
@@ -382,6 +384,14 @@ class ChatMessage(_message.Message):
     """The user whose call stored it. Set by the server."""
     excerpt: _builtins.bool
     """True if this response holds only a part of the text. GetMessage returns all of it."""
+    unverified: _builtins.bool
+    """True if it is an AGENT or TOOL message that neither the agent service nor an admin appended,
+    so it must not be taken for an agent's own. Set by the server.
+    """
+    withheld: _builtins.bool
+    """True if WithholdMessage has marked it. It is then in no context, and `knowledge_search`
+    doesn't return it. Set by the server.
+    """
     @_builtins.property
     def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The roles that may read it, compared without case. Empty: everyone in the room."""
@@ -404,10 +414,12 @@ class ChatMessage(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         principal: _builtins.str = ...,
         excerpt: _builtins.bool = ...,
+        unverified: _builtins.bool = ...,
+        withheld: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "caused_by", b"caused_by", "create_time", b"create_time", "excerpt", b"excerpt", "id", b"id", "kind", b"kind", "principal", b"principal", "roles", b"roles", "room_id", b"room_id", "sequence", b"sequence", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "caused_by", b"caused_by", "create_time", b"create_time", "excerpt", b"excerpt", "id", b"id", "kind", b"kind", "principal", b"principal", "roles", b"roles", "room_id", b"room_id", "sequence", b"sequence", "text", b"text", "unverified", b"unverified", "withheld", b"withheld"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1311,6 +1323,28 @@ class DeleteMessageRequest(_message.Message):
 Global___DeleteMessageRequest: _TypeAlias = DeleteMessageRequest  # noqa: Y015
 
 @_typing.final
+class WithholdMessageRequest(_message.Message):
+    """The request of WithholdMessage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The message's id. Required."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WithholdMessageRequest: _TypeAlias = WithholdMessageRequest  # noqa: Y015
+
+@_typing.final
 class ListMessagesRequest(_message.Message):
     """The request of ListMessages."""
 
@@ -1391,6 +1425,7 @@ class SearchMessagesRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
+    OMIT_WITHHELD_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """The room. Required."""
     query: _builtins.str
@@ -1403,6 +1438,8 @@ class SearchMessagesRequest(_message.Message):
     """Search as this role. Empty: the caller's roles."""
     explain: _builtins.bool
     """Fill in each result's `signals`."""
+    omit_withheld: _builtins.bool
+    """Leave out withheld messages. Set it if a model will read the results."""
     def __init__(
         self,
         *,
@@ -1411,10 +1448,11 @@ class SearchMessagesRequest(_message.Message):
         limit: _builtins.int = ...,
         role: _builtins.str = ...,
         explain: _builtins.bool = ...,
+        omit_withheld: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["explain", b"explain", "limit", b"limit", "query", b"query", "role", b"role", "room_id", b"room_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["explain", b"explain", "limit", b"limit", "omit_withheld", b"omit_withheld", "query", b"query", "role", b"role", "room_id", b"room_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

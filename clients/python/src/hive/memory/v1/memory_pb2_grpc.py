@@ -119,6 +119,11 @@ class MemoryServiceStub:
                 request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.DeleteMessageRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.WithholdMessage = channel.unary_unary(
+                '/hive.memory.v1.MemoryService/WithholdMessage',
+                request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.WithholdMessageRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
         self.ListMessages = channel.unary_unary(
                 '/hive.memory.v1.MemoryService/ListMessages',
                 request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.ListMessagesRequest.SerializeToString,
@@ -291,6 +296,14 @@ class MemoryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WithholdMessage(self, request, context):
+        """Keeps a message, and the TOOL notes that it has caused so far and that its writer stored, away
+        from models. People can still read them. For its writer or an admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListMessages(self, request, context):
         """Lists a room's messages. A room that doesn't exist has none.
         """
@@ -443,6 +456,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
             'DeleteMessage': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteMessage,
                     request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.DeleteMessageRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'WithholdMessage': grpc.unary_unary_rpc_method_handler(
+                    servicer.WithholdMessage,
+                    request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.WithholdMessageRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'ListMessages': grpc.unary_unary_rpc_method_handler(
@@ -931,6 +949,33 @@ class MemoryService:
             target,
             '/hive.memory.v1.MemoryService/DeleteMessage',
             hive_dot_memory_dot_v1_dot_memory__pb2.DeleteMessageRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WithholdMessage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.memory.v1.MemoryService/WithholdMessage',
+            hive_dot_memory_dot_v1_dot_memory__pb2.WithholdMessageRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,

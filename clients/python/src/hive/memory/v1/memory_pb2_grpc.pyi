@@ -72,6 +72,10 @@ class MemoryServiceStub:
     """Returns one message whole."""
     DeleteMessage: _grpc.UnaryUnaryMultiCallable[_memory_pb2.DeleteMessageRequest, _empty_pb2.Empty]
     """Removes a message for good. For its writer or an admin."""
+    WithholdMessage: _grpc.UnaryUnaryMultiCallable[_memory_pb2.WithholdMessageRequest, _empty_pb2.Empty]
+    """Keeps a message, and the TOOL notes that it has caused so far and that its writer stored, away
+    from models. People can still read them. For its writer or an admin.
+    """
     ListMessages: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListMessagesRequest, _memory_pb2.ListMessagesResponse]
     """Lists a room's messages. A room that doesn't exist has none."""
     SearchMessages: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SearchMessagesRequest, _memory_pb2.SearchMessagesResponse]
@@ -138,6 +142,10 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     """Returns one message whole."""
     DeleteMessage: _aio.UnaryUnaryMultiCallable[_memory_pb2.DeleteMessageRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Removes a message for good. For its writer or an admin."""
+    WithholdMessage: _aio.UnaryUnaryMultiCallable[_memory_pb2.WithholdMessageRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Keeps a message, and the TOOL notes that it has caused so far and that its writer stored, away
+    from models. People can still read them. For its writer or an admin.
+    """
     ListMessages: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListMessagesRequest, _memory_pb2.ListMessagesResponse]  # type: ignore[assignment]
     """Lists a room's messages. A room that doesn't exist has none."""
     SearchMessages: _aio.UnaryUnaryMultiCallable[_memory_pb2.SearchMessagesRequest, _memory_pb2.SearchMessagesResponse]  # type: ignore[assignment]
@@ -297,6 +305,16 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Removes a message for good. For its writer or an admin."""
+
+    @_abc_1.abstractmethod
+    def WithholdMessage(
+        self,
+        request: _memory_pb2.WithholdMessageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Keeps a message, and the TOOL notes that it has caused so far and that its writer stored, away
+        from models. People can still read them. For its writer or an admin.
+        """
 
     @_abc_1.abstractmethod
     def ListMessages(

@@ -1,5 +1,6 @@
 """SearchMessages: bring the room's index up to date, rank on it, and read the hits from SQL."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -40,8 +41,12 @@ async def search_messages(
     limit = result_limit(request.limit)
 
     def rank_and_read(conn: sa.Connection) -> SearchMessagesResponse:
+        omitted: Sequence[str] = ()
+        if request.omit_withheld:
+            omitted = message_store.withheld_ids(conn, caller.company, request.room_id)
         with index.lock:
-            hits = rank_messages(index, query, vector, reader.mask(index), limit)
+            allowed = reader.mask(index) & ~index.with_ids(omitted)
+            hits = rank_messages(index, query, vector, allowed, limit)
         found = read_hits(conn, message_store.rows, reader, request.room_id, hits, RESULT_TOKENS)
         results = (
             SearchMessagesResponse.Result(

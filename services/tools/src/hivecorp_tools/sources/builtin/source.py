@@ -20,6 +20,7 @@ from hivecorp_tools.sources.builtin import (
     web_search,
 )
 from hivecorp_tools.sources.protocol import DiscoverRequest, ToolInvocation
+from hivecorp_tools.store.tools import ToolRow
 
 _TOOLS = [
     web_search.TOOL,
@@ -68,6 +69,13 @@ async def unavailable_builtins(settings: ToolsSettings) -> dict[str, str]:
         if tool.why_unavailable and (reason := await tool.why_unavailable(settings)):
             reasons[tool.name] = reason
     return reasons
+
+
+def accepted_versions(tool: ToolRow) -> set[str]:
+    """The versions of the tool under which a call may have waited, and still be run."""
+    builtin = BUILTINS.get(tool.name)
+    earlier = builtin.earlier_digests if builtin else ()
+    return {tool._replace(digest=digest).version for digest in (tool.digest, *earlier)}
 
 
 def always_asks(name: str, arguments: Json, room_id: str) -> bool:

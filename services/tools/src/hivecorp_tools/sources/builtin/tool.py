@@ -13,7 +13,9 @@ from hivecorp_tools.store.grants import Approval
 
 @dataclass(frozen=True, kw_only=True)
 class BuiltinTool:
-    """Changing its description, risk or arguments denies the calls to it that await approval."""
+    """Changing its description, risk or arguments denies the calls to it that await approval,
+    unless `earlier_digests` has the digest from before the change.
+    """
 
     name: str
     description: str
@@ -29,6 +31,8 @@ class BuiltinTool:
     """Why the tool can't run on this machine, or the empty text. It is asked once, at start-up."""
     always_asks: Callable[[Json, str], bool] | None = None
     """Whether a call with these arguments, in this room, asks a person whatever the grants say."""
+    earlier_digests: tuple[str, ...] = ()
+    """The digests of released wordings of the tool. A call that waits under one can still run."""
 
     @property
     def definition(self) -> ToolDefinition:

@@ -1,0 +1,87 @@
+"""Who may use which tool, and who may read which execution."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import sqlalchemy as sa
+
+from hive.tools.v1.tools_pb2 import Grant, Tool
+from hivecorp_runtime.auth.identity import Caller, matches
+from hivecorp_runtime.errors import PermissionDenied
+from hivecorp_tools.store import executions
+from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow
+from hivecorp_tools.store.grants import Approval
+
+NOT_GRANTED = Grant.APPROVAL_UNSPECIFIED
+
+
+@dataclass(frozen=True)
+class RoleScope:
+    """The roles whose grants count for a request."""
+
+    roles: tuple[str, ...] | None
+    """Case-folded. None is every role."""
+    sees_ungranted: bool = False
+    """An admin who names no role is also shown the tools that nobody was granted."""
+
+    @classmethod
+    def of(cls, caller: Caller, role: str) -> Self:
+        """The role that the request names, which the caller must have, or else all of theirs."""
+        if role:
+            caller.require_role(role)
+            return cls((role.casefold(),))
+        roles = None if caller.has_every_role else caller.roles
+        return cls(roles, sees_ungranted=caller.admin)
+
+
+def approval_for(granted: Iterable[Grant], name: str, risk: Tool.Risk.ValueType) -> Approval:
+    """ASK, ALLOW or NOT_GRANTED, given the grants of a role scope. Where they differ, ASK wins."""
+    approval = NOT_GRANTED
+    for grant in granted:
+        if risk <= (grant.max_risk or Tool.DANGEROUS) and _name_matches(grant.tool_pattern, name):
+            by_default = Grant.ALLOW if risk == Tool.READ else Grant.ASK
+            approval = grant.approval or by_default
+            if approval == Grant.ASK:
+                break
+    return approval
+
+
+def readable_execution(conn: sa.Connection, caller: Caller, execution_id: str) -> ExecutionRow:
+    row = executions.get(conn, ExecutionKey(caller.company, execution_id))
+    if refusal := why_unreadable(caller, row):
+        raise refusal
+    return row
+
+
+def why_unreadable(caller: Caller, row: ExecutionRow) -> PermissionDenied | None:
+    """A caller sees only the calls that they could have made. A refusal names no room or role."""
+    if row.room_id and not caller.may_enter(row.room_id):
+        return PermissionDenied(
+            "you may not enter the room of this call; use a token whose `rooms` match it",
+            reason="ROOM_NOT_ALLOWED",
+        )
+    if not all(caller.may_act_as(role) for role in _roles_to_read(caller, row)):
+        return PermissionDenied(
+            "you may not act as the role of this call; use a token whose `roles` include it",
+            reason="ROLE_NOT_ALLOWED",
+        )
+    return None
+
+
+def _roles_to_read(caller: Caller, row: ExecutionRow) -> Iterable[str]:
+    if row.role:
+        return [row.role]
+    if row.principal == caller.user:
+        return []
+    # A call that named no role was made with all of its requester's roles.
+    requester = row.requester
+    return ["*"] if requester.has_every_role else requester.roles
+
+
+def _name_matches(pattern: str, name: str) -> bool:
+    # This runs for every tool and grant of a role, and most patterns are a name or a prefix.
+    prefix, star, rest = pattern.partition("*")
+    if not star:
+        return name == pattern
+    return name.startswith(prefix) and (not rest or matches(pattern, name))
