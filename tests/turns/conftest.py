@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 
 import pytest
 
@@ -139,6 +140,22 @@ def gate():
     event = threading.Event()
     yield event
     event.set()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Stops the time that the model is told. `clock(moment)` moves it."""
+
+    def stop_at(moment):
+        class Stopped(datetime):
+            @classmethod
+            def now(cls, zone):
+                return moment.astimezone(zone)
+
+        monkeypatch.setattr("hivecorp_agent.prompt.build.datetime", Stopped)
+
+    stop_at(datetime.now(UTC))
+    return stop_at
 
 
 @pytest.fixture

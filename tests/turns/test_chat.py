@@ -41,7 +41,7 @@ def test_reply_is_all_that_was_said_around_tool_calls(hive, model):
     assert events[-1].finished.turn.reply == hive.shown(events) == "Looking.\n\nNothing there."
 
 
-def test_preview_is_the_exact_request_and_stores_nothing(hive, model):
+def test_preview_is_the_exact_request_and_stores_nothing(hive, model, clock):
     hive.remember("No deploys on Friday", "RULE")
     fact = hive.remember("The staging database is called heron")
     hive.turn("good morning")

@@ -72,6 +72,7 @@ def test_the_message_is_appended_and_then_memory_and_tools_are_asked_at_once(hiv
     assert log[:3] == ["Chat", "AppendMessages", "AppendMessages done"]
 
 
+@pytest.mark.usefixtures("clock")
 def test_an_earlier_message_with_the_same_text_is_part_of_the_last_exchange(hive, model, api):
     api.install(hive)
     hive.append("Shall we ship the parcel to the customer?", "I can ship the parcel.", "ok", "ok")

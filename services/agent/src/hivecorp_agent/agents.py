@@ -27,8 +27,9 @@ from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import AlreadyExists, InvalidArgument, NotFound, quoted
 
 DEFAULT_ID = "cto"
-_MUTABLE = ("role", "description", "instructions", "model", "limits")
+_MUTABLE = ("role", "description", "instructions", "model", "limits", "effort", "cache_ttl")
 _MAX_BYTES = {"description": 1024, "instructions": 128 * 1024, "model": 256}
+_CHOICES = {"effort": ("low", "medium", "high", "xhigh", "max"), "cache_ttl": ("5m", "1h")}
 _MAX_DEPTH = 16
 
 _BUILT_IN = {
@@ -159,6 +160,11 @@ def _check(agent: Agent) -> None:
         if len(getattr(agent, name).encode()) > limit:
             raise InvalidArgument(
                 f"agent.{name} is over {limit} bytes; shorten it", reason="TOO_LONG"
+            )
+    for name, choices in _CHOICES.items():
+        if (value := getattr(agent, name)) and value not in choices:
+            raise InvalidArgument(
+                f"agent.{name} is {quoted(value)}; use one of {', '.join(choices)}, or none"
             )
     if agent.limits.max_depth > _MAX_DEPTH:
         raise InvalidArgument(f"agent.limits.max_depth must be at most {_MAX_DEPTH}")

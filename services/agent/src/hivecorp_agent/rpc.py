@@ -10,7 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 from hive.agent.v1 import agent_pb2 as pb
 from hivecorp_agent import agents, feedback
 from hivecorp_agent.dependencies import Dependencies
-from hivecorp_agent.prompt.build import request_body
+from hivecorp_agent.prompt.request import request_body
 from hivecorp_agent.scheduling import approvals
 from hivecorp_agent.scheduling.runner import TurnRunner
 from hivecorp_agent.scheduling.streams import HEARTBEAT_SECONDS, Streams, heartbeat

@@ -17,6 +17,12 @@ Instructions = Annotated[
     str | None, typer.Option(help="The start of its system prompt, or - for standard input.")
 ]
 Model = Annotated[str | None, typer.Option(help="A model id; by default, HIVE_MODEL.")]
+Effort = Annotated[
+    str | None, typer.Option(help="How hard the model works: low, medium, high, xhigh or max.")
+]
+CacheTtl = Annotated[
+    str | None, typer.Option(help="How long the provider caches the prompt: 5m or 1h.")
+]
 Limits = Annotated[
     list[str] | None,
     typer.Option(
@@ -56,6 +62,8 @@ def add(
     description: Description = None,
     instructions: Instructions = None,
     model: Model = None,
+    effort: Effort = None,
+    cache_ttl: CacheTtl = None,
     limits: Limits = None,
     as_json: Json = False,
 ) -> None:
@@ -66,6 +74,8 @@ def add(
         description=description or "",
         instructions=text_or_stdin(instructions or ""),
         model=model or "",
+        effort=effort or "",
+        cache_ttl=cache_ttl or "",
         limits=_with_limits(pb.Limits(), limits or []),
     )
     created = connect().agent.CreateAgent(pb.CreateAgentRequest(agent=agent))
@@ -81,6 +91,8 @@ def update(
     description: Description = None,
     instructions: Instructions = None,
     model: Model = None,
+    effort: Effort = None,
+    cache_ttl: CacheTtl = None,
     limits: Limits = None,
     as_json: Json = False,
 ) -> None:
@@ -92,6 +104,8 @@ def update(
         description=description,
         instructions=text_or_stdin(instructions) if instructions else instructions,
         model=model,
+        effort=effort,
+        cache_ttl=cache_ttl,
         limits=_with_limits(agent.limits, limits) if limits else None,
     )
     request = pb.UpdateAgentRequest(agent=pb.Agent(id=agent.id, etag=agent.etag, **changes))

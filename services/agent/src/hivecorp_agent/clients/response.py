@@ -21,6 +21,12 @@ _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal", "schema_
 class Response:
     content: list[Json]
     stop_reason: str
+    stop_details: str = ""
+    """The category and the explanation of a refusal, if the provider gave any."""
+
+    @property
+    def text(self) -> str:
+        return "".join(block["text"] for block in self.content if block["type"] == "text")
 
     @property
     def tool_uses(self) -> list[Json]:
@@ -35,6 +41,7 @@ class ResponseReader:
         self._blocks: dict[int, Json] = {}
         self._arguments: dict[int, str] = defaultdict(str)
         self._stop_reason: str | None = None
+        self._stop_details = ""
         self.usage = Usage()
 
     def read(self, event: Any) -> None:
@@ -51,6 +58,9 @@ class ResponseReader:
                 self._add_delta(event["index"], event["delta"])
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason")
+                details = event["delta"].get("stop_details") or {}
+                given = [details.get("category"), details.get("explanation")]
+                self._stop_details = ": ".join(filter(None, given))
                 self._count_usage(event.get("usage") or {})
 
     def finish(self, max_json_depth: int) -> Response:
@@ -70,7 +80,7 @@ class ResponseReader:
             if block["type"] != "text" or block["text"].strip()
         ]
         to_json(content).encode()  # raises now on what could be neither stored nor sent back
-        return Response(content, str(self._stop_reason))
+        return Response(content, str(self._stop_reason), self._stop_details)
 
     def _add_delta(self, index: int, delta: Json) -> None:
         block = self._blocks[index]

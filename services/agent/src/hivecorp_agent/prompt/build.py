@@ -1,16 +1,9 @@
-"""What the model reads, laid out for the provider's cache: the most stable part first.
-
-    tools ◆ instructions, standing memories ◆ recent history ◆ recalled, the message, tool calls ◆
-
-Each ◆ is a cache breakpoint.
-"""
+"""What the model reads: its instructions, the room, what was recalled, and this turn so far."""
 
 import html
 import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
-from itertools import groupby
-from operator import itemgetter
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from hive.agent.v1.agent_pb2 import Agent, Turn
@@ -19,7 +12,6 @@ from hivecorp_agent.prompt.tools import is_permanent
 from hivecorp_agent.text import Json
 from hivecorp_client.rendering import render_memories
 
-_BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 _OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:message|memory|recalled)\b)", re.IGNORECASE)
 _SHORTEST_RESULT = 1000
 _CUT = "\n[The rest was cut to fit the model's context.]"
@@ -47,7 +39,7 @@ class Prompt:
     recalled: list[tuple[str, str]]
     """What the search found: each item's id and text, the memories first."""
     preface: str
-    """What comes just before the message: the date, and who is asking."""
+    """What comes just before the message: the time, and who is asking."""
     text: str
     """The message to answer."""
     tools: list[Json] = field(default_factory=list)
@@ -67,7 +59,7 @@ def build_prompt(
     guide = _GUIDE.format(id=agent.id, role=agent.role)
     system = [guide, agent.instructions, render_memories(context.standing)]
 
-    preface = [f"Today is {turn.create_time.ToDatetime(zone):%A, %Y-%m-%d} ({zone})."]
+    preface = [tell_time(context.time_zone)]
     if not has_tools:
         preface.append("Your tools are unavailable for now. Answer without them, and say so.")
     if turn.parent_turn_id:
@@ -95,19 +87,18 @@ def with_message(prompt: Prompt, role: str, content: list[Json]) -> Prompt:
     return replace(prompt, exchange=[*prompt.exchange, {"role": role, "content": content}])
 
 
-def request_body(prompt: Prompt, agent: Agent) -> Json:
-    """The body of the next Messages API call."""
-    body: Json = {"model": agent.model, "max_tokens": agent.limits.output_tokens, "stream": True}
-    if tools := sorted(prompt.tools, key=lambda tool: tool["name"]):
-        body["tools"] = [*tools[:-1], tools[-1] | _BREAKPOINT]
-    body["system"] = [_text_block(prompt.system) | _BREAKPOINT]
-    # The API wants the roles to alternate, so blocks of one role in a row share a message.
-    blocks = _history_blocks(prompt) + _turn_blocks(prompt)
-    body["messages"] = [
-        {"role": role, "content": [block for _, block in group]}
-        for role, group in groupby(blocks, key=itemgetter(0))
-    ]
-    return body
+def with_tools(prompt: Prompt, tools: list[Json]) -> Prompt:
+    is_same = len(tools) == len(prompt.tools) and all(tool in prompt.tools for tool in tools)
+    return replace(prompt if is_same else without_thinking(prompt), tools=tools)
+
+
+def tell_time(zone_name: str) -> str:
+    zone = _zone(zone_name)
+    return f"It is {datetime.now(zone):%A, %Y-%m-%d %H:%M} ({zone})."
+
+
+def text_block(text: str) -> Json:
+    return {"type": "text", "text": text}
 
 
 def shrink(prompt: Prompt) -> Prompt | None:
@@ -123,43 +114,16 @@ def shrink(prompt: Prompt) -> Prompt | None:
             for message in prompt.exchange
         ],
     )
-    return None if smaller == prompt else smaller
+    return None if smaller == prompt else without_thinking(smaller)
 
 
-def without_thinking(prompt: Prompt) -> Prompt | None:
-    """The prompt without this turn's thinking blocks. None if it has none."""
+def without_thinking(prompt: Prompt) -> Prompt:
+    """Thinking is signed together with all that came before it, so it must go when that changes."""
     exchange = []
     for message in prompt.exchange:
         kept = [block for block in message["content"] if not block["type"].endswith("thinking")]
         exchange.append(message | {"content": kept})
-    return None if exchange == prompt.exchange else replace(prompt, exchange=exchange)
-
-
-def _history_blocks(prompt: Prompt) -> list[tuple[str, Json]]:
-    blocks = [(role, _text_block(text)) for role, text in prompt.history if text.strip()]
-    if not blocks:
-        return []
-    first_role, _ = blocks[0]
-    if first_role == "assistant":  # the API wants the user to speak first
-        blocks.insert(0, ("user", _text_block("(Earlier messages are not shown.)")))
-    return _with_breakpoint(blocks)
-
-
-def _turn_blocks(prompt: Prompt) -> list[tuple[str, Json]]:
-    texts = [prompt.preface, prompt.text]
-    if prompt.recalled:
-        items = [text for _, text in prompt.recalled]
-        texts.insert(0, "\n".join(["<recalled>", *items, "</recalled>"]))
-    blocks = [("user", _text_block(text)) for text in texts]
-    blocks += [(each["role"], block) for each in prompt.exchange for block in each["content"]]
-    # Most turns have one step, and writing their tail to the cache would only cost more.
-    _, last_block = blocks[-1]
-    return _with_breakpoint(blocks) if last_block["type"] == "tool_result" else blocks
-
-
-def _with_breakpoint(blocks: list[tuple[str, Json]]) -> list[tuple[str, Json]]:
-    *earlier, (role, last_block) = blocks
-    return [*earlier, (role, last_block | _BREAKPOINT)]
+    return replace(prompt, exchange=exchange)
 
 
 def _halve_result(block: Json) -> Json:
@@ -213,10 +177,6 @@ def _quote(text: str) -> str:
 
 def _attribute(text: str) -> str:
     return html.escape(" ".join(text.split()), quote=False).replace('"', "&quot;")
-
-
-def _text_block(text: str) -> Json:
-    return {"type": "text", "text": text}
 
 
 def _zone(name: str) -> tzinfo:

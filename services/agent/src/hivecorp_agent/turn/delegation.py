@@ -44,7 +44,7 @@ def finish_with_report(turn: LiveTurn, call: ToolCall, child: LiveTurn) -> None:
     record = child.record
     state = "SUCCEEDED" if record.state == Turn.COMPLETED else Turn.State.Name(record.state)
     notices = [f"({notice.message})" for notice in record.notices]
-    report = "\n".join([record.reply or record.error.message, *notices])
+    report = "\n".join(filter(None, [record.reply, record.error.message, *notices]))
     turn.finish_call(call, state, report, seconds_worked(record))
 
 

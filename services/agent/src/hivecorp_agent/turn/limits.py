@@ -17,10 +17,10 @@ async def check_limits(deps: Dependencies, turn: LiveTurn) -> None:
 
     It is called before tools too, which are of no use if no step can read their results.
     """
+    if steps_left(turn) <= 0:
+        raise step_limit_error(turn)
     for each in turn.lineage:
         limits = each.agent.limits
-        if each.record.steps >= limits.max_steps:
-            raise ResourceExhausted(_reached(each, limits.max_steps, "steps"), reason="STEP_LIMIT")
         if total_tokens(each.record.usage) >= limits.max_tokens:
             message = _reached(each, limits.max_tokens, "tokens")
             raise ResourceExhausted(message, reason="TOKEN_LIMIT")
@@ -35,6 +35,17 @@ async def check_limits(deps: Dependencies, turn: LiveTurn) -> None:
                 "wait until midnight UTC, or raise HIVE_DAILY_TOKEN_BUDGET",
                 reason="DAILY_BUDGET",
             )
+
+
+def steps_left(turn: LiveTurn) -> int:
+    return min(_steps_allowed(turn).values())
+
+
+def step_limit_error(turn: LiveTurn) -> ResourceExhausted:
+    allowed = _steps_allowed(turn)
+    tightest = min(allowed, key=lambda each: allowed[each])
+    message = _reached(tightest, tightest.agent.limits.max_steps, "steps")
+    return ResourceExhausted(message, reason="STEP_LIMIT")
 
 
 def seconds_worked(turn: Turn) -> float:
@@ -55,6 +66,14 @@ async def time_limit(turn: LiveTurn) -> AsyncIterator[None]:
     except TimeoutError:
         message = _reached(turn, turn.agent.limits.max_seconds, "seconds")
         raise DeadlineExceeded(message, reason="TIME_LIMIT") from None
+
+
+def _steps_allowed(turn: LiveTurn) -> dict[LiveTurn, int]:
+    """The steps that each limit leaves this turn. Every turn above it keeps one, for its report."""
+    return {
+        each: each.agent.limits.max_steps - each.record.steps - levels_above
+        for levels_above, each in enumerate(turn.lineage)
+    }
 
 
 def _reached(turn: LiveTurn, limit: int, unit: str) -> str:

@@ -111,6 +111,7 @@ async def _prepare(
         prompt=build_prompt(agent, turn, context, has_tools=retrieved is not None),
         recalled=_summarise(context, retrieved, seconds=time.monotonic() - started),
         notices=_notices(context, has_tools=retrieved is not None),
+        time_zone=context.time_zone,
     )
     if retrieved is None:
         return opening

@@ -1,5 +1,6 @@
 """What a turn leaves in the memory service. Request ids come from the turn, so each lands once."""
 
+import hashlib
 from collections.abc import Sequence
 
 import structlog
@@ -10,11 +11,14 @@ from hivecorp_agent.text import excerpt, to_json
 from hivecorp_agent.turn.limits import seconds_left
 from hivecorp_agent.turn.progress import ToolCall
 from hivecorp_agent.turn.state import LiveTurn
-from hivecorp_runtime.errors import HiveError
+from hivecorp_runtime.errors import HiveError, InvalidArgument
 
 log = structlog.get_logger(__name__)
 
-_NOTE_CHARACTERS = 300
+_ARGUMENT_CHARACTERS = 300
+_RESULT_CHARACTERS = 1000
+# No execution keeps a colleague's report, so its note has to.
+_REPORT_CHARACTERS = 20_000
 
 
 async def post_message(deps: Dependencies, turn: LiveTurn) -> ChatMessage:
@@ -31,16 +35,15 @@ async def post_calls(
     calls: Sequence[ToolCall],
     retry_seconds: float | None = None,
 ) -> None:
-    """Appends a short note of each call, so that the role's later turns know what was done.
-
-    Either all of the calls have finished, or all of them wait for approval.
-    """
+    """Appends a short note of each call, so that the role's later turns know what was done."""
     if not calls:
         return
-    notes = [_from_agent(turn, ChatMessage.TOOL, _note(call), [turn.role]) for call in calls]
-    stage = "done" if calls[0].is_finished else f"waiting-{len(calls)}"
+    texts = [_note(call) for call in calls]
+    notes = [_from_agent(turn, ChatMessage.TOOL, text, [turn.role]) for text in texts]
+    # A call gets one note while it waits and another at its end, so the id follows the text too.
+    digest = hashlib.sha256(to_json(texts).encode()).hexdigest()[:16]
     await deps.memory.append_messages(
-        turn.caller, turn.record.room_id, notes, f"{calls[0].id}/{stage}", retry_seconds
+        turn.caller, turn.record.room_id, notes, f"{calls[0].id}/{digest}", retry_seconds
     )
 
 
@@ -49,14 +52,21 @@ async def post_reply(deps: Dependencies, turn: LiveTurn) -> None:
     record, text = turn.record, turn.progress.reply
     if record.parent_turn_id or not text.strip():
         return
-    if record.stop_reason == "max_tokens":
+    if turn.progress.out_of_steps:
+        text += "\n\n[The turn stopped here, at its step limit.]"
+    elif record.stop_reason == "max_tokens":
         text += "\n\n[This reply was cut off at its length limit.]"
     # The work is done and paid for, so it waits for memory for as long as the turn may last.
     retry_seconds = max(seconds_left(turn), deps.settings.peer_wait_seconds)
     message = _from_agent(turn, ChatMessage.AGENT, text)
-    await deps.memory.append_messages(
-        turn.caller, record.room_id, [message], f"{record.id}/reply", retry_seconds
-    )
+    try:
+        await deps.memory.append_messages(
+            turn.caller, record.room_id, [message], f"{record.id}/reply", retry_seconds
+        )
+    except InvalidArgument as error:
+        # After a restore, memory's copy may be the newer one and hold this turn's first reply.
+        if error.reason != "REQUEST_ID_REUSED":
+            raise
 
 
 async def record_use(deps: Dependencies, turn: LiveTurn) -> None:
@@ -69,10 +79,20 @@ async def record_use(deps: Dependencies, turn: LiveTurn) -> None:
 
 
 def _note(call: ToolCall) -> str:
-    arguments = excerpt(to_json(call.arguments), _NOTE_CHARACTERS)
+    arguments = excerpt(to_json(call.arguments), _ARGUMENT_CHARACTERS)
     if not call.is_finished:
         return f"{call.name} {arguments} -> waits for approval"
-    return f"{call.name} {arguments} -> {call.state}: {excerpt(call.output, _NOTE_CHARACTERS)}"
+    return f"{call.name} {arguments} -> {call.state}: {_noted_result(call)}"
+
+
+def _noted_result(call: ToolCall) -> str:
+    """A long result's start and end, and how to read the rest."""
+    limit = _REPORT_CHARACTERS if call.child_id else _RESULT_CHARACTERS
+    if len(call.output) <= limit:
+        return call.output
+    half = limit // 2
+    gap = f'knowledge_search with id "{call.execution_id}" gives all of it'
+    return f"{call.output[:half]} [… {gap if call.execution_id else 'cut'} …] {call.output[-half:]}"
 
 
 def _from_agent(

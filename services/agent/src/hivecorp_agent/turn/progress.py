@@ -30,6 +30,7 @@ class ToolCall:
     state: str = ""
     """How it ended, such as SUCCEEDED. Empty until then."""
     output: str = ""
+    execution_id: str = ""
 
     @property
     def is_finished(self) -> bool:
@@ -56,6 +57,11 @@ class Progress:
     """The text of the steps so far."""
     answered: bool = False
     """Whether the model has given its last response."""
+    out_of_steps: bool = False
+    """Whether that response is a report of unfinished work, at the step limit."""
+    time_zone: str = ""
+    time_told: int = 0
+    """When the model was last told the time, in microseconds. 0 in a turn of the first release."""
 
 
 _JSON = TypeAdapter(Progress)

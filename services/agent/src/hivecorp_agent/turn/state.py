@@ -34,7 +34,7 @@ from hive.agent.v1 import agent_pb2 as pb
 from hive.agent.v1.agent_pb2 import Agent, Turn, TurnEvent, Usage
 from hive.memory.v1.memory_pb2 import ChatMessage
 from hivecorp_agent.clients.response import Response
-from hivecorp_agent.prompt.build import Prompt, with_message
+from hivecorp_agent.prompt.build import Prompt, tell_time, text_block, with_message, with_tools
 from hivecorp_agent.prompt.tools import names_to_keep
 from hivecorp_agent.store.turns import FINAL, EventRow, TurnRow
 from hivecorp_agent.text import Json, excerpt, to_json
@@ -45,6 +45,7 @@ from hivecorp_runtime.errors import HiveError
 
 _EXCERPT_CHARACTERS = 2000
 _LONGEST_TOOL_NAME = 64
+_TELL_TIME_SECONDS = 300
 # When a delegated turn pauses, each turn above it pauses too and emits these itself.
 _NOT_PASSED_UP = ("approval_required", "paused")
 # The errors whose reason is also the turn's stop reason.
@@ -61,6 +62,7 @@ class Opening:
     prompt: Prompt
     recalled: pb.Recall
     notices: list[pb.Notice]
+    time_zone: str
     read_only_tools: tuple[str, ...] = ()
     tools_to_keep: list[str] | None = None
     """The tools to offer again in this room's next turn, or None if they are the same as before."""
@@ -71,6 +73,8 @@ class LiveTurn:
         self._journal = journal
         self._progress = load_progress(row.progress)
         self._last_sequence = row.last_sequence
+        self._streamed: list[str] = []
+        """The text of the step under way."""
         self.caller = journal.lease.caller
         self.record = row.turn
         """The turn as the API shows it. Other modules only read it."""
@@ -130,6 +134,7 @@ class LiveTurn:
     def open(self, opening: Opening) -> None:
         recalled = opening.recalled
         self._update(prompt=opening.prompt, reads=opening.read_only_tools)
+        self._update(time_zone=opening.time_zone, time_told=sql.now())
         self.record.knowledge_ids.extend(memory.id for memory in recalled.knowledge)
         self.record.memory_ids.extend(each.id for each in (*recalled.knowledge, *recalled.standing))
         if opening.tools_to_keep is not None:
@@ -149,6 +154,11 @@ class LiveTurn:
 
     def stream_text(self, text: str) -> None:
         """Text that arrives between two writes to the database becomes one event."""
+        if not text:
+            return
+        if self._progress.reply and not self._streamed:
+            text = f"\n\n{text}"  # a new paragraph after the text of earlier steps
+        self._streamed.append(text)
         if not self._journal.extend_text(self.record.id, len(self.lineage), text):
             self._emit(text_delta=pb.TextDelta(text=text))
 
@@ -166,6 +176,7 @@ class LiveTurn:
             for ids in (self.record.memory_ids, self.record.knowledge_ids):
                 ids[:] = [each for each in ids if each not in left_out]
             self._update(prompt=prompt)
+        self._streamed.clear()
         self._emit(step_reset=pb.StepReset(reason=reason))
 
     def abandon_step(self, reason: str) -> None:
@@ -173,26 +184,31 @@ class LiveTurn:
         self._update(asking=False)
         self._emit(step_reset=pb.StepReset(reason=reason))
 
-    def accept_response(self, response: Response, text: str, usage: Usage, seconds: float) -> None:
-        """Ends the step. The response either answers the person, or calls tools."""
+    def accept_response(
+        self, response: Response, usage: Usage, seconds: float, out_of_steps: bool
+    ) -> None:
+        """Ends the step. The response answers the person, calls tools, or is the last report."""
         step_id = f"{self.record.id}/{self._progress.step}"
         calls = tuple(
             ToolCall(f"{step_id}/{position}", use["id"], use["name"], use["input"])
             for position, use in enumerate(response.tool_uses)
+            if not out_of_steps
         )
         # The calls decide and not the stop reason, as some servers say end_turn after a tool call.
-        answered = not calls and response.stop_reason != "pause_turn"
+        answered = out_of_steps or (not calls and response.stop_reason != "pause_turn")
         self._update(
             prompt=with_message(self.prompt, "assistant", response.content),
-            reply=self._progress.reply + text,
+            reply=self._progress.reply + "".join(self._streamed),
             asking=False,
             calls=calls,
             answered=answered,
+            out_of_steps=out_of_steps,
         )
+        self._streamed.clear()
         for turn in self.lineage:
             turn.record.steps += 1
             turn._mark_changed()
-        if answered:
+        if answered and not out_of_steps:
             self.record.stop_reason = response.stop_reason
             self._notify_if_reply_is_lacking()
         finished = pb.StepFinished(stop_reason=response.stop_reason, usage=usage, seconds=seconds)
@@ -235,7 +251,7 @@ class LiveTurn:
     def finish_call(
         self, call: ToolCall, state: str, output: str, seconds: float = 0, execution_id: str = ""
     ) -> None:
-        call = self._update_call(call, state=state, output=output)
+        call = self._update_call(call, state=state, output=output, execution_id=execution_id)
         if not call.started:  # cancelled before its `tool_started`, so it is in no stream
             self._mark_changed()
             return
@@ -253,15 +269,17 @@ class LiveTurn:
         self, call: ToolCall, output: str, seconds: float, tools: list[Json], reads: Sequence[str]
     ) -> None:
         """`finish_call` for `find_tools`: from now on the model is offered `tools`."""
-        self._update(
-            prompt=replace(self.prompt, tools=tools), reads=(*self._progress.reads, *reads)
-        )
+        all_reads = tuple(dict.fromkeys([*self._progress.reads, *reads]))
+        self._update(prompt=with_tools(self.prompt, tools), reads=all_reads)
         self._journal.keep_tools(self.record.room_id, self.agent.id, names_to_keep(tools))
         self.finish_call(call, "SUCCEEDED", output, seconds)
 
     def return_results(self) -> None:
         """Every call has finished, and the results go into the prompt for the next step."""
         results = [_tool_result(call) for call in self._progress.calls]
+        if 0 < self._progress.time_told < sql.from_now(-_TELL_TIME_SECONDS):
+            results.append(text_block(tell_time(self._progress.time_zone)))
+            self._update(time_told=sql.now())
         self._update(prompt=with_message(self.prompt, "user", results), calls=())
 
     # Pausing and ending
@@ -290,7 +308,9 @@ class LiveTurn:
         self._finish(Turn.COMPLETED)
 
     def stop(self, error: HiveError) -> None:
-        """Ends the turn without an answer."""
+        """Ends the turn without an answer. At the step limit it has a report in place of one."""
+        if self._progress.out_of_steps:
+            self.record.reply = self._progress.reply
         reason = error.reason.lower()
         self.record.stop_reason = reason if reason in _STOP_REASONS else "error"
         status = pb.Status(code=error.code.value[0], message=str(error), reason=error.reason)
@@ -359,7 +379,9 @@ class LiveTurn:
 
 
 def new_turn(agent: Agent, **fields: Any) -> Turn:
-    turn = Turn(id=sql.new_id("turn"), agent_id=agent.id, model=agent.model, **fields)
+    turn = Turn(
+        id=sql.new_id("turn"), agent_id=agent.id, agent_etag=agent.etag, model=agent.model, **fields
+    )
     turn.create_time.FromMicroseconds(sql.now())
     return turn
 

@@ -7,11 +7,14 @@ from hive.agent.v1.agent_pb2 import Usage
 from hivecorp_agent.clients.model_errors import STALE_THINKING, TOO_LONG
 from hivecorp_agent.clients.response import Response
 from hivecorp_agent.dependencies import Dependencies
-from hivecorp_agent.prompt.build import request_body, shrink, without_thinking
-from hivecorp_agent.turn.limits import check_limits, seconds_left
+from hivecorp_agent.prompt.build import shrink, without_thinking
+from hivecorp_agent.prompt.request import DONE, request_body
+from hivecorp_agent.turn.limits import check_limits, seconds_left, steps_left
 from hivecorp_agent.turn.state import LiveTurn, add_usage
 from hivecorp_runtime.errors import FailedPrecondition, HiveError, ResourceExhausted, Unavailable
 from hivecorp_runtime.retry import Backoff
+
+REFUSAL = "REFUSAL"
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30
 _LONGEST_RETRY_AFTER = 60  # beyond this, a clear failure serves better than a blocked room
@@ -21,41 +24,49 @@ async def ask_model(deps: Dependencies, turn: LiveTurn) -> None:
     started, usage = time.monotonic(), Usage()
     backoff = Backoff(_FIRST_PAUSE, _LONGEST_PAUSE, attempts=deps.settings.model_attempts)
     turn.begin_step()
+    # In its first step a turn has nothing to report yet.
+    last_step = steps_left(turn) == 1 and turn.progress.step > 1
     while True:
         try:
-            response, text = await _attempt(deps, turn, usage)
+            response = await _attempt(deps, turn, usage, last_step)
             break
         except HiveError as error:
             await _prepare_to_retry(turn, error, backoff)
         await check_limits(deps, turn)
-    turn.accept_response(response, text, usage, seconds=time.monotonic() - started)
+
+    out_of_steps = False
+    if last_step:
+        text = response.text.strip()
+        out_of_steps = bool(response.tool_uses) or not text.startswith(DONE)
+        turn.stream_text(text.removeprefix(DONE).lstrip())
+    turn.accept_response(response, usage, time.monotonic() - started, out_of_steps)
 
 
-async def _attempt(deps: Dependencies, turn: LiveTurn, usage: Usage) -> tuple[Response, str]:
-    """Returns the response and the text that was streamed for it, and adds to `usage`."""
-    streamed: list[str] = []
+async def _attempt(deps: Dependencies, turn: LiveTurn, usage: Usage, last_step: bool) -> Response:
+    """Streams the response's text, unless it may begin with DONE, and adds to `usage`."""
 
     def on_text(text: str) -> None:
-        if turn.progress.reply and not streamed:
-            text = f"\n\n{text}"  # a new paragraph after the text of earlier steps
-        streamed.append(text)
-        turn.stream_text(text)
+        if not last_step:
+            turn.stream_text(text)
 
     def on_usage(added: Usage) -> None:
         add_usage(usage, added)
         turn.count_usage(added)
 
+    request = request_body(turn.prompt, turn.agent, last_step=last_step)
     with turn.timed("model_seconds"):
-        response = await deps.model.ask(request_body(turn.prompt, turn.agent), on_text, on_usage)
+        response = await deps.model.ask(request, on_text, on_usage)
     _check_stop_reason(turn, response)
-    return response, "".join(streamed)
+    return response
 
 
 def _check_stop_reason(turn: LiveTurn, response: Response) -> None:
-    has_text = any(block["type"] == "text" for block in response.content)
     match response.stop_reason:
         case "refusal":
-            raise FailedPrecondition("the model declined to answer; reword it", reason="REFUSAL")
+            why = f" ({response.stop_details})" if response.stop_details else ""
+            raise FailedPrecondition(
+                f"the model declined to answer{why}; reword it", reason=REFUSAL
+            )
         case "model_context_window_exceeded":
             raise ResourceExhausted("the response filled the context", reason=TOO_LONG)
         case "schema_enforcement_failed":
@@ -64,7 +75,7 @@ def _check_stop_reason(turn: LiveTurn, response: Response) -> None:
                 reason="SCHEMA_ENFORCEMENT_FAILED",
                 retry_after=0,
             )
-        case "max_tokens" if response.tool_uses or not has_text:
+        case "max_tokens" if response.tool_uses or not response.text:
             where = "inside a tool call, which was not run" if response.tool_uses else "unanswered"
             raise ResourceExhausted(
                 f"the model stopped at max_tokens ({turn.agent.limits.output_tokens}) {where}; "
@@ -78,9 +89,9 @@ async def _prepare_to_retry(turn: LiveTurn, error: HiveError, backoff: Backoff) 
     """Mends the prompt or waits out the fault. Raises if neither can help."""
     if error.reason == TOO_LONG:
         _shrink_prompt(turn, error)
-    # Thinking is signed together with the prompt before it, which new tools and shrinking change.
-    elif error.reason == STALE_THINKING and (mended := without_thinking(turn.prompt)):
-        turn.reset_step(str(error), mended)
+    # Thinking is also bound to the account, whose key may have changed during a pause.
+    elif error.reason == STALE_THINKING and without_thinking(turn.prompt) != turn.prompt:
+        turn.reset_step("the model's earlier thinking was left out", without_thinking(turn.prompt))
     else:
         pause = _pause_or_raise(turn, error, backoff)
         turn.reset_step(str(error))

@@ -33,6 +33,10 @@ _OUTCOME_UNKNOWN = (
     "The tools service could not be reached, so this call may or may not have had its effect. "
     "Don't repeat it without checking."
 )
+_RAN_BEFORE_RESTORE = (
+    "It was not run. This turn was restored from a backup, and had made another call at this "
+    "point, which may have had its effect. Check that, and call again if need be."
+)
 
 
 async def run_tool_calls(
@@ -47,9 +51,9 @@ async def run_tool_calls(
         with turn.timed("tool_seconds"):
             needed = await gather(*(_run(deps, turn, call, run_child) for call in batch))
         if approvals := [approval for of_call in needed for approval in of_call]:
-            in_batch = {call.id for call in batch}
-            waiting = [call for call in turn.unfinished_calls if call.id in in_batch]
-            await post_calls(deps, turn, waiting)
+            for call in turn.unfinished_calls:
+                if call.started:  # one by one, so that a further pause notes none of them again
+                    await post_calls(deps, turn, [call])
             return approvals
 
     await turn.save()
@@ -109,6 +113,11 @@ async def _execute(deps: Dependencies, turn: LiveTurn, call: ToolCall) -> list[A
         execution = await deps.tools.execute_tool(turn.caller, request)
     except (Unavailable, DeadlineExceeded):
         turn.finish_call(call, "OUTCOME_UNKNOWN", _OUTCOME_UNKNOWN)
+        return []
+    except InvalidArgument as error:
+        if error.reason != "REQUEST_ID_REUSED":
+            raise
+        turn.finish_call(call, "FAILED", _RAN_BEFORE_RESTORE)
         return []
     if execution.state != Execution.AWAITING_APPROVAL:
         _finish_with_execution(turn, call, execution)

@@ -36,6 +36,8 @@ class Agent(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    EFFORT_FIELD_NUMBER: _builtins.int
+    CACHE_TTL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Up to 64 lower-case letters, digits, `-` and `_`. It is the author of the agent's messages."""
     role: _builtins.str
@@ -48,6 +50,10 @@ class Agent(_message.Message):
     """A model id. Empty: HIVE_MODEL."""
     etag: _builtins.str
     """Changes with every update. Send it back in UpdateAgent to refuse a lost update."""
+    effort: _builtins.str
+    """How hard the model works: `low`, `medium`, `high`, `xhigh` or `max`. Empty: the model's default."""
+    cache_ttl: _builtins.str
+    """How long the provider keeps the prompt in its cache: `5m` or `1h`. Empty: `5m`."""
     @_builtins.property
     def limits(self) -> Global___Limits:
         """Bounds on each of its turns."""
@@ -72,10 +78,12 @@ class Agent(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
         etag: _builtins.str = ...,
+        effort: _builtins.str = ...,
+        cache_ttl: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "limits", b"limits", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "description", b"description", "etag", b"etag", "id", b"id", "instructions", b"instructions", "limits", b"limits", "model", b"model", "role", b"role", "update_time", b"update_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_ttl", b"cache_ttl", "create_time", b"create_time", "description", b"description", "effort", b"effort", "etag", b"etag", "id", b"id", "instructions", b"instructions", "limits", b"limits", "model", b"model", "role", b"role", "update_time", b"update_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -96,7 +104,7 @@ class Limits(_message.Message):
     OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
     CONTEXT_TOKENS_FIELD_NUMBER: _builtins.int
     max_steps: _builtins.int
-    """Model calls in a turn (HIVE_TURN_MAX_STEPS)."""
+    """Model calls in a turn (HIVE_TURN_MAX_STEPS). The last one is asked for a report."""
     max_tokens: _builtins.int
     """Tokens in a turn, of all four kinds in Usage (HIVE_TURN_MAX_TOKENS)."""
     max_seconds: _builtins.int
@@ -195,6 +203,7 @@ class Turn(_message.Message):
     TRACE_ID_FIELD_NUMBER: _builtins.int
     KNOWLEDGE_IDS_FIELD_NUMBER: _builtins.int
     MESSAGE_ID_FIELD_NUMBER: _builtins.int
+    AGENT_ETAG_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     room_id: _builtins.str
@@ -212,7 +221,9 @@ class Turn(_message.Message):
     principal: _builtins.str
     """The user whose token started the turn."""
     reply: _builtins.str
-    """All that the agent said, which is its text deltas joined. Set only when COMPLETED."""
+    """All that the agent said, which is its text deltas joined. Set when COMPLETED, and at
+    `step_limit`, where it ends with the agent's report.
+    """
     stop_reason: _builtins.str
     """Why it ended. The model's reason (`end_turn`, `max_tokens`, `refusal`, ...), a limit
     (`step_limit`, `token_limit`, `time_limit`, `daily_budget`), `cancelled`, or `error`.
@@ -225,6 +236,8 @@ class Turn(_message.Message):
     """The id of its OpenTelemetry trace, which is also in the services' logs."""
     message_id: _builtins.str
     """The person's message in the room's history, once the turn has had the room."""
+    agent_etag: _builtins.str
+    """The version of the agent that ran: its `etag` when the turn was accepted."""
     @_builtins.property
     def error(self) -> Global___Status:
         """Why it is FAILED or CANCELLED."""
@@ -297,10 +310,11 @@ class Turn(_message.Message):
         trace_id: _builtins.str = ...,
         knowledge_ids: _abc.Iterable[_builtins.str] | None = ...,
         message_id: _builtins.str = ...,
+        agent_etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "rating", b"rating", "timings", b"timings", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "knowledge_ids", b"knowledge_ids", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "text", b"text", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_etag", b"agent_etag", "agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "knowledge_ids", b"knowledge_ids", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "text", b"text", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1637,7 +1651,9 @@ class UpdateAgentRequest(_message.Message):
 
     @_builtins.property
     def update_mask(self) -> _field_mask_pb2.FieldMask:
-        """Of `role`, `description`, `instructions`, `model` and `limits`. Absent: the populated fields."""
+        """Of `role`, `description`, `instructions`, `model`, `limits`, `effort` and `cache_ttl`.
+        Absent: the populated fields.
+        """
 
     def __init__(
         self,
