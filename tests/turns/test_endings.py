@@ -200,3 +200,44 @@ def test_agent_sets_effort_and_the_caches_lifetime_and_a_turn_records_its_versio
         update(cache_ttl="2h")
     with refused("INVALID_ARGUMENT", "low, medium"):
         update(effort="extreme")
+
+
+def refuses(word, otherwise=lambda _: "Fine."):
+    details = {"type": "refusal", "category": "cyber", "explanation": "It could enable harm."}
+    refusal = Reply([], "refusal", stop_details=details)
+    return lambda request: refusal if word in request.text else otherwise(request)
+
+
+def test_refused_message_stays_in_the_room_and_out_of_prompts(stored, model):
+    def searches(request):
+        return call("knowledge_search", query="the plan") if request.step == 1 else "Fine."
+
+    model.script = refuses("forbidden", searches)
+    stored.turn("hello")
+    error = stored.turn("the forbidden plan").error
+    assert "cyber: It could enable harm." in error.message
+
+    turn = stored.turn("what was the plan?")
+    assert (turn.reply, turn.notices) == ("Fine.", [])
+    assert "hello" in model.requests[-1].text
+    assert "the forbidden plan" in stored.said()
+
+
+def test_refused_tool_result_stays_out_of_later_prompts(hive, model):
+    model.script = [call("file_write", path="a", content="forbidden"), "Written."]
+    hive.turn("write a file", agent_id="developer", room_id="other")
+    model.script = refuses("forbidden", lambda _: call("file_read", path="a"))
+    assert hive.turn("read the file").stop_reason == "refusal"
+    model.script = refuses("forbidden")
+    turn = hive.turn("never mind the file")
+    assert (turn.reply, turn.notices) == ("Fine.", [])
+
+
+def test_refused_message_that_started_no_turn_costs_the_room_one_turn(hive, model):
+    model.script = refuses("forbidden")
+    hive.append("something forbidden")
+    first, *later = (hive.turn(f"hello {n}") for n in range(3))
+    assert first.stop_reason == "refusal"
+    for turn in later:
+        assert (turn.reply, turn.notices[0].reason) == ("Fine.", "CONTEXT_REFUSED")
+    assert hive.turn("the forbidden plan").stop_reason == "refusal"

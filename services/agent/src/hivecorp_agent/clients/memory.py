@@ -72,6 +72,12 @@ class MemoryClient:
             )
         return [each.text for each in reversed(page.messages) if each.kind != ChatMessage.TOOL]
 
+    async def withhold_message(self, caller: Caller, message_id: str) -> None:
+        request = memory_pb2.WithholdMessageRequest(id=message_id)
+        await self._call(
+            self._stub.WithholdMessage, request, caller, retry_seconds=self._retry_seconds
+        )
+
     async def record_use(self, caller: Caller, ids: Sequence[str], request_id: str) -> None:
         request = memory_pb2.RecordUseRequest(memory_ids=ids, request_id=request_id)
         await self._call(self._stub.RecordUse, request, caller, retry_seconds=self._retry_seconds)

@@ -133,7 +133,15 @@ def _halve_result(block: Json) -> Json:
 
 
 def _is_own(message: ChatMessage, agent: Agent) -> bool:
-    return message.kind == ChatMessage.AGENT and message.author.casefold() == agent.id
+    is_reply = message.kind == ChatMessage.AGENT and not message.unverified
+    return is_reply and message.author.casefold() == agent.id
+
+
+def _kind(message: ChatMessage) -> str:
+    """Empty for a person's message. Anyone in a room can append one that claims another kind."""
+    if message.unverified:
+        return "unverified"
+    return _KINDS.get(message.kind, "")
 
 
 def _recalled_memory(memory: Memory, zone: tzinfo) -> str:
@@ -145,8 +153,8 @@ def _recalled_memory(memory: Memory, zone: tzinfo) -> str:
 
 def _recent_message(message: ChatMessage, zone: tzinfo) -> str:
     who = f'from="{_attribute(message.author)}"'
-    if message.kind in _KINDS:
-        who += f' kind="{_KINDS[message.kind]}"'
+    if kind := _kind(message):
+        who += f' kind="{kind}"'
     time = (
         datetime.fromtimestamp(message.create_time.seconds, zone)
         .replace(tzinfo=None)
@@ -159,7 +167,7 @@ def _recent_message(message: ChatMessage, zone: tzinfo) -> str:
 def _recalled_message(message: ChatMessage, zone: tzinfo) -> str:
     """Briefer than `_recent_message`, as these are many and never cached."""
     date = datetime.fromtimestamp(message.create_time.seconds, zone).date()
-    kind = f" ({_KINDS[message.kind]})" if message.kind in _KINDS else ""
+    kind = f" ({_kind(message)})" if _kind(message) else ""
     # Indented, so that no line of it can pass for another message.
     text = "\n  ".join(_quote(message.text).splitlines())
     return f'- {date} "{_attribute(message.author)}"{kind}{_excerpt_of(message)}: {text}'

@@ -91,6 +91,14 @@ def tree(conn: sa.Connection, company: str, root_id: str) -> list[TurnRow]:
     return sql.rows(conn, TurnRow, query)
 
 
+def previous(conn: sa.Connection, company: str, root: Turn) -> Turn | None:
+    """The turn that a person started in the same room just before this one."""
+    query = sa.select(turns.c.turn).filter_by(company=company, room_id=root.room_id, parent_id="")
+    query = query.where(turns.c.id < root.id).order_by(turns.c.id.desc()).limit(1)
+    found: Turn | None = conn.scalar(query)
+    return found
+
+
 def insert(conn: sa.Connection, company: str, row: TurnRow) -> None:
     columns = {
         "company": company,

@@ -16,6 +16,7 @@ from hivecorp_agent.turn.journal import Interrupted
 from hivecorp_agent.turn.limits import check_limits, step_limit_error, time_limit
 from hivecorp_agent.turn.opening import open_turn
 from hivecorp_agent.turn.posting import post_reply, record_use
+from hivecorp_agent.turn.refusals import REFUSAL, withhold_message
 from hivecorp_agent.turn.state import LiveTurn
 from hivecorp_agent.turn.step import ask_model
 from hivecorp_agent.turn.tool_calls import run_tool_calls, stop_tool_calls
@@ -70,4 +71,6 @@ async def stop_turn(deps: Dependencies, turn: LiveTurn, error: HiveError) -> Non
         if not child.is_finished:
             await stop_turn(deps, child, error)
     await stop_tool_calls(deps, turn)
+    if error.reason == REFUSAL:
+        await withhold_message(deps, turn)
     turn.stop(error)

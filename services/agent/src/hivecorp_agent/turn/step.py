@@ -10,11 +10,10 @@ from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.prompt.build import shrink, without_thinking
 from hivecorp_agent.prompt.request import DONE, request_body
 from hivecorp_agent.turn.limits import check_limits, seconds_left, steps_left
+from hivecorp_agent.turn.refusals import REFUSAL, drop_context
 from hivecorp_agent.turn.state import LiveTurn, add_usage
 from hivecorp_runtime.errors import FailedPrecondition, HiveError, ResourceExhausted, Unavailable
 from hivecorp_runtime.retry import Backoff
-
-REFUSAL = "REFUSAL"
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30
 _LONGEST_RETRY_AFTER = 60  # beyond this, a clear failure serves better than a blocked room
@@ -31,7 +30,7 @@ async def ask_model(deps: Dependencies, turn: LiveTurn) -> None:
             response = await _attempt(deps, turn, usage, last_step)
             break
         except HiveError as error:
-            await _prepare_to_retry(turn, error, backoff)
+            await _prepare_to_retry(deps, turn, error, backoff)
         await check_limits(deps, turn)
 
     out_of_steps = False
@@ -85,10 +84,14 @@ def _check_stop_reason(turn: LiveTurn, response: Response) -> None:
             )
 
 
-async def _prepare_to_retry(turn: LiveTurn, error: HiveError, backoff: Backoff) -> None:
+async def _prepare_to_retry(
+    deps: Dependencies, turn: LiveTurn, error: HiveError, backoff: Backoff
+) -> None:
     """Mends the prompt or waits out the fault. Raises if neither can help."""
     if error.reason == TOO_LONG:
         _shrink_prompt(turn, error)
+    elif error.reason == REFUSAL:
+        await drop_context(deps, turn, error)
     # Thinking is also bound to the account, whose key may have changed during a pause.
     elif error.reason == STALE_THINKING and without_thinking(turn.prompt) != turn.prompt:
         turn.reset_step("the model's earlier thinking was left out", without_thinking(turn.prompt))

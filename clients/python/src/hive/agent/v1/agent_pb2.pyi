@@ -995,7 +995,7 @@ class Notice(_message.Message):
     MESSAGE_FIELD_NUMBER: _builtins.int
     reason: _builtins.str
     """A stable word: TOOLS_UNAVAILABLE, STANDING_OMITTED, CONTEXT_SHRUNK, REPLY_CUT_OFF,
-    REPLY_EMPTY or DELEGATION_LIMIT. More may be added.
+    REPLY_EMPTY, DELEGATION_LIMIT or CONTEXT_REFUSED. More may be added.
     """
     message: _builtins.str
     """The same for people."""
