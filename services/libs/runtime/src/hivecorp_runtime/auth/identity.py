@@ -25,10 +25,17 @@ class Caller:
     """The Hive service that is calling on this user's behalf, if one is."""
     token: str = field(default="", repr=False, compare=False)
     """The bearer token as it arrived, for forwarding an approval. It is never stored."""
+    approver: "Caller | None" = None
+    """The person who approved the tool call that a service is making. It is never stored."""
 
     @property
     def has_every_role(self) -> bool:
         return self.admin or "*" in self.roles
+
+    @property
+    def has_whole_company(self) -> bool:
+        """Whether the caller has every role in every room."""
+        return self.admin or ("*" in self.roles and "*" in self.rooms)
 
     def may_act_as(self, role: str) -> bool:
         return self.has_every_role or role.casefold() in self.roles

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 import urllib.request
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +36,8 @@ class Tokens:
             "aud": _SERVICE_KEY_ID,
             "exp": int(time.time()) + _SERVICE_TOKEN_SECONDS,
         }
+        if caller.approver:
+            claims["approver"] = caller.approver.to_claims()
         return jwt.encode(claims, self._service_secret, "HS256", {"kid": _SERVICE_KEY_ID})
 
     async def authenticate(self, authorization: str) -> Caller:
@@ -68,7 +71,7 @@ class Tokens:
         header = jwt.get_unverified_header(token)
         if header.get("kid") == _SERVICE_KEY_ID:
             claims = _decode(token, self._service_secret, ["HS256"], _SERVICE_KEY_ID, "act")
-            return Caller.from_claims(claims, via=claims["act"]["sub"])
+            return _service_caller(claims)
         if settings.oidc_issuer and header.get("alg") in _PROVIDER_ALGORITHMS:
             key = await asyncio.to_thread(lambda: self._provider.get_signing_key_from_jwt(token))
             claims = _decode(token, key, _PROVIDER_ALGORITHMS, settings.auth_audience, "iss")
@@ -90,6 +93,14 @@ class Tokens:
             except (ValueError, LookupError, TypeError):
                 raise OSError(f"{url} names no jwks_uri") from None
         return jwt.PyJWKClient(keys_url, timeout=_PROVIDER_TIMEOUT_SECONDS)
+
+
+def _service_caller(claims: dict[str, Any]) -> Caller:
+    """Only a service's token can name an approver."""
+    caller = Caller.from_claims(claims, via=claims["act"]["sub"])
+    if "approver" in claims:
+        return replace(caller, approver=Caller.from_claims(claims["approver"]))
+    return caller
 
 
 def _decode(
