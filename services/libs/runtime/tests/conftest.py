@@ -47,6 +47,7 @@ class Notes:
         self.pb, self.settings, self.database = pb, settings, database
         self.request_ids = RequestIds(request_ids_table(sa.MetaData()), settings.request_id_days)
         self.released = asyncio.Event()
+        self.waits = 0
 
     async def CreateNote(self, request, caller):
         def create(conn):
@@ -83,6 +84,13 @@ class Notes:
 
     async def Crash(self, request, caller):
         raise KeyError(request.text)
+
+    async def Wait(self, request, caller):
+        self.waits += 1
+        await self.released.wait()
+        return self.pb.Note()
+
+    WaitToRead = Wait
 
     async def Hold(self, request, caller):
         yield request

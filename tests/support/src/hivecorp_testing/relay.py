@@ -18,6 +18,7 @@ class Relay:
         """Bytes that silence the server's side of a connection, from the chunk that holds them."""
         self._sockets = []
         self._silenced = set()
+        self._frozen = False
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -38,6 +39,11 @@ class Relay:
         """Leaves the connections so far open, and lets nothing through them."""
         self._silenced.update(self._sockets)
 
+    def freeze(self):
+        """Silences new connections too, as a process does that is stopped but still listens."""
+        self._frozen = True
+        self.silence()
+
     def _accept(self):
         with suppress(OSError):
             while True:
@@ -45,6 +51,8 @@ class Relay:
                 server = socket.create_connection(self._target)
                 self.connections += 1
                 self._sockets += [client, server]
+                if self._frozen:
+                    self.silence()
                 for ends in ((client, server, False), (server, client, True)):
                     threading.Thread(target=self._pump, args=ends, daemon=True).start()
 

@@ -3,17 +3,29 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 
 import grpc
+from google.protobuf.descriptor_pb2 import MethodOptions
+from google.protobuf.message import Message
 from opentelemetry import propagate
 
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.auth.tokens import Tokens
-from hivecorp_runtime.errors import Unavailable, from_rpc_error
+from hivecorp_runtime.errors import (
+    DeadlineExceeded,
+    HiveError,
+    ResourceExhausted,
+    Unauthenticated,
+    Unavailable,
+    from_rpc_error,
+)
 from hivecorp_runtime.retry import Backoff
 from hivecorp_runtime.settings import ServerSettings
+
+_SILENCE_SECONDS = 3
+_LATEST_HEDGE_SECONDS = 60
 
 _OPTIONS = [
     # One connection carries every call, so without this one replica would get them all.
@@ -21,7 +33,13 @@ _OPTIONS = [
     ("grpc.dns_min_time_between_resolutions_ms", 1_000),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1_000),
-    ("grpc.keepalive_time_ms", 20_000),
+    # gRPC answers pings on threads of its own, so a slow replica answers them and a frozen one
+    # doesn't. Its calls then fail, and it gets no more until it completes a new handshake.
+    ("grpc.keepalive_time_ms", 1_000),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.ping_timeout_ms", _SILENCE_SECONDS * 1_000),  # keepalive_timeout_ms is ignored
+    ("grpc.min_reconnect_backoff_ms", _SILENCE_SECONDS * 1_000),  # the time limit of a handshake
     ("grpc.enable_http_proxy", 0),
     ("grpc.use_local_subchannel_pool", 1),
 ]
@@ -36,7 +54,7 @@ class Peer:
         self._source = source
         self._label = label
 
-    async def call[Request, Response](
+    async def call[Request: Message, Response](
         self,
         method: grpc.aio.UnaryUnaryMultiCallable[Request, Response],
         request: Request,
@@ -50,24 +68,74 @@ class Peer:
 
         `seconds` is the deadline. A service that is unreachable or overloaded is tried again for
         `retry_seconds`. `own_token` forwards the person's token in place of the service's identity.
+        A call whose repeat would get the same answer is sent once more if it has none by half time.
         """
-        token = caller.token if own_token else self._tokens.on_behalf_of(caller, self._source)
-        metadata = {"authorization": f"Bearer {token}"} if token else {}
-        propagate.inject(metadata)
         deadline = time.monotonic() + seconds
-        backoff = Backoff(0.05, 1, seconds=retry_seconds)
-        while True:
+
+        async def attempt() -> Response:
+            # Signed each time, since a call may wait for longer than a token lives.
+            token = caller.token if own_token else self._tokens.on_behalf_of(caller, self._source)
+            metadata = {"authorization": f"Bearer {token}"} if token else {}
+            propagate.inject(metadata)
             left = deadline - time.monotonic()
             try:
                 return await method(request, metadata=tuple(metadata.items()), timeout=left)
             except grpc.aio.AioRpcError as cause:
-                error = from_rpc_error(cause, self._label)
-            if not (isinstance(error, Unavailable) or error.reason == "OVERLOADED"):
-                raise error
-            pause = backoff.pause_or_raise(error)
-            if time.monotonic() + pause > deadline:
-                raise error
+                raise from_rpc_error(cause, self._label) from None
+
+        backoff = None
+        while True:
+            began = time.monotonic()
+            try:
+                if not _is_idempotent(request):
+                    return await attempt()
+                return await _hedged(attempt, min((deadline - began) / 2, _LATEST_HEDGE_SECONDS))
+            except HiveError as error:
+                if not (isinstance(error, Unavailable) or error.reason == "OVERLOADED"):
+                    raise
+                # Time spent on a replica that then fell silent is not time spent on retrying.
+                was_long = time.monotonic() - began >= _SILENCE_SECONDS
+                if backoff is None or (was_long and error.reason == "PEER_UNAVAILABLE"):
+                    backoff = Backoff(0.05, 1, seconds=retry_seconds)
+                pause = backoff.pause_or_raise(error)
+                if time.monotonic() + pause > deadline:
+                    raise
             await asyncio.sleep(pause)
+
+
+def _is_idempotent(request: Message) -> bool:
+    if getattr(request, "request_id", ""):
+        return True
+    return any(
+        method.GetOptions().idempotency_level != MethodOptions.IDEMPOTENCY_UNKNOWN
+        for service in request.DESCRIPTOR.file.services_by_name.values()
+        for method in service.methods
+        if method.input_type is request.DESCRIPTOR
+    )
+
+
+async def _hedged[T](attempt: Callable[[], Coroutine[None, None, T]], after_seconds: float) -> T:
+    """Makes the attempt, and one more beside it if there is no answer after that long.
+
+    The second is for a replica that answers pings but is stuck. The first goes on, because it may
+    be rightly slow, and it decides unless the second gets a real answer sooner.
+    """
+    first = asyncio.create_task(attempt())
+    attempts = [first]
+    try:
+        await asyncio.wait(attempts, timeout=after_seconds)
+        if not first.done():
+            second = asyncio.create_task(attempt())
+            attempts.append(second)
+            await asyncio.wait(attempts, return_when=asyncio.FIRST_COMPLETED)
+            no_answer = (Unavailable, ResourceExhausted, DeadlineExceeded, Unauthenticated)
+            if not first.done() and not isinstance(second.exception(), no_answer):
+                return second.result()
+        return await first
+    finally:
+        for task in attempts:
+            if not task.cancel() and not task.cancelled():
+                task.exception()  # or asyncio would log it, with what it quotes
 
 
 @asynccontextmanager

@@ -33,7 +33,8 @@ _OPTIONS = {
     "grpc.max_connection_age_ms": 300_000,
     "grpc.keepalive_time_ms": 60_000,
     "grpc.keepalive_permit_without_calls": 1,
-    "grpc.http2.min_ping_interval_without_data_ms": 5_000,
+    # The other services ping every second, to tell a frozen replica from a slow one.
+    "grpc.http2.min_ping_interval_without_data_ms": 250,
 }
 
 
