@@ -100,6 +100,26 @@ def test_oidc_tokens_are_checked_against_the_providers_keys(serve, pb, provider)
             server.stub.WhoAmI(pb.Note(), metadata=metadata)
 
 
+def test_providers_claims_are_read_under_the_names_that_are_set(serve, pb, provider):
+    url, key = provider
+    names = {"company": "org_id", "roles": "https://a.example/roles", "admin": "https://a.example/"}
+    server = serve(oidc_issuer=url, auth_secret=SECRET, oidc_claims=names)
+
+    def signed(claims):
+        return header(jwt.encode(CLAIMS | {"iss": url} | claims, key, "ES256", {"kid": "k1"}))
+
+    def seen_onward(metadata):
+        caller = json.loads(server.stub.Relay(pb.Note(text=server.address), metadata=metadata).text)
+        return [caller[name] for name in ("company", "roles", "rooms", "admin")]
+
+    theirs = {"org_id": "org_7", names["roles"]: ["PM"], "rooms": ["eng"]}
+    ignored = {"roles": ["*"], "admin": True}
+    assert seen_onward(signed(theirs | ignored)) == ["org_7", ["pm"], ["eng"], False]
+    assert seen_onward(bearer(admin=True)) == ["acme", ["*"], ["*"], True]
+    with refused("UNAUTHENTICATED", "HIVE_OIDC_CLAIMS"):
+        server.stub.WhoAmI(pb.Note(), metadata=signed({}))
+
+
 def test_provider_that_is_down_is_unavailable(serve, pb, provider):
     stub = serve(oidc_issuer=f"http://127.0.0.1:{free_port()}", service_secret=SECRET).stub
     with refused("UNAVAILABLE", "HIVE_OIDC_ISSUER"):

@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import grpc
@@ -76,6 +77,28 @@ def test_past_capacity_is_refused_until_a_client_leaves(serve, pb):
             return None
 
     assert eventually(admitted) == "in"
+
+
+def test_a_company_alone_has_every_slot_and_others_still_get_their_share(serve, pb):
+    stub = serve(auth_secret=SECRET, max_open_streams=8).stub
+    held = []
+
+    def open_all(company):
+        for count in itertools.count():
+            stream = stub.Hold(pb.Note(), metadata=bearer(company=company))
+            try:
+                next(stream)
+            except grpc.RpcError as error:
+                assert detail(error).reason == "OVERLOADED"
+                return count
+            held.append(stream)
+
+    assert [open_all(company) for company in "abcdef"] == [8, 4, 2, 1, 1, 0]
+    for stream in held[:4]:
+        stream.cancel()
+    # The slots that come free go to those below their share, and not back to the first.
+    assert eventually(lambda: open_all("f"))
+    assert open_all("a") == 0
 
 
 def test_stopping_lets_open_calls_finish(serve, pb):

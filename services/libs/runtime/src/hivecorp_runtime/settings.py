@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 MIB = 1024 * 1024
 
 Port = Annotated[int, Field(ge=0, le=65535)]
+ClaimName = Literal["sub", "company", "roles", "rooms", "approve", "admin"]
 _AnyCase = BeforeValidator(lambda value: str(value).lower())
 
 
@@ -39,6 +40,9 @@ class ServerSettings(BaseSettings):
     """The shared secret that signs callers' tokens (HS256); 32 characters or more."""
     oidc_issuer: str | None = Field(None, pattern=r"^https?://")
     """The URL of an OIDC provider whose tokens are accepted."""
+    oidc_claims: dict[ClaimName, Annotated[str, Field(min_length=1)]] = {}
+    """The provider's names for Hive's claims, where they differ, as JSON:
+    {"roles": "https://example.com/roles"}."""
     auth_audience: str = "hive"
     """The `aud` claim that callers' tokens must carry."""
     service_secret: SecretStr | None = Field(None, min_length=32)
@@ -57,9 +61,11 @@ class ServerSettings(BaseSettings):
     rate_limit: float | None = Field(None, ge=0)
     """Calls a second for each caller; 0 is no limit. Unset: 100 with authentication, else 0."""
     max_concurrent_calls: int = Field(256, ge=1)
-    """Unary calls that a service works on at once; more get RESOURCE_EXHAUSTED."""
+    """Unary calls that a service works on at once. Past it, a company that has its share of them
+    gets RESOURCE_EXHAUSTED."""
     max_open_streams: int = Field(1024, ge=1)
-    """Streams that a service keeps open at once; more get RESOURCE_EXHAUSTED."""
+    """Streams that a service keeps open at once. Past it, a company that has its share of them
+    gets RESOURCE_EXHAUSTED."""
     max_text_bytes: int = Field(MIB, ge=1024)
     """The longest text in a request."""
     max_batch_items: int = Field(1000, ge=1)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,8 @@ class Tokens:
         self._settings = settings
         secret = settings.service_secret or settings.auth_secret
         self._service_secret = secret.get_secret_value() if secret else ""
+        # Threads of their own: a provider that hangs must not hold up tools, nor they a sign-in.
+        self._key_threads = ThreadPoolExecutor(4, "oidc-keys")
 
     def on_behalf_of(self, caller: Caller, service: str) -> str:
         """A short-lived token naming the caller and the service; empty without authentication."""
@@ -73,15 +76,17 @@ class Tokens:
             claims = _decode(token, self._service_secret, ["HS256"], _SERVICE_KEY_ID, "act")
             return _service_caller(claims)
         if settings.oidc_issuer and header.get("alg") in _PROVIDER_ALGORITHMS:
-            key = await asyncio.to_thread(lambda: self._provider.get_signing_key_from_jwt(token))
+            key = await asyncio.get_running_loop().run_in_executor(
+                self._key_threads, lambda: self._provider.get_signing_key_from_jwt(token)
+            )
             claims = _decode(token, key, _PROVIDER_ALGORITHMS, settings.auth_audience, "iss")
             if str(claims["iss"]).rstrip("/") != settings.oidc_issuer.rstrip("/"):
                 raise jwt.InvalidIssuerError("it is from another issuer")
-        elif settings.auth_secret:
-            secret = settings.auth_secret.get_secret_value()
-            claims = _decode(token, secret, ["HS256"], settings.auth_audience)
-        else:
+            return _provider_caller(claims, settings, token)
+        if not settings.auth_secret:
             raise jwt.InvalidAlgorithmError("it is not signed with the OIDC provider's keys")
+        secret = settings.auth_secret.get_secret_value()
+        claims = _decode(token, secret, ["HS256"], settings.auth_audience)
         return Caller.from_claims(claims, token=token)
 
     @cached_property
@@ -101,6 +106,17 @@ def _service_caller(claims: dict[str, Any]) -> Caller:
     if "approver" in claims:
         return replace(caller, approver=Caller.from_claims(claims["approver"]))
     return caller
+
+
+def _provider_caller(claims: dict[str, Any], settings: ServerSettings, token: str) -> Caller:
+    """A claim that the provider names differently is read under that name alone."""
+    names = settings.oidc_claims
+    renamed = {name: value for name, value in claims.items() if name not in names}
+    renamed |= {ours: claims[theirs] for ours, theirs in names.items() if theirs in claims}
+    try:
+        return Caller.from_claims(renamed, token=token)
+    except ValueError as error:
+        raise ValueError(f"{error}; check its name in HIVE_OIDC_CLAIMS") from None
 
 
 def _decode(

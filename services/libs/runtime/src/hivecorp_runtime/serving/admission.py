@@ -1,7 +1,7 @@
 """Refusing quickly what a service has no room for, so that no queue grows."""
 
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -45,22 +45,38 @@ class RateLimit:
 
 
 class Capacity:
-    """A limit on the calls in progress. One past it is refused, not queued."""
+    """A limit on the calls in progress, shared among companies. One past it is refused, not queued.
+
+    A company may use every free slot. Since a slot can't be taken back, a company that finds none
+    still gets in while it has less than an equal share. The total stays within twice the limit.
+    """
 
     def __init__(self, slots: int, setting: str) -> None:
-        self._free = slots
+        self._slots = slots
         self._setting = setting
+        self._held: Counter[str] = Counter()
 
     @contextmanager
-    def slot(self) -> Iterator[None]:
-        if not self._free:
+    def slot(self, company: str) -> Iterator[None]:
+        if not self._has_room_for(company):
             raise ResourceExhausted(
                 f"the service is at capacity; try again, add replicas or raise {self._setting}",
                 reason="OVERLOADED",
                 retry_after=0.5,
             )
-        self._free -= 1
+        self._held[company] += 1
         try:
             yield
         finally:
-            self._free += 1
+            self._held[company] -= 1
+            if not self._held[company]:
+                del self._held[company]
+
+    def _has_room_for(self, company: str) -> bool:
+        total = self._held.total()
+        if total < self._slots:
+            return True
+        equal_share = self._slots / len({company, *self._held})
+        # Nobody takes more than they leave, so there is some for the next company too.
+        spare = 2 * self._slots - total
+        return self._held[company] < min(equal_share, spare)

@@ -101,7 +101,7 @@ class Handlers:
         caller: Caller,
         context: Context,
     ) -> Message | None:
-        with (self._streams if method.server_streaming else self._calls).slot():
+        with (self._streams if method.server_streaming else self._calls).slot(caller.company):
             try:
                 request = GetMessageClass(method.input_type).FromString(raw)
             except DecodeError:
