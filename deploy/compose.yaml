@@ -81,8 +81,9 @@ services:
       HIVE_MEMORY_ADDRESS: memory:50052
       HIVE_TOOLS_ADDRESS: tools:50053
       ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
-      # Passed on only if it is set.
+      # Passed on only if they are set.
       ANTHROPIC_BASE_URL:
+      ANTHROPIC_WORKSPACE_ID:
     ports: ["127.0.0.1:50051:50051"]
     depends_on:
       tools: {condition: service_healthy}

@@ -16,6 +16,8 @@ auth:
   secret: {name: hive, key: auth-secret}
   # An OIDC provider whose tokens are accepted, with or without `secret`.
   oidcIssuer: ""
+  # Its names for Hive's claims, where they differ, such as {roles: "https://example.com/roles"}.
+  oidcClaims: {}
   # Signs calls between the services. Unused: `secret` does.
   serviceSecret: {name: "", key: service-secret}
   # With neither a secret nor an issuer, whoever reaches a pod is an admin.
@@ -24,6 +26,8 @@ auth:
 model:
   # The agent service starts without this key, and Chat then says that it is missing.
   apiKey: {name: hive, key: anthropic-api-key}
+  # The workspace to act in, which an organisation's key needs.
+  workspaceId: ""
   # Another server that speaks the Messages API.
   baseUrl: ""
 

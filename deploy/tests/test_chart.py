@@ -37,6 +37,7 @@ REFUSED = [
     (BOT | {"matrix.users": ""}, "needs matrix.users"),
     ({"ingress.enabled": True}, "needs ingress.host"),
     # The schema's refusals.
+    ({"auth.oidcClaims.role": "groups"}, "role"),
     ({"memory.replica": 2}, "replica"),
     ({"matrix.replicas": 2}, "replicas"),
     ({"database.url": "postgresql://hive:password@postgres/hive"}, "database"),
@@ -136,6 +137,19 @@ def test_the_network_lets_through_the_calls_between_services_and_no_others(rende
             egress = objects["NetworkPolicy", f"hive-{caller}"]["spec"]["egress"]
             assert (way_in in admitted(objects, target, port)) == calls
             assert (way_out in egress) == calls
+
+
+def test_every_pod_may_reach_dns_on_the_usual_port_and_on_openshifts(render):
+    objects = render(BOT)
+    for part in [*SERVICES, "matrix"]:
+        egress = objects["NetworkPolicy", f"hive-{part}"]["spec"]["egress"]
+        in_any_namespace = [
+            (port["port"], port.get("protocol"))
+            for rule in egress
+            if "to" not in rule or {"namespaceSelector": {}} in rule["to"]
+            for port in rule["ports"]
+        ]
+        assert in_any_namespace == [(53, "UDP"), (53, "TCP"), (5353, "UDP"), (5353, "TCP")]
 
 
 def test_pods_get_no_variables_from_kubernetes_and_no_secret_from_the_chart(render, installation):

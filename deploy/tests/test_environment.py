@@ -73,6 +73,19 @@ def test_the_services_accept_the_charts_environment(render, installation, contai
             assert container[probe]["grpc"]["port"] == plain
 
 
+def test_the_chart_passes_on_the_workspace_and_the_names_of_claims(render, container_environment):
+    objects = render(yaml.safe_load((ROOT / "deploy/tests/values/everything.yaml").read_text()))
+    settings = load(AgentSettings, container_environment(objects["Deployment", "hive-agent"]))
+    assert settings.anthropic_workspace_id == "wrkspc_1"
+    assert settings.oidc_claims == {"roles": "https://example.com/roles"}
+
+
+def test_compose_passes_on_the_workspace(tmp_path):
+    dotenv = f"HIVE_AUTH_SECRET={SECRET}\nPOSTGRES_PASSWORD=p\nANTHROPIC_WORKSPACE_ID=wrkspc_1\n"
+    agent = json.loads(compose(tmp_path, dotenv).stdout)["services"]["agent"]
+    assert agent["environment"]["ANTHROPIC_WORKSPACE_ID"] == "wrkspc_1"
+
+
 def test_the_bot_accepts_the_charts_environment(render, container_environment):
     objects = render(yaml.safe_load((ROOT / "deploy/tests/values/everything.yaml").read_text()))
     deployment = objects["Deployment", "hive-matrix"]

@@ -22,6 +22,7 @@
 {{- $_ := set $plain "HIVE_PORT" $part.port }}
 {{- $_ := set $plain "HIVE_METRICS_PORT" 9090 }}
 {{- $_ := set $plain "HIVE_OIDC_ISSUER" $v.auth.oidcIssuer }}
+{{- $_ := set $plain "HIVE_OIDC_CLAIMS" ($v.auth.oidcClaims | default "") }}
 {{- $_ := set $plain "HIVE_ALLOW_UNAUTHENTICATED" $v.auth.allowUnauthenticated }}
 {{- $_ := set $secret "HIVE_SERVICE_SECRET" $v.auth.serviceSecret }}
 {{- $_ := set $secret "HIVE_DATABASE_URL" $v.database.url }}
@@ -45,6 +46,7 @@
 {{- $_ := set $plain "HIVE_SECRETS_DIR" (and $v.tools.sourceSecretName "/etc/hive/sources") }}
 {{- else if eq $part.id "agent" }}
 {{- $_ := set $plain "ANTHROPIC_BASE_URL" $v.model.baseUrl }}
+{{- $_ := set $plain "ANTHROPIC_WORKSPACE_ID" $v.model.workspaceId }}
 {{- $_ := set $secret "ANTHROPIC_API_KEY" (merge (dict "optional" true) $v.model.apiKey) }}
 {{- end }}
 

@@ -32,6 +32,10 @@ spec:
   {{- end }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- /* A policy sees the port of the DNS pods, not of their service, and OpenShift's is 5353. */}}
+    - ports: [{port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+      to:
+        - namespaceSelector: {}
     {{- range $part.calls }}
     {{- $peer := get $parts . }}
     - ports: [{port: {{ $peer.port }}}]

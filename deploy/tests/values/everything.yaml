@@ -1,8 +1,9 @@
 image: {registry: "registry.example.com:5000/hive/", tag: "1.10", pullSecrets: [pull]}
 auth:
   oidcIssuer: https://login.example.com
+  oidcClaims: {roles: "https://example.com/roles"}
   serviceSecret: {name: hive}
-model: {baseUrl: "http://model.models.svc:8080"}
+model: {baseUrl: "http://model.models.svc:8080", workspaceId: wrkspc_1}
 database:
   url: {name: postgres-app, key: uri}
   port: 6432
