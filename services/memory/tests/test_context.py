@@ -205,3 +205,18 @@ def test_withheld_message_is_in_no_part_of_a_context_but_people_still_find_it(me
     assert {old.text, last.text} <= set(memory.recall("quokka"))
     assert not memory.recall("quokka", omit_withheld=True)
     assert memory.GetMessage(id=old.id).text == old.text
+
+
+@pytest.mark.parametrize("rules", [265, 271, 400])
+@pytest.mark.parametrize("words", [300, 2000])
+def test_standing_memories_leave_the_latest_messages_their_place(memory, rules, words):
+    given = [{"content": f"Rule {n} ".ljust(200, "x"), "type": "RULE"} for n in range(rules)]
+    memory.BatchCreateMemories(memories=given)
+    talk = ["Which offer? " + "word " * words, "The last one.", "Shall I book it?"]
+    memory.say(*talk)
+    context = memory.context("yes")
+    assert texts(context.recent) == talk
+    assert len(context.standing) + context.omitted_standing == rules
+    assert 12_000 < sum(map(excerpts.cost, context.standing)) < context.estimated_tokens <= 16_000
+    memory.say("Yes.")
+    assert memory.context("thanks").standing == context.standing

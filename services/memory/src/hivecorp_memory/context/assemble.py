@@ -1,12 +1,14 @@
 """AssembleContext fills a token budget in four steps.
 
-Standing memories come first and recent messages second. Neither depends on the query, so the start
-of a prompt stays the same from turn to turn. What is left goes to the memories, and then to the
-older messages, that a search for the query finds.
+Standing memories come first, but leave the newest messages their place, and recent messages come
+second. Neither depends on the query, so the start of a prompt stays the same from turn to turn.
+What is left goes to the memories, and then to the older messages, that a search for the query
+finds.
 """
 
 import re
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, islice
 
 import sqlalchemy as sa
 
@@ -18,7 +20,7 @@ from hive.memory.v1.memory_pb2 import (
 )
 from hivecorp_client.rendering import render_memories
 from hivecorp_memory.access import Reader
-from hivecorp_memory.context.budget import Budget, take_recent
+from hivecorp_memory.context.budget import NEWEST_MESSAGES, Budget, saving_for, take_recent
 from hivecorp_memory.context.recall import ContextSearch
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search import excerpts, shelving
@@ -51,8 +53,11 @@ async def assemble_context(
     budget = Budget(max_tokens)
 
     def add_standing_and_recent(conn: sa.Connection) -> None:
-        _add_standing(conn, context, budget, reader, request)
-        _add_recent(conn, context, budget, reader, request)
+        history = _history_newest_first(conn, reader, request)
+        newest = list(islice(history, NEWEST_MESSAGES))
+        with saving_for(budget, newest):
+            _add_standing(conn, context, budget, reader, request)
+        context.recent.extend(take_recent(budget, chain(newest, history)))
 
     # An empty shelf needs no vector, and the embedder spends no time on an empty text.
     memory_vector, message_vector, _ = await gather(
@@ -97,18 +102,13 @@ def _add_standing(
             context.omitted_standing += 1
 
 
-def _add_recent(
-    conn: sa.Connection,
-    context: AssembleContextResponse,
-    budget: Budget,
-    reader: Reader,
-    request: AssembleContextRequest,
-) -> None:
+def _history_newest_first(
+    conn: sa.Connection, reader: Reader, request: AssembleContextRequest
+) -> Iterator[ChatMessage]:
     newest_first = message_store.scan_room(
         conn, reader.company, request.room_id, before=request.before_sequence, newest_first=True
     )
-    shown = (each for each in newest_first if reader.may_read(each) and not each.withheld)
-    context.recent.extend(take_recent(budget, shown))
+    return (each for each in newest_first if reader.may_read(each) and not each.withheld)
 
 
 def _add_knowledge(

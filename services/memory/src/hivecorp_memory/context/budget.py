@@ -1,6 +1,8 @@
 """A context's budget, and the latest messages that fit in it."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
@@ -8,8 +10,10 @@ from hivecorp_memory.search import excerpts
 from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
 
 _MAX_RECENT_MESSAGES = 128
-_NEWEST_MESSAGES = 6
+NEWEST_MESSAGES = 6
 """These few may take most of the budget, so that a document that was just pasted comes whole."""
+_NEWEST_SHARE = 7 / 8
+_SAVING_STEPS = 32
 _TOKENS_LEFT_FOR_SEARCH = 4000
 _ALIGNMENTS = (32, 16, 8, 4, 2)
 _MIN_SHARE_AFTER_ALIGNING = 0.6
@@ -34,10 +38,27 @@ class Budget:
         return True
 
 
+@contextmanager
+def saving_for(budget: Budget, newest: Sequence[ChatMessage]) -> Iterator[None]:
+    """Holds back what `take_recent` needs for the newest messages, up to a quarter of the budget.
+
+    The amount moves in steps, so that the same standing memories fit from one turn to the next.
+    """
+    needed = sum(excerpts.cost(message) for message in newest) / _NEWEST_SHARE
+    step = math.ceil(budget.tokens / _SAVING_STEPS)
+    tokens = min(math.ceil(needed / step) * step, budget.tokens // 4)
+    size = min(sum(_response_bytes(message) for message in newest), budget.bytes // 4)
+    budget.tokens -= tokens
+    budget.bytes -= size
+    yield
+    budget.tokens += tokens
+    budget.bytes += size
+
+
 def take_recent(budget: Budget, newest_first: Iterable[ChatMessage]) -> list[ChatMessage]:
     """Pays for as many of the latest messages as fit, and returns them oldest first."""
     usual_limit = max(budget.tokens // 4, budget.tokens - _TOKENS_LEFT_FOR_SEARCH)
-    newest_limit = max(usual_limit, budget.tokens * 7 // 8)
+    newest_limit = max(usual_limit, int(budget.tokens * _NEWEST_SHARE))
     taken: list[ChatMessage] = []
     # At index n, what the n newest messages take together.
     total_tokens = [0]
@@ -49,7 +70,7 @@ def take_recent(budget: Budget, newest_first: Iterable[ChatMessage]) -> list[Cha
             cost = excerpts.cost(message)
         tokens = total_tokens[-1] + cost
         size = total_bytes[-1] + _response_bytes(message)
-        limit = newest_limit if len(taken) < _NEWEST_MESSAGES else usual_limit
+        limit = newest_limit if len(taken) < NEWEST_MESSAGES else usual_limit
         if len(taken) == _MAX_RECENT_MESSAGES or tokens > limit or size > budget.bytes:
             taken = taken[: _aligned_count(taken, total_tokens)]
             break
@@ -67,14 +88,14 @@ def _aligned_count(newest_first: list[ChatMessage], total_tokens: list[int]) -> 
     If 53 to 140 fit, it keeps 64 to 140. The start then stays at 64 for many turns, and so a
     prompt's prefix can be cached. It uses the largest alignment that keeps most of the tokens.
     """
-    if len(newest_first) <= _NEWEST_MESSAGES:
+    if len(newest_first) <= NEWEST_MESSAGES:
         return len(newest_first)
     oldest = newest_first[-1].sequence
     min_tokens = _MIN_SHARE_AFTER_ALIGNING * total_tokens[len(newest_first)]
     for alignment in _ALIGNMENTS:
         start = (oldest + alignment - 1) // alignment * alignment
         count = sum(message.sequence >= start for message in newest_first)
-        if count >= _NEWEST_MESSAGES and total_tokens[count] >= min_tokens:
+        if count >= NEWEST_MESSAGES and total_tokens[count] >= min_tokens:
             return count
     return len(newest_first)
 
