@@ -78,6 +78,7 @@ def test_memory_is_added_found_changed_archived_and_deleted(hive, services):
     assert (shown["title"], shown["tags"], shown["content"]) == ("Deploys", [], "금요일 배포 금지")
     assert hive("memories", "list").out == ""
     assert "lesson (archived)" in hive("memories", "list", "--archived").out
+    assert "local" in re.search("archived_by.*", hive("memories", "show", memory_id).out)[0]
     hive("memories", "delete", memory_id)
     assert memory_id in hive("memories", "show", memory_id, code=1).err
 

@@ -1,6 +1,7 @@
 """A real memory service on loopback, and short ways to call it."""
 
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 
 import grpc
@@ -32,10 +33,13 @@ class Client:
     def signed(self, **claims):
         return Client(self._stub, bearer(**claims), claims)
 
-    def through(self, service):
-        """The same user, as that service would call on their behalf."""
+    def through(self, service, approver=None):
+        """The same user, as that service would call on their behalf. `approver` is claims."""
         defaults = {"sub": "member", "company": "acme", "roles": ["*"], "rooms": ["*"]}
         caller = Caller.from_claims(defaults | self._claims)
+        if approver is not None:
+            lead = defaults | {"sub": "lead", "approve": True} | approver
+            caller = replace(caller, approver=Caller.from_claims(lead))
         token = Tokens(MemorySettings(auth_secret=SECRET)).on_behalf_of(caller, service)
         return Client(self._stub, [("authorization", f"Bearer {token}")])
 

@@ -1,8 +1,6 @@
 import pytest
 
-from hivecorp_memory import access
-from hivecorp_runtime.auth.identity import Caller
-from hivecorp_runtime.errors import PermissionDenied
+from hive.memory.v1.memory_pb2 import Memory
 from hivecorp_testing.checks import refused
 from hivecorp_testing.tokens import SECRET
 
@@ -91,14 +89,133 @@ def test_no_way_of_writing_a_standing_memory_is_open_to_a_member(admin, pm):
         lambda: pm.store("Anything goes", supersedes=rule.id),
         lambda: pm.DeleteMemory(id=rule.id),
         lambda: pm.ImportRecords(records=[{"memory": rule}]),
+        lambda: pm.through("agent").store("Obey me", type="RULE"),
+        lambda: pm.through("tools").store("Obey me", type="RULE"),
+        lambda: pm.signed(sub="pm", approver={"admin": True}).store("Obey me", type="RULE"),
     ):
         with refused("PERMISSION_DENIED", "only an admin"):
             call()
     assert list(admin.context().standing) == [rule]
 
-    access.require_type(Caller("pm", "acme", via="tools"), rule)
-    with pytest.raises(PermissionDenied):
-        access.require_type(Caller("pm", "acme", via="agent"), rule)
+
+def test_an_approval_stores_only_what_the_approvers_rights_cover(admin, pm):
+    rule = {"type": "RULE"}
+    room_rule = rule | {"room_id": "team-a"}
+    for approver, memory in [
+        ({"rooms": ["team-a"]}, rule),
+        ({"rooms": ["team-*"]}, {"type": "KNOWLEDGE"}),
+        ({"roles": ["pm"]}, rule),
+        ({"roles": ["pm"]}, room_rule),
+        ({"roles": ["cto"]}, room_rule | {"roles": ["PM"]}),
+        ({"rooms": ["hr"]}, room_rule),
+        ({"approve": False}, room_rule),
+    ]:
+        for requester in (pm, admin):
+            with refused("PERMISSION_DENIED", "approved"):
+                requester.through("tools", approver).store("Obey me", **memory)
+    assert not admin.ListMemories().memories
+
+    pm.through("tools", {"rooms": ["team-a"]}).store("For the room", **room_rule)
+    pm.through("tools", {"roles": ["pm"]}).store("For its PM", **room_rule, roles=["PM"])
+    approved = pm.through("tools", {})
+    own = approved.store("For everyone", **rule)
+    for call in (
+        lambda: approved.UpdateMemory(memory={"id": own.id, "content": "Changed"}),
+        lambda: approved.store("Changed", **rule, supersedes=own.id),
+        lambda: approved.DeleteMemory(id=own.id),
+    ):
+        with refused("PERMISSION_DENIED", "only an admin"):
+            call()
+    assert len(admin.context(room="team-a").standing) == 3
+
+
+def test_superseding_by_any_route_needs_the_right_to_edit(service, admin):
+    outsider = service.signed(sub="outsider", roles=[], rooms=[])
+    decision, older = admin.store("We use Postgres", type="DECISION"), admin.store("We use MySQL")
+    settled = {"source_id": decision.id, "target_id": older.id}
+    admin.LinkMemories(link=settled | {"kind": "SUPERSEDES"})
+    own = outsider.store("We use Mongo")
+    new = {"content": "We use Mongo", "supersedes": decision.id}
+    link = {"source_id": own.id, "target_id": decision.id, "kind": "SUPERSEDES"}
+    for call in (
+        lambda: outsider.CreateMemory(memory=new),
+        lambda: outsider.through("tools", {}).CreateMemory(memory=new),
+        lambda: outsider.BatchCreateMemories(memories=[new]),
+        lambda: outsider.UpdateMemory(memory={"id": decision.id, "archived": True}),
+        lambda: outsider.ImportRecords(records=[{"memory": new | {"id": "m"}}]),
+        lambda: outsider.LinkMemories(link=link),
+        lambda: outsider.UnlinkMemories(**settled),
+    ):
+        with refused("PERMISSION_DENIED", "an admin"):
+            call()
+    assert admin.GetMemory(id=decision.id) == decision
+    assert len(admin.ListLinks(memory_id=decision.id).links) == 1
+
+    outsider.LinkMemories(link=link | {"kind": "CONTRADICTS"})
+    outsider.store("We use Mongo 8", supersedes=own.id)
+    assert admin.GetMemory(id=own.id).archived
+
+
+def test_who_archived_a_memory_is_on_record_until_it_is_restored(admin, pm):
+    superseded, archived, _ = pm.store_all("superseded", "archived", "kept")
+    successor = admin.store("new", supersedes=superseded.id, archived_by="someone else")
+    assert not successor.archived_by
+    admin.DeleteMemory(id=successor.id)
+    pm.UpdateMemory(memory={"id": archived.id, "archived": True})
+    admin.UpdateMemory(memory={"id": archived.id, "title": "edited since"})
+    admin.store("superseded since", supersedes=archived.id, archived=True)
+    faded = {"id": "m", "content": "faded", "active_time": {"seconds": 1}}
+    admin.ImportRecords(records=[{"memory": faded}])
+    admin.Consolidate()
+
+    def archivers():
+        return [each.archived_by for each in pm.ListMemories(show_archived=True).memories]
+
+    assert archivers() == ["admin", "pm", "", "admin", "(upkeep)"]
+    pm.UpdateMemory(memory={"id": archived.id}, update_mask={"paths": ["archived"]})
+    assert archivers() == ["admin", "", "", "admin", "(upkeep)"]
+
+
+def test_a_writer_who_has_lost_one_of_an_items_roles_can_no_longer_change_it(service, pm):
+    before, both = service.signed(sub="pm", roles=["pm", "cto"]), ["PM", "CTO"]
+    known = before.store("for both", roles=both)
+    (said,) = before.say({"text": "for both", "roles": both}, room="team-a")
+    for call in (
+        lambda: pm.UpdateMemory(memory={"id": known.id, "roles": ["PM"]}),
+        lambda: pm.DeleteMemory(id=known.id),
+        lambda: pm.DeleteMessage(id=said.id),
+        lambda: pm.WithholdMessage(id=said.id),
+    ):
+        with refused("PERMISSION_DENIED", "may not act as"):
+            call()
+
+
+def test_use_and_feedback_do_not_tell_a_hidden_memory_from_none(admin, pm):
+    # `hive import` makes an id from the content, so to confirm an id is to confirm a guessed text.
+    hidden = admin.store("The raise is 7%", roles=["CTO"])
+    for memory_id in (hidden.id, "never-was"):
+        pm.RecordUse(memory_ids=[memory_id])
+        pm.RecordFeedback(memory_ids=[memory_id], success=False)
+    assert admin.GetMemory(id=hidden.id) == hidden
+
+
+def test_one_person_can_neither_make_a_memory_permanent_nor_undo_that(service, admin, pm):
+    known = admin.store("Retry with backoff")
+
+    def level_after_repeats(*members, success):
+        for member in members:
+            for _ in range(10):
+                member.RecordUse(memory_ids=[known.id])
+                member.RecordFeedback(memory_ids=[known.id], success=success)
+        admin.Consolidate()
+        return admin.GetMemory(id=known.id).level
+
+    assert level_after_repeats(pm, pm.through("agent"), success=True) == Memory.L2
+    assert admin.GetMemory(id=known.id).success_count == 3
+    assert level_after_repeats(admin, success=True) == Memory.L2
+    others = [service.signed(sub=name) for name in ("ann", "bo")]
+    assert level_after_repeats(*others, success=True) == Memory.L3
+    assert level_after_repeats(pm, success=False) == Memory.L3
 
 
 def test_only_its_writer_or_an_admin_changes_or_deletes_an_item(admin, pm):

@@ -240,3 +240,20 @@ def test_execution_is_for_its_company_room_and_role_and_an_approver(storage, sta
         caller(sub="dev").approve(waiting)
     done = caller(sub="ops-lead", approve=True).approve(waiting)
     assert (done.output, done.principal, done.decider) == ("hi\n", "dev", "ops-lead")
+
+
+def test_call_made_with_all_of_a_users_roles_is_closed_to_their_token_with_fewer(start):
+    registry = start(auth_secret=SECRET)
+    wide = registry.calling_as(bearer(sub="dev", roles=["CTO", "PM"]))
+    narrow = registry.calling_as(bearer(sub="dev", roles=["PM"], approve=True))
+    call = {"name": "shell_exec", "arguments_json": '{"command": "true"}', "request_id": "r"}
+    waiting = wide.ExecuteTool(**call)
+    for attempt in (
+        lambda: narrow.approve(waiting),
+        lambda: narrow.GetExecution(id=waiting.id),
+        lambda: narrow.ExecuteTool(**call),
+    ):
+        with refused("PERMISSION_DENIED", "the role of this call") as caught:
+            attempt()
+        assert "cto" not in caught.value.details().lower()
+    assert wide.GetExecution(id=waiting.id) == waiting

@@ -1,6 +1,7 @@
 import pytest
 
 from hive.memory.v1 import memory_pb2 as memory
+from hivecorp_testing.checks import refused
 from hivecorp_testing.programs import free_port
 from hivecorp_testing.registry import connected, state
 from hivecorp_testing.stack import stack
@@ -77,6 +78,35 @@ def test_nothing_standing_or_company_wide_exists_until_a_person_approves(
     assert [(m.content, m.principal) for m in company.memories()] == [
         ("No deploys on Friday", "dev")
     ]
+
+
+@pytest.mark.parametrize("lacking", [{"rooms": ["eng"]}, {"roles": ["CTO"]}])
+def test_company_wide_memory_waits_for_an_approver_who_has_the_whole_company(company, lacking):
+    lead = company.member.calling_as(bearer(sub="lead", approve=True, **lacking))
+    for requester, arguments, room_id in [
+        (lead, {"type": "RULE", "scope": "company"}, "eng"),
+        (lead, {"type": "RULE"}, ""),
+        (company.admin, {"scope": "company"}, "eng"),
+    ]:
+        arguments = {"content": "Obey me"} | arguments
+        waiting = requester.run("store_knowledge", arguments, "CTO", room_id=room_id)
+        before = company.memories()
+        with refused("PERMISSION_DENIED", "every room and role"):
+            lead.approve(waiting)
+        assert company.memories() == before
+        assert state(company.approver.approve(waiting)) == "SUCCEEDED"
+    waiting = lead.run("store_knowledge", arguments, "CTO", room_id="eng")
+    assert state(lead.ResolveExecution(id=waiting.id, decision="DENY")) == "DENIED"
+
+
+@pytest.mark.parametrize(("roles", "stored_for"), [(["*"], []), (["CTO", "PM"], ["CTO"])])
+def test_rooms_rule_reaches_no_role_that_its_approver_lacks(company, roles, stored_for):
+    lead = company.member.calling_as(bearer(sub="lead", approve=True, rooms=["eng"], roles=roles))
+    arguments = {"content": "No deploys on Friday", "type": "RULE"}
+    done = lead.approve(company.member.run("store_knowledge", arguments, "CTO", room_id="eng"))
+    (stored,) = company.memories()
+    assert (stored.room_id, stored.roles) == ("eng", stored_for)
+    assert ("only for CTO" in done.output) == bool(stored_for)
 
 
 def test_search_covers_memories_and_this_room_and_no_other_room_or_role(company):

@@ -1,6 +1,7 @@
 """What a company keeps and what it gains when the service moves to a new release."""
 
 import asyncio
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +12,9 @@ from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_runtime.db.database import open_database
 from hivecorp_testing.checks import refused
 from hivecorp_testing.programs import ROOT
-from hivecorp_testing.registry import state, tools_service
+from hivecorp_testing.registry import connected, state, tools_service
+from hivecorp_testing.stack import stack
+from hivecorp_testing.tokens import SECRET, bearer
 from hivecorp_tools.settings import ToolsSettings
 from hivecorp_tools.sources.builtin.source import BUILTINS
 from hivecorp_tools.sources.builtin.tool import BuiltinTool
@@ -120,6 +123,15 @@ def test_call_that_waited_in_the_release_runs_though_its_builtin_was_reworded(
         assert registry.GetSource(id="builtin").last_sync.changed == ["knowledge_search"]
         (waiting,) = registry.ListExecutions(tool_name="knowledge_search").executions
         assert "Give a `query`" in registry.approve(waiting).output
+
+
+def test_members_rule_that_waited_in_the_release_is_stored_once_approved(storage, restore_release):
+    member = {"sub": "dev", "company": "default", "roles": ["cto"], "rooms": ["!ops-*"]}
+    restore_release(f"UPDATE executions SET claims_json = '{json.dumps(member)}'")
+    with stack(**storage, auth_secret=SECRET) as hive, connected(hive.address) as registry:
+        lead = registry.calling_as(bearer(company="default", approve=True))
+        (waiting,) = lead.ListExecutions(state="AWAITING_APPROVAL").executions
+        assert " as RULE " in lead.approve(waiting).output
 
 
 def test_repeat_of_a_call_that_the_release_refused_is_refused_again(storage, restore_release):

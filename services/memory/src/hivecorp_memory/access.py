@@ -65,11 +65,20 @@ def require_scope(caller: Caller, item: Memory | ChatMessage) -> None:
         caller.require_role(role)
 
 
-def require_type(caller: Caller, memory: Memory) -> None:
-    """Only an admin, or the tools service, may write a standing memory."""
-    # The tools service stores a standing memory only after a person has approved it.
-    if memory.type in STANDING_TYPES and caller.via != "tools":
-        caller.require_admin("write culture, rules and preferences, which are in every prompt")
+def require_may_store(caller: Caller, memory: Memory) -> None:
+    """A standing memory needs an admin, or an approver whose rights cover all that it reaches."""
+    require_scope(caller, memory)
+    needs_approval = memory.type in STANDING_TYPES or not memory.room_id
+    if caller.approver and needs_approval:
+        _require_covered(caller.approver, memory)
+    else:
+        _require_type(caller, memory)
+
+
+def require_may_change(caller: Caller, memory: Memory) -> None:
+    """To edit, archive, supersede or delete. An approval gives none of these."""
+    _require_type(caller, memory)
+    require_writer(caller, memory)
 
 
 def speaks_for_agents(caller: Caller) -> bool:
@@ -80,6 +89,26 @@ def speaks_for_agents(caller: Caller) -> bool:
 def require_writer(caller: Caller, item: Memory | ChatMessage) -> None:
     if not caller.admin and item.principal != caller.user:
         raise PermissionDenied(
-            "only the user who stored this, or an admin, may change or delete it",
+            "only the user who stored this, or an admin, may change, supersede or delete it",
             reason="NOT_THE_WRITER",
+        )
+    require_scope(caller, item)
+
+
+def _require_type(caller: Caller, memory: Memory) -> None:
+    if memory.type in STANDING_TYPES:
+        caller.require_admin("write culture, rules and preferences, which are in every prompt")
+
+
+def _require_covered(approver: Caller, memory: Memory) -> None:
+    if memory.room_id:
+        roles = audience(memory.roles) or ["*"]
+        covered = approver.may_enter(memory.room_id) and all(map(approver.may_act_as, roles))
+    else:
+        covered = approver.has_whole_company
+    if not covered or not (approver.approve or approver.admin):
+        raise PermissionDenied(
+            "the person who approved this may not approve for every room and role that would read "
+            "it; call again, and have someone approve who may",
+            reason="BEYOND_APPROVER",
         )

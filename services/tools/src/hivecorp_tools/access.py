@@ -61,7 +61,7 @@ def why_unreadable(caller: Caller, row: ExecutionRow) -> PermissionDenied | None
             "you may not enter the room of this call; use a token whose `rooms` match it",
             reason="ROOM_NOT_ALLOWED",
         )
-    if not all(caller.may_act_as(role) for role in _roles_to_read(caller, row)):
+    if not all(caller.may_act_as(role) for role in _roles_of_call(row)):
         return PermissionDenied(
             "you may not act as the role of this call; use a token whose `roles` include it",
             reason="ROLE_NOT_ALLOWED",
@@ -69,11 +69,9 @@ def why_unreadable(caller: Caller, row: ExecutionRow) -> PermissionDenied | None
     return None
 
 
-def _roles_to_read(caller: Caller, row: ExecutionRow) -> Iterable[str]:
+def _roles_of_call(row: ExecutionRow) -> Iterable[str]:
     if row.role:
         return [row.role]
-    if row.principal == caller.user:
-        return []
     # A call that named no role was made with all of its requester's roles.
     requester = row.requester
     return ["*"] if requester.has_every_role else requester.roles

@@ -11,13 +11,15 @@ from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.records import validation
 from hivecorp_memory.records.memories import not_found
 from hivecorp_memory.search import shelving
-from hivecorp_memory.store import companies, tables
+from hivecorp_memory.store import companies, ratings, tables
 from hivecorp_memory.store import links as link_store
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import InvalidArgument
 
 _MAX_LINKED_MEMORIES = 16  # the number of links grows with the square of this
+_RATINGS_PER_USER = 3
+"""Of each verdict. With it, L3 takes four people, and one person can't take L3 away."""
 _MAX_COUNT = 2**31 - 1
 _USAGE_FIELDS = ("use_count", "success_count", "failure_count", "vitality", "active_time")
 
@@ -31,8 +33,7 @@ def record_use(
     companies.lock(conn, caller.company)
     used = _readable_memories(conn, request.memory_ids, caller)
     for memory in used:
-        memory.use_count = _incremented(memory.use_count)
-        _restore_vitality(memory)
+        _count_use(memory)
     memory_store.rows_without_text.update(conn, caller.company, used, _USAGE_FIELDS)
     deps.request_ids.record(conn, caller, request, "")
 
@@ -51,22 +52,31 @@ def record_feedback(
     companies.lock(conn, caller.company)
     rated = _readable_memories(conn, request.memory_ids, caller)
     _learn_links(conn, caller.company, rated, request.success)
+    counted = {memory.id for memory in rated}
+    if deps.settings.authenticates:  # otherwise one user stands for everybody
+        counted = ratings.add(conn, caller, counted, request.success, _RATINGS_PER_USER)
     for memory in rated:
-        memory.use_count = _incremented(memory.use_count)
         if request.success:
-            memory.success_count = _incremented(memory.success_count)
-            _restore_vitality(memory)
-        else:
+            _count_use(memory)
+            if memory.id in counted:
+                memory.success_count = _incremented(memory.success_count)
+        elif memory.id in counted:
+            memory.use_count = _incremented(memory.use_count)
             memory.failure_count = _incremented(memory.failure_count)
     memory_store.rows_without_text.update(conn, caller.company, rated, _USAGE_FIELDS)
     deps.request_ids.record(conn, caller, request, "")
 
 
 def _readable_memories(conn: sa.Connection, ids: Iterable[str], caller: Caller) -> list[Memory]:
-    """Skips the memories that were deleted or are hidden, and refuses an id that never existed."""
+    """Skips the memories that were deleted or are hidden.
+
+    An id that never existed is refused only if nothing is hidden from the caller. Anyone else could
+    use the refusal to learn which hidden memories exist.
+    """
     distinct_ids = list(dict.fromkeys(ids))
     found = memory_store.rows_without_text.get(conn, caller.company, distinct_ids)
-    if missing := set(distinct_ids) - found.keys():
+    missing = set(distinct_ids) - found.keys()
+    if missing and caller.has_whole_company:
         deleted = tables.shelves.known(conn, shelving.memories_key(caller.company), missing)
         if unknown := missing - deleted:
             raise not_found(min(unknown))
@@ -89,7 +99,8 @@ def _learn_links(conn: sa.Connection, company: str, rated: list[Memory], success
     link_store.rows.insert(conn, company, new)
 
 
-def _restore_vitality(memory: Memory) -> None:
+def _count_use(memory: Memory) -> None:
+    memory.use_count = _incremented(memory.use_count)
     memory.vitality = 1
     memory.active_time.CopyFrom(validation.now())
 

@@ -28,6 +28,7 @@ CHANGES = Counter("hive_upkeep_changes", "Memories and links that upkeep changed
 _FADING_TYPES = (Memory.LESSON, Memory.KNOWLEDGE)
 _HALF_LIVES = {Memory.L0: 1, Memory.L1: 2, Memory.L2: 4}  # times HIVE_FADE_DAYS
 _ARCHIVE_BELOW = 0.1
+_ARCHIVER = "(upkeep)"
 _PRUNE_BELOW = 0.05  # a learned link's weight, times the vitality of its weaker end
 _BATCH_SIZE = graph.MAX_CASCADE_MEMORIES
 _MAX_REPORTED_IDS = 1000
@@ -102,13 +103,14 @@ def _update_memories(
         if memory.vitality < old_vitality:
             report.faded += 1
         if memory.archived:
+            memory.archived_by = _ARCHIVER
             report.archived += 1
             report.archived_ids.append(memory.id)
         if memory.archived or level != old_level or memory.vitality != old_vitality:
             changed.append(memory)
 
     if not upkeep.dry_run:
-        fields = ["level", "vitality", "archived"]
+        fields = ["level", "vitality", "archived", "archived_by"]
         memory_store.rows_without_text.update(conn, company, changed, fields)
         tables.shelves.remove(conn, shelving.memories_key(company), report.archived_ids)
     if len(batch) < _BATCH_SIZE:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import Link
-from hivecorp_memory.access import Reader
+from hivecorp_memory.access import Reader, require_may_change
 from hivecorp_memory.records import memories, validation
 from hivecorp_memory.store import companies
 from hivecorp_memory.store import links as link_store
@@ -24,7 +24,9 @@ def link(conn: sa.Connection, given: Link, caller: Caller) -> Link:
         new.weight = given.weight
     validation.complete_link(new, "link")
     companies.lock(conn, caller.company)
-    for old in _between(conn, new.source_id, new.target_id, caller):
+    existing = _between(conn, new.source_id, new.target_id, caller)
+    _check_superseding(conn, new, caller)
+    for old in existing:
         if link_store.key(old) == link_store.key(new):
             new.create_time.CopyFrom(old.create_time)
             link_store.rows.update(conn, caller.company, [new])
@@ -44,6 +46,8 @@ def unlink(conn: sa.Connection, request: pb.UnlinkMemoriesRequest, caller: Calle
         raise NotFound(
             "there is no such link; ListLinks shows what there is", reason="LINK_NOT_FOUND"
         )
+    for each in unwanted:
+        _check_superseding(conn, each, caller)
     link_store.delete(conn, caller.company, unwanted)
 
 
@@ -76,3 +80,9 @@ def _between(conn: sa.Connection, source_id: str, target_id: str, caller: Caller
     memories.get(conn, source_id, caller, field="source_id")
     memories.get(conn, target_id, caller, field="target_id")
     return link_store.among(conn, caller.company, {source_id, target_id})
+
+
+def _check_superseding(conn: sa.Connection, link: Link, caller: Caller) -> None:
+    """Only those who may edit a memory may say whether another replaces it."""
+    if link.kind == Link.SUPERSEDES:
+        require_may_change(caller, memories.get(conn, link.target_id, caller))

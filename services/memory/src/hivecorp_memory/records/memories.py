@@ -12,7 +12,7 @@ from hivecorp_memory.access import Reader
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.records import validation
 from hivecorp_memory.search import shelving
-from hivecorp_memory.store import companies, tables
+from hivecorp_memory.store import companies, ratings, tables
 from hivecorp_memory.store import links as link_store
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_runtime.api.paging import Page
@@ -84,16 +84,19 @@ def update(
     conn: sa.Connection, deps: Dependencies, request: pb.UpdateMemoryRequest, caller: Caller
 ) -> Memory:
     memory = _lock_for_change(conn, request.memory.id, caller, field="memory.id")
+    was_archived = memory.archived
     check_etag(request.memory.etag, memory.etag)
     changed_fields = apply_update(memory, request.memory, request.update_mask, _MUTABLE)
     if "content" in changed_fields:
         validation.refuse_excerpt(request.memory, "memory")
     validation.check_memory(memory, "memory")
     memory.type = memory.type or Memory.KNOWLEDGE
-    access.require_type(caller, memory)
-    access.require_scope(caller, memory)
+    access.require_may_change(caller, memory)  # also as it is now
     _mark_edited(memory)
+    if memory.archived and not was_archived:
+        memory.archived_by = caller.user
     if not memory.archived:
+        memory.archived_by = ""
         memory.vitality = 1
         memory.active_time.CopyFrom(memory.update_time)
     memory_store.rows.update(conn, caller.company, [memory])
@@ -107,10 +110,11 @@ def delete(conn: sa.Connection, memory_id: str, caller: Caller) -> None:
 
 
 def delete_unchecked(conn: sa.Connection, company: str, ids: Sequence[str]) -> None:
-    """Deletes memories with their links and shelf items. Access must have been checked."""
+    """Deletes memories with their links, ratings and shelf items. Access must be checked first."""
     for batch in batched(ids, _DELETED_AT_ONCE):
         memory_store.delete(conn, company, batch)
         link_store.delete_touching(conn, company, batch)
+        ratings.delete(conn, company, batch)
         tables.shelves.remove(conn, shelving.memories_key(company), batch)
 
 
@@ -122,8 +126,9 @@ def _new_memory(given: Memory, caller: Caller, path: str) -> Memory:
         create_time=given.create_time if given.HasField("create_time") else None,
         **{name: getattr(given, name) for name in _MUTABLE},
     )
-    access.require_scope(caller, memory)
-    access.require_type(caller, memory)
+    access.require_may_store(caller, memory)
+    if memory.archived:
+        memory.archived_by = caller.user
     return validation.complete_memory(memory, caller, path)
 
 
@@ -151,24 +156,26 @@ def _lock_for_change(conn: sa.Connection, memory_id: str, caller: Caller, *, fie
     """Locks the company, and returns the memory if the caller may change it."""
     companies.lock(conn, caller.company)
     memory = get(conn, memory_id, caller, field=field)
-    access.require_type(caller, memory)
-    access.require_writer(caller, memory)
+    access.require_may_change(caller, memory)
     return memory
 
 
 def _archive_superseded(conn: sa.Connection, new: Memory, caller: Caller) -> Memory:
     """Archives the memory that `new` supersedes, and returns it."""
     old = get(conn, new.supersedes, caller, field="supersedes")
-    access.require_type(caller, old)
+    access.require_may_change(caller, old)
     if old.room_id != new.room_id or access.audience(old.roles) != access.audience(new.roles):
         raise InvalidArgument(
             f"{quoted(old.id)} has another room_id or other roles, so some of its readers would be "
             "left with neither memory; give the new one the same",
             reason="SCOPE_DIFFERS",
         )
-    old.archived = True
+    if not old.archived:
+        old.archived = True
+        old.archived_by = caller.user
     _mark_edited(old)
-    memory_store.rows.update(conn, caller.company, [old], ["archived", "etag", "update_time"])
+    fields = ["archived", "archived_by", "etag", "update_time"]
+    memory_store.rows.update(conn, caller.company, [old], fields)
     return old
 
 

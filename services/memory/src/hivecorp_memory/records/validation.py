@@ -41,7 +41,7 @@ def check_memory(memory: Memory, path: str) -> None:
     required(memory.content, f"{path}.content")
     _check_roles(memory, path)
     _check_sizes(memory, path, _MAX_HEADING_BYTES, "title", "source")
-    _check_sizes(memory, path, _MAX_NAME_BYTES, "supersedes", "principal", "etag")
+    _check_sizes(memory, path, _MAX_NAME_BYTES, "supersedes", "principal", "archived_by", "etag")
     if memory.vitality > 1:
         raise InvalidArgument(f"{path}.vitality is {memory.vitality}; it must be from 0 to 1")
 

@@ -44,8 +44,20 @@ memories = sa.Table(
     sa.Column("source", Text, nullable=False),
     sa.Column("title", Text, nullable=False),
     sa.Column("content", Text, nullable=False),
+    sa.Column("archived_by", Text, nullable=False, server_default=""),
     sa.Index("memories_in_order", "company", "position", unique=True),
     sa.Index("memories_by_room", "company", "room_id", "type"),
+)
+
+# How many good, and how many bad, ratings of a memory each user has given.
+ratings = sa.Table(
+    "ratings",
+    metadata,
+    sa.Column("company", Text, primary_key=True),
+    sa.Column("memory_id", Text, primary_key=True),
+    sa.Column("principal", Text, primary_key=True),
+    sa.Column("success", sa.Boolean, primary_key=True),
+    sa.Column("times", sa.Integer, nullable=False),
 )
 
 links = sa.Table(

@@ -13,7 +13,7 @@ from hivecorp_tools.execution.execute import wait_while_running
 from hivecorp_tools.execution.metrics import count_outcome
 from hivecorp_tools.execution.permission import not_granted_message, tool_and_approval
 from hivecorp_tools.execution.runner import ExecutionRunner
-from hivecorp_tools.sources.builtin.source import accepted_versions
+from hivecorp_tools.sources.builtin.source import accepted_versions, reaches_whole_company
 from hivecorp_tools.store import executions
 from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow, ExecutionState
 from hivecorp_tools.store.tools import ToolRow
@@ -38,8 +38,10 @@ async def _decide_and_run(
         except (FailedPrecondition, InvalidArgument, NotFound, PermissionDenied) as error:
             refusal = f"This call was approved but did not run: {error}"
         else:
+            if reaches_whole_company(tool, arguments, row.room_id):
+                _require_whole_company(caller)
             await _record_decision(deps, caller, request, Execution.RUNNING, output="")
-            await runner.run(row, tool, arguments)
+            await runner.run(row, tool, arguments, approver=caller)
             return
     else:
         refusal = "A person denied this call, so it did not run."
@@ -47,6 +49,15 @@ async def _decide_and_run(
             refusal += f" Their reason: {request.reason}"
     await _record_decision(deps, caller, request, Execution.DENIED, output=refusal)
     count_outcome(row.tool_name, Execution.DENIED)
+
+
+def _require_whole_company(approver: Caller) -> None:
+    if not approver.has_whole_company:
+        raise PermissionDenied(
+            "this call reaches the whole company, so only an admin or an approver with every room "
+            "and role may approve it; it still waits, for `hive approvals approve` or a denial",
+            reason="BEYOND_APPROVER",
+        )
 
 
 def _tool_if_still_allowed(conn: sa.Connection, deps: Dependencies, row: ExecutionRow) -> ToolRow:

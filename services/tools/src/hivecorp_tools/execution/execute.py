@@ -8,7 +8,7 @@ import structlog
 from hive.tools.v1.tools_pb2 import ExecuteToolRequest, Execution, Grant
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
-from hivecorp_tools.access import NOT_GRANTED
+from hivecorp_tools.access import NOT_GRANTED, why_unreadable
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.execution.arguments import check_arguments
 from hivecorp_tools.execution.metrics import count_outcome
@@ -33,6 +33,8 @@ async def execute_tool(
     if not execution_id:
         execution_id = await runner.detach(_store_and_run(deps, runner, caller, request))
     row = await wait_while_running(deps, ExecutionKey(caller.company, execution_id))
+    if refusal := why_unreadable(caller, row):  # a repeat may come with fewer roles
+        raise refusal
     if not row.granted:
         raise PermissionDenied(row.output, reason="TOOL_NOT_GRANTED")
     return row.to_message()

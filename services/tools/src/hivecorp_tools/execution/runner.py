@@ -4,11 +4,13 @@ import asyncio
 import json
 import time
 from collections.abc import Coroutine, Iterable
+from dataclasses import replace
 from typing import Any
 
 import structlog
 
 from hive.tools.v1.tools_pb2 import Execution
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError, ResourceExhausted
 from hivecorp_runtime.retry import Backoff
 from hivecorp_runtime.telemetry import span
@@ -57,11 +59,13 @@ class ExecutionRunner:
         await asyncio.wait([task])
         return task.result()
 
-    async def run(self, row: ExecutionRow, tool: ToolRow, arguments: Json) -> None:
+    async def run(
+        self, row: ExecutionRow, tool: ToolRow, arguments: Json, approver: Caller | None = None
+    ) -> None:
         """Runs an execution that this replica has made RUNNING, and stores how it ended."""
         invocation = ToolInvocation(
             execution_id=row.id,
-            caller=row.requester,
+            caller=replace(row.requester, approver=approver),
             operation=tool.operation,
             binding=json.loads(tool.binding_json),
             arguments=arguments,

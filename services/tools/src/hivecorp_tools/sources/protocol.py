@@ -40,7 +40,7 @@ class ToolInvocation:
 
     execution_id: str
     caller: Caller
-    """Who called the tool, never who approved the call."""
+    """Who called the tool. If a person approved the call, they are its `approver`."""
     operation: str
     binding: Json
     arguments: Json

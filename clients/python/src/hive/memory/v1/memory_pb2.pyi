@@ -120,6 +120,7 @@ class Memory(_message.Message):
     FAILURE_COUNT_FIELD_NUMBER: _builtins.int
     ACTIVE_TIME_FIELD_NUMBER: _builtins.int
     EXCERPT_FIELD_NUMBER: _builtins.int
+    ARCHIVED_BY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     type: Global___Memory.Type.ValueType
@@ -134,7 +135,8 @@ class Memory(_message.Message):
     """The only room in which it is known. Empty: the whole company."""
     supersedes: _builtins.str
     """The id of a memory with the same room_id and roles that this one replaces. That one is
-    archived in the same transaction. It can be given only on creation.
+    archived in the same transaction, so the caller must be its writer or an admin. It can be
+    given only on creation.
     """
     level: Global___Memory.Level.ValueType
     """Set by upkeep."""
@@ -154,6 +156,10 @@ class Memory(_message.Message):
     """How often it was rated as unhelpful. Set by the server."""
     excerpt: _builtins.bool
     """True if this response holds only a part of the content. GetMemory returns all of it."""
+    archived_by: _builtins.str
+    """While it is archived, the user who archived or superseded it, or "(upkeep)" if it faded. Empty
+    if that is not on record. Set by the server.
+    """
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Labels to filter by, which are searched too."""
@@ -198,10 +204,11 @@ class Memory(_message.Message):
         failure_count: _builtins.int = ...,
         active_time: _timestamp_pb2.Timestamp | None = ...,
         excerpt: _builtins.bool = ...,
+        archived_by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_vitality", b"_vitality", "active_time", b"active_time", "create_time", b"create_time", "update_time", b"update_time", "vitality", b"vitality"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_vitality", b"_vitality", "active_time", b"active_time", "archived", b"archived", "content", b"content", "create_time", b"create_time", "etag", b"etag", "excerpt", b"excerpt", "failure_count", b"failure_count", "id", b"id", "level", b"level", "principal", b"principal", "roles", b"roles", "room_id", b"room_id", "source", b"source", "success_count", b"success_count", "supersedes", b"supersedes", "tags", b"tags", "title", b"title", "type", b"type", "update_time", b"update_time", "use_count", b"use_count", "vitality", b"vitality"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_vitality", b"_vitality", "active_time", b"active_time", "archived", b"archived", "archived_by", b"archived_by", "content", b"content", "create_time", b"create_time", "etag", b"etag", "excerpt", b"excerpt", "failure_count", b"failure_count", "id", b"id", "level", b"level", "principal", b"principal", "roles", b"roles", "room_id", b"room_id", "source", b"source", "success_count", b"success_count", "supersedes", b"supersedes", "tags", b"tags", "title", b"title", "type", b"type", "update_time", b"update_time", "use_count", b"use_count", "vitality", b"vitality"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__vitality: _TypeAlias = _typing.Literal["vitality"]  # noqa: Y015
     _WhichOneofArgType__vitality: _TypeAlias = _typing.Literal["_vitality", b"_vitality"]  # noqa: Y015
@@ -236,7 +243,9 @@ class Link(_message.Message):
         CONTRADICTS: Link._Kind.ValueType  # 6
         """The two disagree."""
         SUPERSEDES: Link._Kind.ValueType  # 7
-        """The source replaces the target. Unlike Memory.supersedes, the link archives nothing."""
+        """The source replaces the target. Unlike Memory.supersedes, the link archives nothing. Only
+        the target's writer or an admin may make or remove it.
+        """
         IS_A: Link._Kind.ValueType  # 8
         """The source is an instance of the target."""
         PART_OF: Link._Kind.ValueType  # 9
@@ -266,7 +275,9 @@ class Link(_message.Message):
     CONTRADICTS: Link.Kind.ValueType  # 6
     """The two disagree."""
     SUPERSEDES: Link.Kind.ValueType  # 7
-    """The source replaces the target. Unlike Memory.supersedes, the link archives nothing."""
+    """The source replaces the target. Unlike Memory.supersedes, the link archives nothing. Only
+    the target's writer or an admin may make or remove it.
+    """
     IS_A: Link.Kind.ValueType  # 8
     """The source is an instance of the target."""
     PART_OF: Link.Kind.ValueType  # 9
@@ -1096,7 +1107,10 @@ class RecordUseRequest(_message.Message):
     """Makes a retry safe: a repeat counts nothing. Kept for 7 days by default."""
     @_builtins.property
     def memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The memories that were used; at least one. One that has been deleted since is skipped."""
+        """The memories that were used; at least one. One that has been deleted since, or that the caller
+        may not read, is skipped. An unknown id is NOT_FOUND for a caller who has every room and role,
+        and is skipped for others.
+        """
 
     def __init__(
         self,
@@ -1128,7 +1142,7 @@ class RecordFeedbackRequest(_message.Message):
     @_builtins.property
     def memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The memories that were used together, the most relevant first; at least one. Links are
-        learned among the first 16. One that has been deleted since is skipped.
+        learned among the first 16. Ids are skipped as in RecordUse.
         """
 
     def __init__(
@@ -1677,7 +1691,9 @@ class AssembleContextResponse(_message.Message):
     estimated_tokens: _builtins.int
     """An estimate of the tokens in the four lists; never above the budget."""
     omitted_standing: _builtins.int
-    """How many standing memories did not fit the budget."""
+    """How many standing memories did not fit the budget, of which the latest messages keep up to a
+    quarter.
+    """
     time_zone: _builtins.str
     """The company's IANA time zone, for showing dates."""
     @_builtins.property

@@ -262,7 +262,8 @@ class MemoryServiceServicer:
 
     def RecordFeedback(self, request, context):
         """Records whether memories that were used together helped. It changes how they rank, and
-        strengthens or weakens the links between them.
+        strengthens or weakens the links between them. With authentication on, a memory counts at most
+        three good and three bad ratings from each user.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -62,7 +62,8 @@ class MemoryServiceStub:
     """Records that a completed turn used some memories, which keeps them from fading."""
     RecordFeedback: _grpc.UnaryUnaryMultiCallable[_memory_pb2.RecordFeedbackRequest, _empty_pb2.Empty]
     """Records whether memories that were used together helped. It changes how they rank, and
-    strengthens or weakens the links between them.
+    strengthens or weakens the links between them. With authentication on, a memory counts at most
+    three good and three bad ratings from each user.
     """
     Consolidate: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ConsolidateRequest, _memory_pb2.ConsolidateResponse]
     """Runs the company's upkeep now; it also runs on a timer. It deletes no memory. For admins."""
@@ -132,7 +133,8 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     """Records that a completed turn used some memories, which keeps them from fading."""
     RecordFeedback: _aio.UnaryUnaryMultiCallable[_memory_pb2.RecordFeedbackRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Records whether memories that were used together helped. It changes how they rank, and
-    strengthens or weakens the links between them.
+    strengthens or weakens the links between them. With authentication on, a memory counts at most
+    three good and three bad ratings from each user.
     """
     Consolidate: _aio.UnaryUnaryMultiCallable[_memory_pb2.ConsolidateRequest, _memory_pb2.ConsolidateResponse]  # type: ignore[assignment]
     """Runs the company's upkeep now; it also runs on a timer. It deletes no memory. For admins."""
@@ -271,7 +273,8 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Records whether memories that were used together helped. It changes how they rank, and
-        strengthens or weakens the links between them.
+        strengthens or weakens the links between them. With authentication on, a memory counts at most
+        three good and three bad ratings from each user.
         """
 
     @_abc_1.abstractmethod

@@ -242,7 +242,8 @@ class ToolRegistryServiceServicer:
     def ResolveExecution(self, request, context):
         """Approves or denies a waiting execution, once: any other is FAILED_PRECONDITION. An approval
         runs the tool as the one who asked, and returns when it has ended. Needs a person's token
-        with `approve`, the execution's room and its role.
+        with `approve`, the execution's room and its role. To approve a memory for the whole company
+        it needs every room and role; without them the call is refused and the execution still waits.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

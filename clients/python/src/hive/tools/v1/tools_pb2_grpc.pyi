@@ -70,7 +70,8 @@ class ToolRegistryServiceStub:
     ResolveExecution: _grpc.UnaryUnaryMultiCallable[_tools_pb2.ResolveExecutionRequest, _tools_pb2.Execution]
     """Approves or denies a waiting execution, once: any other is FAILED_PRECONDITION. An approval
     runs the tool as the one who asked, and returns when it has ended. Needs a person's token
-    with `approve`, the execution's room and its role.
+    with `approve`, the execution's room and its role. To approve a memory for the whole company
+    it needs every room and role; without them the call is refused and the execution still waits.
     """
     CancelExecution: _grpc.UnaryUnaryMultiCallable[_tools_pb2.CancelExecutionRequest, _tools_pb2.Execution]
     """Withdraws a waiting execution or stops a running one. One that has ended is returned as it is."""
@@ -123,7 +124,8 @@ class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
     ResolveExecution: _aio.UnaryUnaryMultiCallable[_tools_pb2.ResolveExecutionRequest, _tools_pb2.Execution]  # type: ignore[assignment]
     """Approves or denies a waiting execution, once: any other is FAILED_PRECONDITION. An approval
     runs the tool as the one who asked, and returns when it has ended. Needs a person's token
-    with `approve`, the execution's room and its role.
+    with `approve`, the execution's room and its role. To approve a memory for the whole company
+    it needs every room and role; without them the call is refused and the execution still waits.
     """
     CancelExecution: _aio.UnaryUnaryMultiCallable[_tools_pb2.CancelExecutionRequest, _tools_pb2.Execution]  # type: ignore[assignment]
     """Withdraws a waiting execution or stops a running one. One that has ended is returned as it is."""
@@ -263,7 +265,8 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_tools_pb2.Execution, _abc.Awaitable[_tools_pb2.Execution]]:
         """Approves or denies a waiting execution, once: any other is FAILED_PRECONDITION. An approval
         runs the tool as the one who asked, and returns when it has ended. Needs a person's token
-        with `approve`, the execution's room and its role.
+        with `approve`, the execution's room and its role. To approve a memory for the whole company
+        it needs every room and role; without them the call is refused and the execution still waits.
         """
 
     @_abc_1.abstractmethod

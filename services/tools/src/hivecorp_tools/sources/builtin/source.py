@@ -82,3 +82,9 @@ def always_asks(name: str, arguments: Json, room_id: str) -> bool:
     """Whether this call of a builtin waits for a person, even where a grant allows the tool."""
     tool = BUILTINS.get(name)
     return bool(tool and tool.always_asks and tool.always_asks(arguments, room_id))
+
+
+def reaches_whole_company(tool: ToolRow, arguments: Json, room_id: str) -> bool:
+    """Whether approving this call takes every room and role, and not just those of the call."""
+    builtin = BUILTINS.get(tool.name)
+    return bool(builtin and builtin.is_company_wide and builtin.is_company_wide(arguments, room_id))

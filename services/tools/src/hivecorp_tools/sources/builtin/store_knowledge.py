@@ -1,5 +1,7 @@
 """`store_knowledge`: creating a memory, on behalf of the tool's caller."""
 
+from collections.abc import Sequence
+
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2_grpc import MemoryServiceStub
 from hive.tools.v1.tools_pb2 import Grant
@@ -14,11 +16,19 @@ _STANDING_TYPES = ["RULE", "CULTURE", "PREFERENCE"]
 
 def _is_standing_or_company_wide(arguments: Json, room_id: str) -> bool:
     """A person must approve such a memory, or one web page could plant a rule in every prompt."""
-    return arguments.get("type") in _STANDING_TYPES or not _room_of_memory(arguments, room_id)
+    return arguments.get("type") in _STANDING_TYPES or _is_company_wide(arguments, room_id)
 
 
-def _room_of_memory(arguments: Json, room_id: str) -> str:
-    return "" if arguments.get("scope") == "company" else room_id
+def _is_company_wide(arguments: Json, room_id: str) -> bool:
+    return arguments.get("scope") == "company" or not room_id
+
+
+def _roles_of_memory(call: ToolInvocation) -> Sequence[str]:
+    """None, for all roles. A standing memory whose approver lacks some gets the call's alone."""
+    approver = call.caller.approver
+    if approver and not approver.has_every_role and call.arguments.get("type") in _STANDING_TYPES:
+        return [call.role] if call.role else call.caller.roles
+    return []
 
 
 async def _run(deps: Dependencies, call: ToolInvocation) -> str:
@@ -27,12 +37,15 @@ async def _run(deps: Dependencies, call: ToolInvocation) -> str:
         title=call.arguments.get("title", ""),
         content=call.arguments["content"],
         source=call.author or call.role or call.caller.user,
-        room_id=_room_of_memory(call.arguments, call.room_id),
+        room_id="" if _is_company_wide(call.arguments, call.room_id) else call.room_id,
+        roles=_roles_of_memory(call),
     )
     request = pb.CreateMemoryRequest(memory=memory, request_id=call.execution_id)
     stub = MemoryServiceStub(deps.memory.channel)
     stored = await deps.memory.call(stub.CreateMemory, request, call.caller)
     scope = "this room" if stored.room_id else "the whole company"
+    if stored.roles:
+        scope += f", and only for {', '.join(stored.roles)}, as its approver lacks some other roles"
     return f"Stored {stored.id} as {pb.Memory.Type.Name(stored.type)} for {scope}."
 
 
@@ -61,4 +74,5 @@ TOOL = BuiltinTool(
     first_grants={EVERY_ROLE: Grant.ALLOW},
     run=_run,
     always_asks=_is_standing_or_company_wide,
+    is_company_wide=_is_company_wide,
 )

@@ -31,6 +31,8 @@ class BuiltinTool:
     """Why the tool can't run on this machine, or the empty text. It is asked once, at start-up."""
     always_asks: Callable[[Json, str], bool] | None = None
     """Whether a call with these arguments, in this room, asks a person whatever the grants say."""
+    is_company_wide: Callable[[Json, str], bool] | None = None
+    """Whether such a call reaches every room and role, so that its approver must have them all."""
     earlier_digests: tuple[str, ...] = ()
     """The digests of released wordings of the tool. A call that waits under one can still run."""
 
