@@ -152,6 +152,7 @@ class Company:
             "CancelTurn": Example({"id": self.paused}, owned),
             "RateTurn": Example({"turn_id": self.turn, "verdict": "GOOD"}, owned),
             "PurgeRoom": Example(room, "admin"),
+            "ListUsage": Example({}),
             "CheckModel": Example({"probe": True}, "admin"),
             "CreateAgent": Example({"agent": {"id": "other", "role": "PM"}}, "admin"),
             "GetAgent": Example({"id": "chief"}, "company role"),

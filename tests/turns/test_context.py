@@ -130,7 +130,7 @@ def test_conversation_is_read_from_the_providers_cache(hive, model):
     turns = [hive.turn(f"Question {n}") for n in range(4)]
 
     for turn, request in zip(turns, model.requests, strict=True):
-        assert turn.usage == pb.Usage(**request.usage)
+        assert turn.usage == pb.Usage(**request.usage, cost_usd=turn.usage.cost_usd)
     usage = turns[-1].usage
     uncached = usage.input_tokens + usage.cache_creation_input_tokens
     assert usage.cache_read_input_tokens > 10 * uncached

@@ -287,3 +287,25 @@ def test_doctor_says_what_is_wrong_and_how_to_mend_it(hive, model, tmp_path, mon
         assert "HIVE_SHELL" in found["sandbox"]["detail"]
         model.script = [Error(401, "invalid key")]
         assert "ANTHROPIC_API_KEY" in findings(1)["model"]["detail"]
+
+
+def test_usage_is_totalled_and_an_unknown_price_is_not_zero(hive, services):
+    assert "Nothing was used" in hive("usage").err
+    hive("agents", "add", "local", "--role", "PM", "--model", "ours")
+    cost = services.turn("hello", room_id="개발").usage.cost_usd
+    assert re.search(rf"cost +\${cost:.4f}\n", hive("turns", "show").out)
+    services.turn("hello", agent_id="local")
+    assert re.search(r"cost +unknown\n", hive("turns", "show").out)
+
+    shown = hive("usage")
+    priced = re.escape(f"${cost:.4f}")
+    for name, total in {
+        "cto": priced,
+        "개발": priced,
+        "local": "unknown",
+        "demo": "unknown",
+    }.items():
+        assert re.search(rf"^{name} +[\d,]+ +{total}$", shown.out, re.MULTILINE)
+    assert re.search(rf"tokens, cost {priced} \+ unknown$", shown.out)
+    assert "HIVE_MODEL_PRICES" in shown.err
+    assert [row["room_id"] for row in hive("usage", "--agent", "cto", "--json").json] == ["개발"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hivecorp_agent.clients.memory import MemoryClient
 from hivecorp_agent.clients.model import ModelClient
+from hivecorp_agent.clients.prices import Prices
 from hivecorp_agent.clients.tools import ToolsClient
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_runtime.api.request_ids import RequestIds
@@ -18,3 +19,4 @@ class Dependencies:
     memory: MemoryClient
     tools: ToolsClient
     model: ModelClient
+    prices: Prices

@@ -14,7 +14,7 @@ from hivecorp_agent.prompt.request import request_body
 from hivecorp_agent.scheduling import approvals
 from hivecorp_agent.scheduling.runner import TurnRunner
 from hivecorp_agent.scheduling.streams import HEARTBEAT_SECONDS, Streams, heartbeat
-from hivecorp_agent.store import queue, turns
+from hivecorp_agent.store import queue, spending, turns
 from hivecorp_agent.text import to_json
 from hivecorp_agent.turn.opening import draft_turn, preview_turn
 from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
@@ -110,6 +110,12 @@ class AgentServicer:
         await self.deps.database.write(turns.purge, caller.company, room_id)
         await self.deps.database.scrub()
         return Empty()
+
+    async def ListUsage(self, request: pb.ListUsageRequest, caller: Caller) -> pb.ListUsageResponse:
+        if request.room_id:
+            caller.require_room(request.room_id)
+        page, token = await self.deps.database.read(spending.list_page, caller, request)
+        return pb.ListUsageResponse(daily_usages=page, next_page_token=token)
 
     async def CheckModel(
         self, request: pb.CheckModelRequest, caller: Caller

@@ -7,6 +7,7 @@ from functools import partial
 from hive.agent.v1 import agent_pb2
 from hivecorp_agent.clients.memory import MemoryClient
 from hivecorp_agent.clients.model import open_model
+from hivecorp_agent.clients.prices import Prices
 from hivecorp_agent.clients.tools import ToolsClient
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.rpc import AgentServicer
@@ -40,6 +41,7 @@ async def open_service(settings: AgentSettings) -> AsyncIterator[Service]:
             memory=MemoryClient(memory, settings.peer_wait_seconds),
             tools=ToolsClient(tools, settings.peer_wait_seconds),
             model=await enter(open_model(settings)),
+            prices=Prices(settings.model_prices),
         )
         streams = Streams(deps)
         runner = TurnRunner(deps, streams)

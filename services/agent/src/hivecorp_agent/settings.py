@@ -1,10 +1,24 @@
 """The agent service's settings."""
 
-from pydantic import Field, HttpUrl, SecretStr, field_validator
+from typing import Annotated
+
+from pydantic import BaseModel, Field, HttpUrl, SecretStr, field_validator
 
 from hivecorp_runtime.settings import Port, ServerSettings
 
 _INT32 = 2**31 - 1
+
+_Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class ModelPrice(BaseModel, extra="forbid"):
+    """US dollars for a million tokens. A cache price that is left out follows from `input`."""
+
+    input: _Dollars
+    output: _Dollars
+    cache_read: _Dollars | None = None
+    cache_write: _Dollars | None = None
+    cache_write_1h: _Dollars | None = None
 
 
 class AgentSettings(ServerSettings):
@@ -25,6 +39,9 @@ class AgentSettings(ServerSettings):
     """Any server that speaks the Messages API, in place of Anthropic's."""
     model: str = "claude-sonnet-5-6"
     """The model of agents that name none."""
+    model_prices: dict[str, ModelPrice] = Field(default_factory=dict)
+    """Dollars for a million tokens, by model, as JSON: {"my-model": {"input": 1, "output": 5}}. It
+    may also have `cache_read`, `cache_write` and `cache_write_1h`."""
     model_output_tokens: int = Field(16_000, ge=1, le=_INT32)
     """The most tokens in one response of the model, unless the agent sets its own."""
     model_attempts: int = Field(5, ge=1)
@@ -42,6 +59,8 @@ class AgentSettings(ServerSettings):
     """How many times in a row a task may be delegated, unless the agent sets its own."""
     daily_token_budget: int | None = Field(None, ge=1)
     """The tokens, cached ones included, that each company may use in a UTC day; any if unset."""
+    daily_budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
+    """The dollars that each company may spend in a UTC day; any if unset."""
     max_offered_tools: int = Field(16, ge=10, le=100)
     """How many tools an agent is offered at once; the one unneeded for longest gives way."""
 

@@ -25,6 +25,7 @@ from hivecorp_client.cli import (
     token,
     tools,
     turns,
+    usage,
 )
 from hivecorp_client.cli.output import echo, echo_error
 from hivecorp_client.files.text import FileError
@@ -42,6 +43,7 @@ app = typer.Typer(
 app.command("chat")(chat.chat)
 app.command("import")(import_export.import_files)
 app.command("export")(import_export.export)
+app.command("usage")(usage.usage)
 app.command("doctor")(doctor.doctor)
 app.add_typer(memories.app, name="memories", no_args_is_help=True)
 app.add_typer(rooms.app, name="rooms", no_args_is_help=True)

@@ -94,6 +94,13 @@ def format_count(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
+def format_dollars(dollars: float) -> str:
+    """With more places for small sums, so that none that was spent looks like zero."""
+    if 0 < dollars < 0.0001:
+        return "<$0.0001"
+    return f"${dollars:.4f}" if 0 < dollars < 1 else f"${dollars:,.2f}"
+
+
 def format_score(total: float, signals: Mapping[str, float]) -> str:
     """A search score, with its parts if --explain asked for them."""
     parts = sorted(((value, name) for name, value in signals.items() if value), reverse=True)

@@ -12,6 +12,7 @@ from hivecorp_client.cli.output import (
     echo_fields,
     enum_name,
     format_count,
+    format_dollars,
     format_time,
     line_width,
     shorten,
@@ -59,6 +60,7 @@ def echo_timeline(turn: Turn, events: Sequence[TurnEvent]) -> None:
         "error": turn.error.message,
         "model": f"{turn.model}, {format_count(turn.steps, 'call')}" if turn.model else "",
         "tokens": _tokens(turn.usage),
+        "cost": _cost(turn.usage),
         "time": _time_spent(turn),
         "rating": f"{enum_name(turn.rating, 'verdict')} {turn.rating.comment}".strip(),
         "trace": turn.trace_id,
@@ -103,6 +105,12 @@ def _tokens(usage: Usage) -> str:
         f"{usage.cache_read_input_tokens:,} from cache, "
         f"{usage.cache_creation_input_tokens:,} to cache"
     )
+
+
+def _cost(usage: Usage) -> str:
+    if usage.HasField("cost_usd"):
+        return format_dollars(usage.cost_usd)
+    return "unknown" if usage.ListFields() else ""
 
 
 def _time_spent(turn: Turn) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from hive.agent.v1.agent_pb2 import Usage
 from hivecorp_agent.text import Json, to_json
+from hivecorp_agent.usage import TOKEN_KINDS
 from hivecorp_runtime.api.validation import parse_json
 from hivecorp_runtime.errors import InvalidArgument
 
@@ -103,8 +104,7 @@ class ResponseReader:
     def _count_usage(self, totals: Json) -> None:
         """The API reports running totals, and `on_usage` gets what each one adds."""
         added = Usage()
-        for kind in ("input", "output", "cache_read_input", "cache_creation_input"):
-            name = f"{kind}_tokens"
+        for name in TOKEN_KINDS:
             before = getattr(self.usage, name)
             total = max(before, totals.get(name) or 0)
             setattr(added, name, total - before)

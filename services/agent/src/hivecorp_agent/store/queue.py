@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from hive.agent.v1.agent_pb2 import Started, Turn, TurnEvent
-from hivecorp_agent.store import kept_tools, turns
+from hive.agent.v1.agent_pb2 import Started, Turn, TurnEvent, Usage
+from hivecorp_agent.store import kept_tools, spending, turns
+from hivecorp_agent.store.spending import Spender
 from hivecorp_agent.store.tables import queue
 from hivecorp_agent.store.turns import EventRow, TurnRow
 from hivecorp_runtime.auth.identity import Caller
@@ -86,7 +87,7 @@ class Changes:
     events: list[EventRow] = field(default_factory=list)
     kept_tools: dict[tuple[str, str], list[str]] = field(default_factory=dict)
     """By room and agent."""
-    tokens: int = 0
+    spent: list[tuple[Spender, Usage]] = field(default_factory=list)
 
 
 _IS_HELD = matching(queue, "company", "turn_id", "epoch") & (queue.c.state == Turn.RUNNING)
@@ -202,8 +203,7 @@ def save(conn: sa.Connection, lease: Lease, changes: Changes) -> bool:
     turns.add_events(conn, company, changes.events)
     for (room_id, agent_id), names in changes.kept_tools.items():
         kept_tools.put(conn, company, room_id, agent_id, names)
-    if changes.tokens:
-        turns.spend(conn, company, changes.tokens)
+    spending.add(conn, company, changes.spent)
     return True
 
 

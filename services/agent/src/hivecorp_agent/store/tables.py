@@ -82,6 +82,26 @@ kept_tools = sa.Table(
     sa.Column("names", sql.Text, nullable=False),
 )
 
+# A room runs one turn at a time, so no two replicas write one row, and none waits for another.
+daily_usage = sa.Table(
+    "daily_usage",
+    metadata,
+    sa.Column("company", sql.Text, primary_key=True),
+    # Days since 1970-01-01, in UTC.
+    sa.Column("day", sa.Integer, primary_key=True),
+    sa.Column("room_id", sql.Text, primary_key=True),
+    sa.Column("agent_id", sql.Text, primary_key=True),
+    sa.Column("role", sql.Text, primary_key=True),
+    sa.Column("input_tokens", sa.BigInteger, nullable=False),
+    sa.Column("output_tokens", sa.BigInteger, nullable=False),
+    sa.Column("cache_read_input_tokens", sa.BigInteger, nullable=False),
+    sa.Column("cache_creation_input_tokens", sa.BigInteger, nullable=False),
+    sa.Column("total_tokens", sa.BigInteger, nullable=False),
+    sa.Column("unpriced_tokens", sa.BigInteger, nullable=False),
+    sa.Column("priced_cost_usd", sa.Double, nullable=False),
+)
+
+# Unused. Replicas of release 0.1.0 still write to it while they are being replaced.
 spending = sa.Table(
     "spending",
     metadata,

@@ -1,4 +1,4 @@
-"""Turns, their events, and the tokens that they spend."""
+"""Turns and their events."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import Agent, ListTurnsRequest, Turn, TurnEvent
-from hivecorp_agent.store.tables import events, kept_tools, queue, spending, turns
+from hivecorp_agent.store import spending
+from hivecorp_agent.store.tables import events, kept_tools, queue, turns
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
@@ -15,7 +16,6 @@ from hivecorp_runtime.db.sql import matching
 from hivecorp_runtime.errors import NotFound, quoted
 
 FINAL = (Turn.COMPLETED, Turn.FAILED, Turn.CANCELLED)
-_DAY = 86_400_000_000
 _ROWS_AT_ONCE = 200
 
 
@@ -66,11 +66,6 @@ _EVENTS = (
     .where(matching(events, "company", "turn_id"), events.c.sequence > sa.bindparam("after"))
     .order_by(events.c.sequence)
     .limit(_ROWS_AT_ONCE)
-)
-_SPEND = (
-    spending.update()
-    .where(matching(spending, "company", "day"))
-    .values(tokens=spending.c.tokens + sa.bindparam("more"))
 )
 
 
@@ -201,20 +196,7 @@ def purge(conn: sa.Connection, company: str, room_id: str) -> None:
     conn.execute(events.delete().filter_by(company=company).where(events.c.turn_id.in_(ids)))
     for table in (turns, kept_tools):
         conn.execute(table.delete().filter_by(company=company, room_id=room_id))
-
-
-def spent_today(conn: sa.Connection, company: str) -> int:
-    query = sa.select(spending.c.tokens).filter_by(company=company, day=sql.now() // _DAY)
-    return conn.scalar(query) or 0
-
-
-def spend(conn: sa.Connection, company: str, tokens: int) -> None:
-    day = sql.now() // _DAY
-    addition = {"is_company": company, "is_day": day, "more": tokens}
-    if not conn.execute(_SPEND, addition).rowcount:
-        first = {"company": company, "day": day, "tokens": 0}
-        conn.execute(sql.insert(conn.dialect.name, spending).on_conflict_do_nothing(), first)
-        conn.execute(_SPEND, addition)
+    spending.forget_room(conn, company, room_id)
 
 
 def _status(conn: sa.Connection, caller: Caller, turn_id: str) -> StatusRow:

@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from hive.agent.v1.agent_pb2 import Usage
 from hivecorp_agent.store import queue
 from hivecorp_agent.store.queue import Changes, Lease
+from hivecorp_agent.store.spending import Spender
 from hivecorp_agent.store.turns import EventRow, TurnRow
 from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import ResourceExhausted, Unavailable
@@ -71,8 +73,8 @@ class Journal:
         self._changed_turns[turn_id] = to_row
         self._schedule()
 
-    def spend(self, tokens: int) -> None:
-        self._changes.tokens += tokens
+    def spend(self, spender: Spender, usage: Usage) -> None:
+        self._changes.spent.append((spender, usage))
 
     def keep_tools(self, room_id: str, agent_id: str, names: list[str]) -> None:
         self._changes.kept_tools[room_id, agent_id] = names

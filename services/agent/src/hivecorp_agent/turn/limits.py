@@ -6,10 +6,11 @@ from contextlib import asynccontextmanager
 
 from hive.agent.v1.agent_pb2 import Turn
 from hivecorp_agent.dependencies import Dependencies
-from hivecorp_agent.store import turns
+from hivecorp_agent.store import spending
 from hivecorp_agent.turn.journal import interrupt_on_database_error
-from hivecorp_agent.turn.state import LiveTurn, total_tokens
-from hivecorp_runtime.errors import DeadlineExceeded, ResourceExhausted
+from hivecorp_agent.turn.state import LiveTurn
+from hivecorp_agent.usage import total_tokens
+from hivecorp_runtime.errors import DeadlineExceeded, FailedPrecondition, ResourceExhausted, quoted
 
 
 async def check_limits(deps: Dependencies, turn: LiveTurn) -> None:
@@ -25,16 +26,32 @@ async def check_limits(deps: Dependencies, turn: LiveTurn) -> None:
             message = _reached(each, limits.max_tokens, "tokens")
             raise ResourceExhausted(message, reason="TOKEN_LIMIT")
 
-    if budget := deps.settings.daily_token_budget:
-        await turn.save()
-        with interrupt_on_database_error():
-            spent = await deps.database.read(turns.spent_today, turn.caller.company)
-        if spent >= budget:
-            raise ResourceExhausted(
-                f"the company has used its {budget} tokens for today; "
-                "wait until midnight UTC, or raise HIVE_DAILY_TOKEN_BUDGET",
-                reason="DAILY_BUDGET",
-            )
+    if deps.settings.daily_token_budget or deps.settings.daily_budget_usd:
+        await _check_daily_budget(deps, turn)
+
+
+async def _check_daily_budget(deps: Dependencies, turn: LiveTurn) -> None:
+    tokens, dollars = deps.settings.daily_token_budget, deps.settings.daily_budget_usd
+    if dollars and await deps.prices.tariff(turn.agent.model) is None:
+        raise FailedPrecondition(
+            f"the price of model {quoted(turn.agent.model)} is unknown, so HIVE_DAILY_BUDGET_USD "
+            "can't be kept; give its price in HIVE_MODEL_PRICES",
+            reason="PRICE_UNKNOWN",
+        )
+    await turn.save()
+    with interrupt_on_database_error():
+        spent = await deps.database.read(spending.today, turn.caller.company)
+    if tokens and spent.tokens >= tokens:
+        used_up, setting = f"{tokens} tokens", "HIVE_DAILY_TOKEN_BUDGET"
+    elif dollars and spent.dollars >= dollars:
+        used_up, setting = f"${dollars:g}", "HIVE_DAILY_BUDGET_USD"
+    else:
+        return
+    raise ResourceExhausted(
+        f"the company has used its {used_up} for today; "
+        f"wait until midnight UTC, or raise {setting}",
+        reason="DAILY_BUDGET",
+    )
 
 
 def steps_left(turn: LiveTurn) -> int:

@@ -36,10 +36,12 @@ from hive.memory.v1.memory_pb2 import ChatMessage
 from hivecorp_agent.clients.response import Response
 from hivecorp_agent.prompt.build import Prompt, tell_time, text_block, with_message, with_tools
 from hivecorp_agent.prompt.tools import names_to_keep
+from hivecorp_agent.store.spending import Spender
 from hivecorp_agent.store.turns import FINAL, EventRow, TurnRow
 from hivecorp_agent.text import Json, excerpt, to_json
 from hivecorp_agent.turn.journal import Journal
 from hivecorp_agent.turn.progress import Progress, ToolCall, dump_progress, load_progress
+from hivecorp_agent.usage import add_usage
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import HiveError
 
@@ -164,7 +166,7 @@ class LiveTurn:
 
     def count_usage(self, usage: Usage) -> None:
         """Tokens count as they are reported, also those of an attempt that then fails."""
-        self._journal.spend(total_tokens(usage))
+        self._journal.spend(Spender(self.record.room_id, self.agent.id, self.role), usage)
         for turn in self.lineage:
             add_usage(turn.record.usage, usage)
             turn._mark_changed()
@@ -384,15 +386,6 @@ def new_turn(agent: Agent, **fields: Any) -> Turn:
     )
     turn.create_time.FromMicroseconds(sql.now())
     return turn
-
-
-def add_usage(total: Usage, more: Usage) -> None:
-    for kind, count in more.ListFields():
-        setattr(total, kind.name, getattr(total, kind.name) + count)
-
-
-def total_tokens(usage: Usage) -> int:
-    return sum(count for _, count in usage.ListFields())
 
 
 def _tool_result(call: ToolCall) -> Json:

@@ -11,7 +11,8 @@ from hivecorp_agent.prompt.build import shrink, without_thinking
 from hivecorp_agent.prompt.request import DONE, request_body
 from hivecorp_agent.turn.limits import check_limits, seconds_left, steps_left
 from hivecorp_agent.turn.refusals import REFUSAL, drop_context
-from hivecorp_agent.turn.state import LiveTurn, add_usage
+from hivecorp_agent.turn.state import LiveTurn
+from hivecorp_agent.usage import add_usage
 from hivecorp_runtime.errors import FailedPrecondition, HiveError, ResourceExhausted, Unavailable
 from hivecorp_runtime.retry import Backoff
 
@@ -48,7 +49,13 @@ async def _attempt(deps: Dependencies, turn: LiveTurn, usage: Usage, last_step: 
         if not last_step:
             turn.stream_text(text)
 
+    tariff, of_call = await deps.prices.tariff(turn.agent.model), Usage()
+
     def on_usage(added: Usage) -> None:
+        if tariff:  # the rate of a token may depend on the size of the whole call
+            cost_so_far = tariff(of_call, turn.agent.cache_ttl)
+            add_usage(of_call, added)
+            added.cost_usd = tariff(of_call, turn.agent.cache_ttl) - cost_so_far
         add_usage(usage, added)
         turn.count_usage(added)
 

@@ -244,7 +244,7 @@ class Turn(_message.Message):
 
     @_builtins.property
     def usage(self) -> Global___Usage:
-        """Tokens used so far, with those of the turns it delegated."""
+        """Tokens and cost so far, with those of the turns it delegated."""
 
     @_builtins.property
     def memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -352,7 +352,7 @@ Global___Status: _TypeAlias = Status  # noqa: Y015
 
 @_typing.final
 class Usage(_message.Message):
-    """Tokens, as the model's provider counted them. The four kinds don't overlap."""
+    """Tokens, as the model's provider counted them, and their cost. The four kinds don't overlap."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -360,6 +360,7 @@ class Usage(_message.Message):
     OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
     CACHE_READ_INPUT_TOKENS_FIELD_NUMBER: _builtins.int
     CACHE_CREATION_INPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    COST_USD_FIELD_NUMBER: _builtins.int
     input_tokens: _builtins.int
     """Input that the provider's cache had no part in."""
     output_tokens: _builtins.int
@@ -368,6 +369,10 @@ class Usage(_message.Message):
     """Input read from the cache."""
     cache_creation_input_tokens: _builtins.int
     """Input written to the cache."""
+    cost_usd: _builtins.float
+    """The cost in US dollars, at the prices of the time. Absent, and never zero, if the price of any
+    of these tokens is unknown (HIVE_MODEL_PRICES).
+    """
     def __init__(
         self,
         *,
@@ -375,14 +380,65 @@ class Usage(_message.Message):
         output_tokens: _builtins.int = ...,
         cache_read_input_tokens: _builtins.int = ...,
         cache_creation_input_tokens: _builtins.int = ...,
+        cost_usd: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cost_usd", b"cost_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_creation_input_tokens", b"cache_creation_input_tokens", "cache_read_input_tokens", b"cache_read_input_tokens", "input_tokens", b"input_tokens", "output_tokens", b"output_tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cache_creation_input_tokens", b"cache_creation_input_tokens", "cache_read_input_tokens", b"cache_read_input_tokens", "cost_usd", b"cost_usd", "input_tokens", b"input_tokens", "output_tokens", b"output_tokens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cost_usd: _TypeAlias = _typing.Literal["cost_usd"]  # noqa: Y015
+    _WhichOneofArgType__cost_usd: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cost_usd) -> _WhichOneofReturnType__cost_usd | None: ...
+
+Global___Usage: _TypeAlias = Usage  # noqa: Y015
+
+@_typing.final
+class DailyUsage(_message.Message):
+    """What one agent used in one room on one day, without the turns that it delegated."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DAY_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    AGENT_ID_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    TOTAL_TOKENS_FIELD_NUMBER: _builtins.int
+    UNPRICED_TOKENS_FIELD_NUMBER: _builtins.int
+    PRICED_COST_USD_FIELD_NUMBER: _builtins.int
+    day: _builtins.str
+    """The UTC day, such as 2026-03-31."""
+    room_id: _builtins.str
+    """Empty once the room is purged, and for what release 0.1.0 counted."""
+    agent_id: _builtins.str
+    """Empty for what release 0.1.0 counted."""
+    total_tokens: _builtins.int
+    """The tokens of every kind, as HIVE_DAILY_TOKEN_BUDGET counts them."""
+    unpriced_tokens: _builtins.int
+    """Those of `total_tokens` whose price is unknown."""
+    priced_cost_usd: _builtins.float
+    """The cost of the others, as HIVE_DAILY_BUDGET_USD counts it."""
+    @_builtins.property
+    def usage(self) -> Global___Usage:
+        """The tokens by kind, which release 0.1.0 didn't keep, and their cost."""
+
+    def __init__(
+        self,
+        *,
+        day: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        agent_id: _builtins.str = ...,
+        usage: Global___Usage | None = ...,
+        total_tokens: _builtins.int = ...,
+        unpriced_tokens: _builtins.int = ...,
+        priced_cost_usd: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "day", b"day", "priced_cost_usd", b"priced_cost_usd", "room_id", b"room_id", "total_tokens", b"total_tokens", "unpriced_tokens", b"unpriced_tokens", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Usage: _TypeAlias = Usage  # noqa: Y015
+Global___DailyUsage: _TypeAlias = DailyUsage  # noqa: Y015
 
 @_typing.final
 class Timings(_message.Message):
@@ -834,7 +890,7 @@ class StepFinished(_message.Message):
     """How long it took, retries included."""
     @_builtins.property
     def usage(self) -> Global___Usage:
-        """The tokens of this call."""
+        """The tokens and the cost of this call."""
 
     def __init__(
         self,
@@ -1476,6 +1532,76 @@ class PurgeRoomRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PurgeRoomRequest: _TypeAlias = PurgeRoomRequest  # noqa: Y015
+
+@_typing.final
+class ListUsageRequest(_message.Message):
+    """Which usage to list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_DAY_FIELD_NUMBER: _builtins.int
+    LAST_DAY_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    AGENT_ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    first_day: _builtins.str
+    """The first UTC day, such as 2026-03-01. Empty: from the start."""
+    last_day: _builtins.str
+    """The last UTC day. Empty: up to today."""
+    room_id: _builtins.str
+    """Only this room's. Empty: every room's."""
+    agent_id: _builtins.str
+    """Only this agent's. Empty: every agent's."""
+    page_size: _builtins.int
+    """At most this many; 100 if unset, and never over 1,000."""
+    page_token: _builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        first_day: _builtins.str = ...,
+        last_day: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        agent_id: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "first_day", b"first_day", "last_day", b"last_day", "page_size", b"page_size", "page_token", b"page_token", "room_id", b"room_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListUsageRequest: _TypeAlias = ListUsageRequest  # noqa: Y015
+
+@_typing.final
+class ListUsageResponse(_message.Message):
+    """A page of usage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DAILY_USAGES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def daily_usages(self) -> _containers.RepeatedCompositeFieldContainer[Global___DailyUsage]:
+        """By day, room and agent. An agent whose role was changed has one for each role."""
+
+    def __init__(
+        self,
+        *,
+        daily_usages: _abc.Iterable[Global___DailyUsage] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["daily_usages", b"daily_usages", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListUsageResponse: _TypeAlias = ListUsageResponse  # noqa: Y015
 
 @_typing.final
 class CheckModelRequest(_message.Message):

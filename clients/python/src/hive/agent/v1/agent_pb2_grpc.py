@@ -90,6 +90,11 @@ class AgentServiceStub:
                 request_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.PurgeRoomRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.ListUsage = channel.unary_unary(
+                '/hive.agent.v1.AgentService/ListUsage',
+                request_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageRequest.SerializeToString,
+                response_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageResponse.FromString,
+                _registered_method=True)
         self.CheckModel = channel.unary_unary(
                 '/hive.agent.v1.AgentService/CheckModel',
                 request_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.CheckModelRequest.SerializeToString,
@@ -198,8 +203,15 @@ class AgentServiceServicer:
 
     def PurgeRoom(self, request, context):
         """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-        messages and memories. Files in the company's workspace stay. For admins. If it fails part of
-        the way, call it again.
+        messages and memories. Files in the company's workspace stay, and so does its usage, without
+        the room's name. For admins. If it fails part of the way, call it again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListUsage(self, request, context):
+        """Lists what each agent used in each room and day, as far as the caller may read those turns.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -294,6 +306,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     servicer.PurgeRoom,
                     request_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.PurgeRoomRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'ListUsage': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListUsage,
+                    request_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageRequest.FromString,
+                    response_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageResponse.SerializeToString,
             ),
             'CheckModel': grpc.unary_unary_rpc_method_handler(
                     servicer.CheckModel,
@@ -579,6 +596,33 @@ class AgentService:
             '/hive.agent.v1.AgentService/PurgeRoom',
             hive_dot_agent_dot_v1_dot_agent__pb2.PurgeRoomRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListUsage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.agent.v1.AgentService/ListUsage',
+            hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageRequest.SerializeToString,
+            hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageResponse.FromString,
             options,
             channel_credentials,
             insecure,

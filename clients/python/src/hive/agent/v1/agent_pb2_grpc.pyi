@@ -71,9 +71,11 @@ class AgentServiceStub:
     """
     PurgeRoom: _grpc.UnaryUnaryMultiCallable[_agent_pb2.PurgeRoomRequest, _empty_pb2.Empty]
     """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-    messages and memories. Files in the company's workspace stay. For admins. If it fails part of
-    the way, call it again.
+    messages and memories. Files in the company's workspace stay, and so does its usage, without
+    the room's name. For admins. If it fails part of the way, call it again.
     """
+    ListUsage: _grpc.UnaryUnaryMultiCallable[_agent_pb2.ListUsageRequest, _agent_pb2.ListUsageResponse]
+    """Lists what each agent used in each room and day, as far as the caller may read those turns."""
     CheckModel: _grpc.UnaryUnaryMultiCallable[_agent_pb2.CheckModelRequest, _agent_pb2.CheckModelResponse]
     """Says whether a model is configured and, if asked, whether it answers."""
     CreateAgent: _grpc.UnaryUnaryMultiCallable[_agent_pb2.CreateAgentRequest, _agent_pb2.Agent]
@@ -129,9 +131,11 @@ class AgentServiceAsyncStub(AgentServiceStub):
     """
     PurgeRoom: _aio.UnaryUnaryMultiCallable[_agent_pb2.PurgeRoomRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-    messages and memories. Files in the company's workspace stay. For admins. If it fails part of
-    the way, call it again.
+    messages and memories. Files in the company's workspace stay, and so does its usage, without
+    the room's name. For admins. If it fails part of the way, call it again.
     """
+    ListUsage: _aio.UnaryUnaryMultiCallable[_agent_pb2.ListUsageRequest, _agent_pb2.ListUsageResponse]  # type: ignore[assignment]
+    """Lists what each agent used in each room and day, as far as the caller may read those turns."""
     CheckModel: _aio.UnaryUnaryMultiCallable[_agent_pb2.CheckModelRequest, _agent_pb2.CheckModelResponse]  # type: ignore[assignment]
     """Says whether a model is configured and, if asked, whether it answers."""
     CreateAgent: _aio.UnaryUnaryMultiCallable[_agent_pb2.CreateAgentRequest, _agent_pb2.Agent]  # type: ignore[assignment]
@@ -238,9 +242,17 @@ class AgentServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-        messages and memories. Files in the company's workspace stay. For admins. If it fails part of
-        the way, call it again.
+        messages and memories. Files in the company's workspace stay, and so does its usage, without
+        the room's name. For admins. If it fails part of the way, call it again.
         """
+
+    @_abc_1.abstractmethod
+    def ListUsage(
+        self,
+        request: _agent_pb2.ListUsageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_agent_pb2.ListUsageResponse, _abc.Awaitable[_agent_pb2.ListUsageResponse]]:
+        """Lists what each agent used in each room and day, as far as the caller may read those turns."""
 
     @_abc_1.abstractmethod
     def CheckModel(
