@@ -10,11 +10,22 @@ from pathlib import Path
 
 import psycopg
 
+from hivecorp_testing.checks import eventually
+from hivecorp_testing.processes import frozen
 from hivecorp_testing.programs import free_port, program
 
 
+def _status(pid):
+    """A process's state and its parent's id."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+    except OSError:
+        return None, None
+
+
 class Postgres:
-    def __init__(self, parent=None):
+    def __init__(self, parent=None, standby_of=None):
+        self._primary = standby_of
         self.bin = Path(program("initdb")).resolve().parent
         self.folder = Path(tempfile.mkdtemp(prefix="hive-pg-", dir=parent))
         self.port = free_port()
@@ -24,7 +35,11 @@ class Postgres:
     def __enter__(self):
         if self._user:
             shutil.chown(self.folder, self._user)
-        self._run("initdb", "--username=hive", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        if self._primary:
+            source = f"--dbname={self._primary.url()}"
+            self._run("pg_basebackup", source, "--write-recovery-conf", "-cfast", "--no-sync")
+        else:
+            self._run("initdb", "--username=hive", "--auth=trust", "--encoding=UTF8", "--no-sync")
         self.start()
         return self
 
@@ -40,6 +55,19 @@ class Postgres:
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "--wait", "--mode", mode)
 
+    def promote(self):
+        self._run("pg_ctl", "promote", "--wait")
+
+    @contextmanager
+    def frozen(self):
+        """Stops all of the server's processes, as when its machine hangs."""
+        postmaster = int((self.folder / "data/postmaster.pid").read_text().split()[0])
+        with frozen(postmaster):
+            eventually(lambda: _status(postmaster)[0] == "T")  # and so starts no more children
+            pids = [int(each.name) for each in Path("/proc").glob("[0-9]*")]
+            with frozen(*(pid for pid in pids if _status(pid)[1] == str(postmaster))):
+                yield
+
     def url(self, name="postgres"):
         return f"postgresql://hive@127.0.0.1:{self.port}/{name}"
 
@@ -47,13 +75,14 @@ class Postgres:
     def database(self):
         """The URL of a new, empty database."""
         name = f"test_{uuid.uuid4().hex}"
-        self._execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name}")
         yield self.url(name)
-        self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+        self.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
-    def _execute(self, statement):
+    def execute(self, statement):
         with psycopg.connect(self.url(), autocommit=True) as conn:
-            conn.execute(statement)
+            cursor = conn.execute(statement)
+            return cursor.fetchall() if cursor.description else None
 
     def _run(self, name, *arguments):
         # Not subprocess's `user`: that takes a real fork, whose child gRPC's threads can crash.

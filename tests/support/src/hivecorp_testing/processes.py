@@ -1,10 +1,11 @@
-"""Hive's commands as real processes, which a test can stop, kill and start again."""
+"""Hive's commands as real processes, which a test can stop, freeze, kill and start again."""
 
 import os
 import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import grpc
@@ -35,6 +36,22 @@ def is_serving(address, service=""):
         except grpc.RpcError:
             return False
     return response.status == health_pb2.HealthCheckResponse.SERVING
+
+
+@contextmanager
+def frozen(*pids):
+    """Stops the processes for the length of the block. Their sockets stay open."""
+
+    def send(number):
+        for pid in pids:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(signal.SIGCONT)
 
 
 class Process:

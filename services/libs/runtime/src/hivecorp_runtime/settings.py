@@ -35,6 +35,8 @@ class ServerSettings(BaseSettings):
     """A postgresql:// URL, to use in place of SQLite. Each service makes its own schema there."""
     database_connections: int = Field(8, ge=2, le=256)
     """How many database connections a service may hold."""
+    database_statement_seconds: int = Field(300, ge=1, le=86_400)
+    """How long one statement may take on PostgreSQL, such as a purge's. Migrations are exempt."""
 
     auth_secret: SecretStr | None = Field(None, min_length=32)
     """The shared secret that signs callers' tokens (HS256); 32 characters or more."""

@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from alembic.script import ScriptDirectory
 
-from hivecorp_runtime.db import sql
+from hivecorp_runtime.db import postgresql, sql
 from hivecorp_runtime.errors import StartupError
 
 # Revisions reach their connection through `alembic.op`, of which a process has one.
@@ -18,6 +18,9 @@ _one_at_a_time = threading.Lock()
 def migrate(conn: sa.Connection, schema: str, folder: Path) -> None:
     """Applies the folder's missing revisions, all or none. Replicas that start together queue."""
     with _one_at_a_time:
+        if conn.dialect.name == "postgresql":
+            postgresql.allow_long_pauses(conn)
+            postgresql.allow_long_statements(conn)
         sql.lock(conn, "migrate", schema)
         if conn.dialect.name == "postgresql" and not sa.inspect(conn).has_schema(schema):
             conn.execute(sa.schema.CreateSchema(schema))

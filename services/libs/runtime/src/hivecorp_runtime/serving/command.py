@@ -2,9 +2,11 @@
 
 import argparse
 import asyncio
+import os
 import signal
 import sys
 import textwrap
+import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager
 
@@ -16,6 +18,8 @@ from hivecorp_runtime.serving.server import OpenServices, serving
 from hivecorp_runtime.serving.service import Service
 from hivecorp_runtime.settings import ServerSettings
 from hivecorp_runtime.telemetry import telemetry
+
+_CLOSING_SECONDS = 15
 
 
 def run_service[S: ServerSettings](
@@ -79,6 +83,18 @@ async def _until_signalled(_: str) -> None:
     await asyncio.Event().wait()
 
 
+def _exit_after(seconds: float, name: str) -> None:
+    """Ends the process even if a thread is stuck. That is as safe for the data as a kill."""
+
+    def give_up() -> None:
+        print(f"{name}: still busy {seconds:g} s after the signal to stop", file=sys.stderr)
+        os._exit(1)
+
+    timer = threading.Timer(seconds, give_up)
+    timer.daemon = True
+    timer.start()
+
+
 def run(
     name: str,
     settings: ServerSettings,
@@ -89,8 +105,14 @@ def run(
 
     async def serve() -> None:
         signalled = asyncio.Event()
+
+        def stop() -> None:
+            signalled.set()
+            # The grace may be spent twice: on the service's own work, and then on open calls.
+            _exit_after(2 * settings.shutdown_grace_seconds + _CLOSING_SECONDS, name)
+
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+            asyncio.get_running_loop().add_signal_handler(number, stop)
         async with serving(settings, open_services) as address:
             waits = [asyncio.ensure_future(until(address)), asyncio.ensure_future(signalled.wait())]
             done, pending = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)

@@ -79,7 +79,7 @@ async def serving(settings: ServerSettings, open_services: OpenServices) -> Asyn
 
 
 async def _report_health(status: health.aio.HealthServicer, services: Sequence[Service]) -> None:
-    healthy = {s.descriptor.full_name: await s.database.is_healthy() for s in services}
+    healthy = {s.descriptor.full_name: s.database.health.is_good for s in services}
     for name, up in (healthy | {"": all(healthy.values())}).items():
         await status.set(name, _SERVING if up else _NOT_SERVING)
 
