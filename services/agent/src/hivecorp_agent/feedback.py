@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from hive.agent.v1.agent_pb2 import RateTurnRequest, Rating, Turn
 from hive.memory.v1.memory_pb2 import Memory
 from hivecorp_agent.dependencies import Dependencies
-from hivecorp_agent.store import turns
+from hivecorp_agent.store import turns, views
 from hivecorp_agent.text import excerpt
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
@@ -91,4 +91,4 @@ def _mark_sent(conn: sa.Connection, caller: Caller, turn_id: str, lesson_id: str
     turn = turns.get(conn, caller, turn_id)
     turn.rating.lesson_id = turn.rating.lesson_id or lesson_id
     turns.update(conn, caller.company, turn_id, turn=turn, feedback_sent=True)
-    return turn
+    return views.get_turn(conn, caller, turn_id)

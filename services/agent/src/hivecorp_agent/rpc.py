@@ -14,7 +14,7 @@ from hivecorp_agent.prompt.request import request_body
 from hivecorp_agent.scheduling import approvals
 from hivecorp_agent.scheduling.runner import TurnRunner
 from hivecorp_agent.scheduling.streams import HEARTBEAT_SECONDS, Streams, heartbeat
-from hivecorp_agent.store import queue, spending, turns
+from hivecorp_agent.store import queue, spending, turns, views
 from hivecorp_agent.text import to_json
 from hivecorp_agent.turn.opening import draft_turn, preview_turn
 from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
@@ -80,21 +80,21 @@ class AgentServicer:
                 yield event
 
     async def GetTurn(self, request: pb.GetTurnRequest, caller: Caller) -> pb.Turn:
-        return await self.deps.database.read(turns.get, caller, required(request.id, "id"))
+        return await self.deps.database.read(views.get_turn, caller, required(request.id, "id"))
 
     async def ListTurns(self, request: pb.ListTurnsRequest, caller: Caller) -> pb.ListTurnsResponse:
         if request.room_id:
             caller.require_room(request.room_id)
-        page, token = await self.deps.database.read(turns.list_page, caller, request)
+        page, token = await self.deps.database.read(views.list_turns, caller, request)
         return pb.ListTurnsResponse(turns=page, next_page_token=token)
 
     async def CancelTurn(self, request: pb.CancelTurnRequest, caller: Caller) -> pb.Turn:
-        turn = await self.deps.database.read(turns.get, caller, required(request.id, "id"))
+        turn = await self.deps.database.read(views.get_turn, caller, required(request.id, "id"))
         if turn.state in turns.FINAL:
             return turn
-        root = await self.deps.database.read(turns.get_root, caller, turn.id)
+        root = await self.deps.database.read(turns.get_root_to_cancel, caller, turn.id)
         await self.runner.cancel(caller, root.room_id, root.id)
-        return await self.deps.database.read(turns.get, caller, turn.id)
+        return await self.deps.database.read(views.get_turn, caller, turn.id)
 
     async def RateTurn(self, request: pb.RateTurnRequest, caller: Caller) -> pb.Turn:
         return await feedback.rate(self.deps, caller, request)

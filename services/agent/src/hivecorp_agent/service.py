@@ -15,7 +15,7 @@ from hivecorp_agent.scheduling import approvals
 from hivecorp_agent.scheduling.runner import TurnRunner
 from hivecorp_agent.scheduling.streams import Streams
 from hivecorp_agent.settings import AgentSettings
-from hivecorp_agent.store import MIGRATIONS, tables
+from hivecorp_agent.store import MIGRATIONS, retention, tables
 from hivecorp_runtime.api.peers import open_peer
 from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.background import every
@@ -56,6 +56,10 @@ async def open_service(settings: AgentSettings) -> AsyncIterator[Service]:
         await enter(
             every(3600, partial(database.write, deps.request_ids.expire), "expire request ids")
         )
+        if settings.event_retention_days:
+            seconds = settings.event_retention_days * 86_400
+            expire_events = partial(retention.expire_events, database, seconds)
+            await enter(every(min(3600, seconds), expire_events, "expire events"))
         yield Service(
             descriptor=agent_pb2.DESCRIPTOR.services_by_name["AgentService"],
             servicer=AgentServicer(deps, runner, streams),

@@ -70,6 +70,8 @@ class AgentSettings(ServerSettings):
     """Turns that may wait for one room; more get RESOURCE_EXHAUSTED."""
     turn_lease_seconds: float = Field(15, gt=0)
     """How long after a replica falls silent its turns are taken over."""
+    event_retention_days: float | None = Field(None, gt=0, le=36_500)
+    """How long after its end a turn keeps its events; for ever if unset. The turn itself stays."""
 
     @field_validator("anthropic_api_key", "anthropic_workspace_id", mode="before")
     @classmethod

@@ -46,6 +46,8 @@ class Prompt:
     """The most recently needed first."""
     exchange: list[Json] = field(default_factory=list)
     """This turn's responses and tool results, as Messages API messages."""
+    standing: str | None = ""
+    """The standing memories, which follow `system`. Not stored: None until read again."""
 
     @property
     def recalled_ids(self) -> set[str]:
@@ -57,7 +59,6 @@ def build_prompt(
 ) -> Prompt:
     zone = _zone(context.time_zone)
     guide = _GUIDE.format(id=agent.id, role=agent.role)
-    system = [guide, agent.instructions, render_memories(context.standing)]
 
     preface = [tell_time(context.time_zone)]
     if not has_tools:
@@ -74,7 +75,8 @@ def build_prompt(
     memories = [(each.id, _recalled_memory(each, zone)) for each in context.knowledge]
     messages = [(each.id, _recalled_message(each, zone)) for each in context.recalled]
     return Prompt(
-        system="\n\n".join(part for part in system if part.strip()),
+        system="\n\n".join(part for part in (guide, agent.instructions) if part.strip()),
+        standing=render_memories(context.standing),
         history=history,
         recalled=memories + messages,
         preface=" ".join(preface),

@@ -37,7 +37,9 @@ def request_body(prompt: Prompt, agent: Agent, *, last_step: bool = False) -> Js
         prompt = with_message(prompt, "user", [text_block(_LAST_STEP)])
         if tools:  # they stay, as this turn's thinking is signed together with them
             body["tool_choice"] = {"type": "none"}
-    body["system"] = [text_block(prompt.system) | mark]
+    assert prompt.standing is not None, "the standing memories have not been read again"
+    system = "\n\n".join(filter(None, [prompt.system, prompt.standing]))
+    body["system"] = [text_block(system) | mark]
 
     turn_blocks = _turn_blocks(prompt)
     # Most turns have one step, and writing their tail to the cache would only cost more.

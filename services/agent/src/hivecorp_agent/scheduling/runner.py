@@ -42,6 +42,10 @@ class Cancelled(HiveError):
     code = grpc.StatusCode.CANCELLED
 
 
+class DataLoss(HiveError):
+    code = grpc.StatusCode.DATA_LOSS
+
+
 class TurnRunner:
     def __init__(self, deps: Dependencies, streams: Streams) -> None:
         self._deps = deps
@@ -177,7 +181,10 @@ class TurnRunner:
 
 
 async def _run_or_stop(deps: Dependencies, turn: LiveTurn, lease: Lease) -> None:
-    if lease.crashes > _MAX_CRASHES:
+    if turn.is_damaged:
+        message = "this turn's stored progress can't be read, so it can't go on; ask again"
+        await stop_turn(deps, turn, DataLoss(message, reason="PROGRESS_UNREADABLE"))
+    elif lease.crashes > _MAX_CRASHES:
         message = f"{lease.crashes} replicas stopped while running this turn; see their logs"
         await stop_turn(deps, turn, Aborted(message, reason="TOO_MANY_CRASHES"))
     # Once it has answered, the room may have the reply already: it is too late to cancel.

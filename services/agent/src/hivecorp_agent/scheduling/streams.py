@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from hive.agent.v1.agent_pb2 import Heartbeat, Turn, TurnEvent
 from hivecorp_agent.dependencies import Dependencies
-from hivecorp_agent.store import turns
+from hivecorp_agent.store import turns, views
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import Unavailable
@@ -34,7 +34,7 @@ class Streams:
             while True:
                 changed.clear()
                 closed = self._closed
-                batch = await self._database.read(turns.events_after, caller, turn_id, after)
+                batch = await self._database.read(views.events_after, caller, turn_id, after)
                 status = batch.status
                 for event in batch.events:
                     yield event

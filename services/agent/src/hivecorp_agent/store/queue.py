@@ -9,15 +9,17 @@ was taken for dead, or whose turn was cancelled, can't add to the turn.
 """
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import Started, Turn, TurnEvent, Usage
-from hivecorp_agent.store import kept_tools, spending, turns
+from hivecorp_agent.store import kept_tools, progress_parts, spending, standing, turns
+from hivecorp_agent.store.progress_parts import PartChanges, PartKey
 from hivecorp_agent.store.spending import Spender
+from hivecorp_agent.store.standing import StandingRow
 from hivecorp_agent.store.tables import queue
 from hivecorp_agent.store.turns import EventRow, TurnRow
 from hivecorp_runtime.auth.identity import Caller
@@ -67,6 +69,8 @@ class Lease:
     caller: Caller
     traceparent: str
     tree: list[TurnRow]
+    parts: Mapping[str, Mapping[PartKey, bytes]] = field(default_factory=dict)
+    """Of each turn's progress, by turn id."""
     cancelled: bool = False
     taken_over: bool = False
     crashes: int = 0
@@ -82,6 +86,9 @@ class Changes:
 
     created: list[TurnRow] = field(default_factory=list)
     updated: list[TurnRow] = field(default_factory=list)
+    parts: dict[str, PartChanges] = field(default_factory=dict)
+    """By turn id."""
+    standing: list[StandingRow] = field(default_factory=list)
     last_sequences: dict[str, int] = field(default_factory=dict)
     """By turn id, for the turns that only gained events."""
     events: list[EventRow] = field(default_factory=list)
@@ -198,6 +205,12 @@ def save(conn: sa.Connection, lease: Lease, changes: Changes) -> bool:
         turns.insert(conn, company, row)
     for row in changes.updated:
         turns.replace(conn, company, row)
+        if row.turn.state in turns.FINAL:
+            progress_parts.delete(conn, company, row.turn.id)
+    for turn_id, parts in changes.parts.items():
+        progress_parts.change(conn, company, turn_id, parts)
+    for memories in changes.standing:
+        standing.put(conn, company, memories)
     for turn_id, sequence in changes.last_sequences.items():
         turns.update(conn, company, turn_id, last_sequence=sequence)
     turns.add_events(conn, company, changes.events)
@@ -269,12 +282,14 @@ def _update_if_held(conn: sa.Connection, lease: Lease, changes: Changes) -> bool
 def _take(conn: sa.Connection, row: QueueRow, lease_seconds: float, *, cancelled: bool) -> Lease:
     # A lease that was released has `due` 0. One that ran out means that its replica died.
     taken_over = row.state == Turn.RUNNING and 0 < row.due <= sql.now()
+    tree = turns.tree(conn, row.company, row.turn_id)
     lease = Lease(
         turn_id=row.turn_id,
         epoch=row.epoch + 1,
         caller=_caller(row),
         traceparent=row.traceparent,
-        tree=turns.tree(conn, row.company, row.turn_id),
+        tree=tree,
+        parts=progress_parts.of_turns(conn, row.company, [each.turn.id for each in tree]),
         cancelled=cancelled,
         taken_over=taken_over,
         crashes=row.crashes + 1 if taken_over else row.crashes,

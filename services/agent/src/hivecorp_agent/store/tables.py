@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from hive.agent.v1.agent_pb2 import Agent, Turn, TurnEvent
+from hive.agent.v1.agent_pb2 import Agent, Recall, Turn, TurnEvent
 from hivecorp_runtime.api.request_ids import request_ids_table
 from hivecorp_runtime.db import sql
 
@@ -38,8 +38,32 @@ turns = sa.Table(
     # Needed only to go on. Both are cleared when the turn ends, as they hold copies of memories.
     sa.Column("agent", sql.Serialized(Agent)),
     sa.Column("progress", sa.LargeBinary),
+    # The digest of its row in `standing`. Those memories are left out of `turn` and the events.
+    sa.Column("standing", sql.Text, nullable=False, server_default=""),
     sa.Index("turns_by_room", "company", "room_id", "id"),
     sa.Index("turns_by_root", "company", "root_id"),
+)
+
+# The large parts of `turns.progress`, so that a step writes only what it adds.
+progress_parts = sa.Table(
+    "progress_parts",
+    metadata,
+    sa.Column("company", sql.Text, primary_key=True),
+    sa.Column("turn_id", sql.Text, primary_key=True),
+    sa.Column("kind", sql.Text, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+# Each set of standing memories that a prompt has had, in brief, once for all the turns that had it.
+standing = sa.Table(
+    "standing",
+    metadata,
+    sa.Column("company", sql.Text, primary_key=True),
+    sa.Column("digest", sql.Text, primary_key=True),
+    # Empty unless some of them are one room's own, and so must go with that room.
+    sa.Column("room_id", sql.Text, nullable=False),
+    sa.Column("recall", sql.Serialized(Recall), nullable=False),
 )
 
 events = sa.Table(

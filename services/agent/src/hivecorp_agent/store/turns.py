@@ -1,19 +1,17 @@
 """Turns and their events."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import Agent, ListTurnsRequest, Turn, TurnEvent
 from hivecorp_agent.store import spending
-from hivecorp_agent.store.tables import events, kept_tools, queue, turns
-from hivecorp_runtime.api.paging import Page
+from hivecorp_agent.store.tables import events, kept_tools, progress_parts, queue, standing, turns
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.db.sql import matching
-from hivecorp_runtime.errors import NotFound, quoted
+from hivecorp_runtime.errors import NotFound, PermissionDenied, quoted
 
 FINAL = (Turn.COMPLETED, Turn.FAILED, Turn.CANCELLED)
 _ROWS_AT_ONCE = 200
@@ -29,7 +27,9 @@ class TurnRow(NamedTuple):
     agent: Agent | None = None
     """The agent as it was when the turn started. None once the turn has ended."""
     progress: bytes | None = None
-    """The JSON of `turn/progress.py`. None before the first write and once the turn has ended."""
+    """See `turn/progress.py`. None before the first write and once the turn has ended."""
+    standing: str = ""
+    """The digest of the standing memories in its prompt, which `turn.memory_ids` leaves out."""
 
 
 class StatusRow(NamedTuple):
@@ -41,20 +41,13 @@ class StatusRow(NamedTuple):
     root_id: str
     state: Turn.State.ValueType
     last_sequence: int
+    standing: str
 
 
 class EventRow(NamedTuple):
     role: str
     """Whose work it shows. For a `delegated` event, that is the child's role."""
     event: TurnEvent
-
-
-@dataclass(frozen=True)
-class EventBatch:
-    """Some of a turn's events, and where the turn stood when they were read."""
-
-    events: list[TurnEvent]
-    status: StatusRow
 
 
 _IS_TURN = matching(turns, "company", "id")
@@ -70,14 +63,27 @@ _EVENTS = (
 
 
 def get(conn: sa.Connection, caller: Caller, turn_id: str) -> Turn:
-    """The turn, if the caller may read it."""
-    _status(conn, caller, turn_id)
-    return _read(conn, caller.company, turn_id)
+    """The turn as it is stored, if the caller may read it. `views.py` has it as it is shown."""
+    readable_status(conn, caller, turn_id)
+    return read(conn, caller.company, turn_id)
 
 
 def get_root(conn: sa.Connection, caller: Caller, turn_id: str) -> Turn:
     """The turn that a person started and that led to this one, if the caller may read both."""
-    return get(conn, caller, _status(conn, caller, turn_id).root_id)
+    return get(conn, caller, readable_status(conn, caller, turn_id).root_id)
+
+
+def get_root_to_cancel(conn: sa.Connection, caller: Caller, turn_id: str) -> Turn:
+    """`get_root`, if the caller also has the role of every turn that would stop with it."""
+    root = get_root(conn, caller, turn_id)
+    for row in tree(conn, caller.company, root.id):
+        if row.turn.state not in FINAL and not caller.may_act_as(row.role):
+            raise PermissionDenied(
+                "this would also stop a delegated agent whose role you may not act as; "
+                "use a token whose `roles` include it",
+                reason="ROLE_NOT_ALLOWED",
+            )
+    return root
 
 
 def tree(conn: sa.Connection, company: str, root_id: str) -> list[TurnRow]:
@@ -114,8 +120,9 @@ def replace(conn: sa.Connection, company: str, row: TurnRow) -> None:
         turn=row.turn,
         state=row.turn.state,
         last_sequence=row.last_sequence,
-        agent=row.agent,
         progress=row.progress,
+        standing=row.standing,
+        **({"agent": None} if row.turn.state in FINAL else {}),
     )
 
 
@@ -139,17 +146,9 @@ def add_events(conn: sa.Connection, company: str, added: Sequence[EventRow]) -> 
         conn.execute(events.insert(), rows)
 
 
-def events_after(conn: sa.Connection, caller: Caller, turn_id: str, after: int) -> EventBatch:
-    """The next events. Of a delegated turn that the caller may not read, they show no content."""
-    status = _status(conn, caller, turn_id)
-    if after >= status.last_sequence:
-        return EventBatch([], status)
-    which = {"is_company": caller.company, "is_turn_id": turn_id, "after": after}
-    rows = sql.rows(conn, EventRow, _EVENTS, which)
-    for row in rows:
-        if not caller.may_act_as(row.role):
-            row.event.delegated.ClearField("event")
-    return EventBatch([row.event for row in rows], status)
+def events_after(conn: sa.Connection, company: str, turn_id: str, after: int) -> list[EventRow]:
+    which = {"is_company": company, "is_turn_id": turn_id, "after": after}
+    return sql.rows(conn, EventRow, _EVENTS, which)
 
 
 def feedback_sent(conn: sa.Connection, company: str, turn_id: str) -> bool:
@@ -163,29 +162,22 @@ def pauses(conn: sa.Connection, company: str, turn_id: str) -> list[TurnEvent]:
     return list(conn.scalars(query.order_by(events.c.sequence.desc())))
 
 
-def list_page(
-    conn: sa.Connection, caller: Caller, request: ListTurnsRequest
-) -> tuple[list[Turn], str]:
+def statuses_before(
+    conn: sa.Connection, caller: Caller, request: ListTurnsRequest, before_id: str
+) -> list[StatusRow]:
+    """The next turns that fit the request, the newest first, readable or not."""
     query = sql.select(StatusRow, turns).filter_by(
         company=caller.company, parent_id=request.parent_turn_id
     )
     if request.parent_turn_id:
-        query = query.filter_by(root_id=_status(conn, caller, request.parent_turn_id).root_id)
+        parent = readable_status(conn, caller, request.parent_turn_id)
+        query = query.filter_by(root_id=parent.root_id)
     if request.room_id:
         query = query.filter_by(room_id=request.room_id)
     if request.state:
         query = query.filter_by(state=request.state)
-    query = query.order_by(turns.c.id.desc()).limit(_ROWS_AT_ONCE)
-
-    def readable(before: str) -> Iterator[tuple[str, Turn]]:
-        while rows := sql.rows(conn, StatusRow, query.where(turns.c.id < before)):
-            for row in rows:
-                if caller.may_enter(row.room_id) and caller.may_act_as(row.role):
-                    yield row.id, _read(conn, caller.company, row.id)
-            before = rows[-1].id
-
-    page = Page(request, caller, "~")  # sorts after every id
-    return page.fill(readable(page.after))
+    query = query.where(turns.c.id < before_id).order_by(turns.c.id.desc()).limit(_ROWS_AT_ONCE)
+    return sql.rows(conn, StatusRow, query)
 
 
 def purge(conn: sa.Connection, company: str, room_id: str) -> None:
@@ -193,23 +185,37 @@ def purge(conn: sa.Connection, company: str, room_id: str) -> None:
     # The queue goes first: a replica that is still writing holds its row there.
     conn.execute(queue.delete().filter_by(company=company, room_id=room_id))
     ids = sa.select(turns.c.id).filter_by(company=company, room_id=room_id)
-    conn.execute(events.delete().filter_by(company=company).where(events.c.turn_id.in_(ids)))
-    for table in (turns, kept_tools):
+    for table in (events, progress_parts):
+        conn.execute(table.delete().filter_by(company=company).where(table.c.turn_id.in_(ids)))
+    for table in (turns, kept_tools, standing):
         conn.execute(table.delete().filter_by(company=company, room_id=room_id))
     spending.forget_room(conn, company, room_id)
 
 
-def _status(conn: sa.Connection, caller: Caller, turn_id: str) -> StatusRow:
-    """Raises unless the turn exists and the caller may read it."""
-    row = sql.first(conn, StatusRow, _STATUS, {"is_company": caller.company, "is_id": turn_id})
+def status(conn: sa.Connection, company: str, turn_id: str) -> StatusRow:
+    row = sql.first(conn, StatusRow, _STATUS, {"is_company": company, "is_id": turn_id})
     if row is None:
         raise _not_found(turn_id)
-    caller.require_room(row.room_id)
-    caller.require_role(row.role)
     return row
 
 
-def _read(conn: sa.Connection, company: str, turn_id: str) -> Turn:
+def readable_status(conn: sa.Connection, caller: Caller, turn_id: str) -> StatusRow:
+    """Raises unless the caller may read the turn. A refusal names neither its room nor its role."""
+    row = status(conn, caller.company, turn_id)
+    if not caller.may_enter(row.room_id):
+        raise PermissionDenied(
+            "you may not enter the room of this turn; use a token whose `rooms` match it",
+            reason="ROOM_NOT_ALLOWED",
+        )
+    if not caller.may_act_as(row.role):
+        raise PermissionDenied(
+            "you may not act as the role of this turn; use a token whose `roles` include it",
+            reason="ROLE_NOT_ALLOWED",
+        )
+    return row
+
+
+def read(conn: sa.Connection, company: str, turn_id: str) -> Turn:
     turn: Turn | None = conn.scalar(_TURN, {"is_company": company, "is_id": turn_id})
     if turn is None:  # purged since its status was read, which a write transaction can see
         raise _not_found(turn_id)

@@ -6,13 +6,17 @@ from contextlib import contextmanager
 
 from hive.agent.v1.agent_pb2 import Usage
 from hivecorp_agent.store import queue
+from hivecorp_agent.store.progress_parts import PartChanges
 from hivecorp_agent.store.queue import Changes, Lease
 from hivecorp_agent.store.spending import Spender
+from hivecorp_agent.store.standing import StandingRow
 from hivecorp_agent.store.turns import EventRow, TurnRow
 from hivecorp_runtime.db.database import Database
 from hivecorp_runtime.errors import ResourceExhausted, Unavailable
 
 _BATCH_SECONDS = 0.05
+
+type TakeChanges = Callable[[], tuple[TurnRow, PartChanges]]
 
 
 class Interrupted(Exception):
@@ -42,7 +46,7 @@ class Journal:
         self._on_stored = on_stored
         self._stored_ids = {row.turn.id for row in lease.tree}
         self._changes = Changes()
-        self._changed_turns: dict[str, Callable[[], TurnRow]] = {}
+        self._changed_turns: dict[str, TakeChanges] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._writing: asyncio.Task[None] | None = None
         self._failure: Exception | None = None
@@ -68,13 +72,16 @@ class Journal:
             copy.delegated.event.text_delta.text += text
         return True
 
-    def mark_changed(self, turn_id: str, to_row: Callable[[], TurnRow]) -> None:
-        """`to_row` is called when the batch is written, so many changes cost one row."""
-        self._changed_turns[turn_id] = to_row
+    def mark_changed(self, turn_id: str, take_changes: TakeChanges) -> None:
+        """`take_changes` is called when the batch is written, so many changes cost one row."""
+        self._changed_turns[turn_id] = take_changes
         self._schedule()
 
     def spend(self, spender: Spender, usage: Usage) -> None:
         self._changes.spent.append((spender, usage))
+
+    def keep_standing(self, row: StandingRow) -> None:
+        self._changes.standing.append(row)
 
     def keep_tools(self, room_id: str, agent_id: str, names: list[str]) -> None:
         self._changes.kept_tools[room_id, agent_id] = names
@@ -115,10 +122,11 @@ class Journal:
     def _take_batch(self) -> Changes:
         changes, self._changes = self._changes, Changes()
         changed_turns, self._changed_turns = self._changed_turns, {}
-        for turn_id, to_row in changed_turns.items():
+        for turn_id, take_changes in changed_turns.items():
+            row, changes.parts[turn_id] = take_changes()
             if turn_id in self._stored_ids:
-                changes.updated.append(to_row())
+                changes.updated.append(row)
             else:
-                changes.created.append(to_row())
+                changes.created.append(row)
             changes.last_sequences.pop(turn_id, None)  # the row has it
         return changes

@@ -14,7 +14,7 @@ import structlog
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.turn.journal import Interrupted
 from hivecorp_agent.turn.limits import check_limits, step_limit_error, time_limit
-from hivecorp_agent.turn.opening import open_turn
+from hivecorp_agent.turn.opening import open_turn, reread_standing
 from hivecorp_agent.turn.posting import post_reply, record_use
 from hivecorp_agent.turn.refusals import REFUSAL, withhold_message
 from hivecorp_agent.turn.state import LiveTurn
@@ -50,6 +50,8 @@ async def _run(deps: Dependencies, turn: LiveTurn) -> None:
         while not turn.progress.answered:
             await check_limits(deps, turn)
             if not turn.progress.calls:
+                if turn.prompt.standing is None:
+                    await reread_standing(deps, turn)
                 await ask_model(deps, turn)
             elif approvals := await run_tool_calls(deps, turn, run_child=run_turn):
                 turn.pause(approvals)

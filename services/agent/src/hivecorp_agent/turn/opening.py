@@ -21,6 +21,7 @@ from hivecorp_agent.text import excerpt
 from hivecorp_agent.turn.journal import interrupt_on_database_error
 from hivecorp_agent.turn.posting import post_message
 from hivecorp_agent.turn.state import LiveTurn, Opening, new_turn
+from hivecorp_client.rendering import render_memories
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError
 from hivecorp_runtime.tasks import gather
@@ -52,6 +53,14 @@ async def open_turn(deps: Dependencies, turn: LiveTurn) -> None:
             deps, turn.caller, turn.agent, turn.record, stored, turn.progress.before_sequence
         )
     turn.open(opening)
+
+
+async def reread_standing(deps: Dependencies, turn: LiveTurn) -> None:
+    """For a turn that resumes, since its stored progress has no copy of the standing memories."""
+    request = _context_request(turn.agent, turn.record, turn.progress.before_sequence)
+    with turn.timed("context_seconds"):
+        context = await deps.memory.assemble_context(turn.caller, request)
+    turn.restore_standing(render_memories(context.standing))
 
 
 async def preview_turn(deps: Dependencies, caller: Caller, agent: Agent, turn: Turn) -> Opening:
@@ -96,15 +105,8 @@ async def _prepare(
     before_sequence: int,
 ) -> Opening:
     started = time.monotonic()
-    request = AssembleContextRequest(
-        role=agent.role,
-        room_id=turn.room_id,
-        query=turn.text,
-        max_tokens=agent.limits.context_tokens,
-        before_sequence=before_sequence,
-    )
     context, retrieved = await gather(
-        deps.memory.assemble_context(caller, request),
+        deps.memory.assemble_context(caller, _context_request(agent, turn, before_sequence)),
         _retrieve_tools(deps, caller, agent, turn, stored, before_sequence),
     )
     opening = Opening(
@@ -112,10 +114,21 @@ async def _prepare(
         recalled=_summarise(context, retrieved, seconds=time.monotonic() - started),
         notices=_notices(context, has_tools=retrieved is not None),
         time_zone=context.time_zone,
+        has_standing_of_room=any(memory.room_id for memory in context.standing),
     )
     if retrieved is None:
         return opening
     return _with_tools(opening, agent, stored, retrieved, deps.settings.max_offered_tools)
+
+
+def _context_request(agent: Agent, turn: Turn, before_sequence: int) -> AssembleContextRequest:
+    return AssembleContextRequest(
+        role=agent.role,
+        room_id=turn.room_id,
+        query=turn.text,
+        max_tokens=agent.limits.context_tokens,
+        before_sequence=before_sequence,
+    )
 
 
 async def _retrieve_tools(

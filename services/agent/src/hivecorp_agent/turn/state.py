@@ -3,6 +3,7 @@
     transition          event
     attach_message
     open                recalled
+    restore_standing
     begin_step          step_reset, if an interrupted step starts over
     stream_text         text_delta
     count_usage
@@ -22,6 +23,7 @@ A turn may be stored at any `await`. No transition awaits, so a change and its e
 stored together, and any replica can go on from what was stored.
 """
 
+import hashlib
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,13 +36,22 @@ from hive.agent.v1 import agent_pb2 as pb
 from hive.agent.v1.agent_pb2 import Agent, Turn, TurnEvent, Usage
 from hive.memory.v1.memory_pb2 import ChatMessage
 from hivecorp_agent.clients.response import Response
-from hivecorp_agent.prompt.build import Prompt, tell_time, text_block, with_message, with_tools
+from hivecorp_agent.prompt.build import (
+    Prompt,
+    tell_time,
+    text_block,
+    with_message,
+    with_tools,
+    without_thinking,
+)
 from hivecorp_agent.prompt.tools import names_to_keep
+from hivecorp_agent.store import standing
+from hivecorp_agent.store.progress_parts import PartChanges
 from hivecorp_agent.store.spending import Spender
 from hivecorp_agent.store.turns import FINAL, EventRow, TurnRow
 from hivecorp_agent.text import Json, excerpt, to_json
 from hivecorp_agent.turn.journal import Journal
-from hivecorp_agent.turn.progress import Progress, ToolCall, dump_progress, load_progress
+from hivecorp_agent.turn.progress import Progress, StoredProgress, ToolCall
 from hivecorp_agent.usage import add_usage
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import HiveError
@@ -65,6 +76,8 @@ class Opening:
     recalled: pb.Recall
     notices: list[pb.Notice]
     time_zone: str
+    has_standing_of_room: bool
+    """Whether any standing memory is this room's own, and not the whole company's."""
     read_only_tools: tuple[str, ...] = ()
     tools_to_keep: list[str] | None = None
     """The tools to offer again in this room's next turn, or None if they are the same as before."""
@@ -73,13 +86,20 @@ class Opening:
 class LiveTurn:
     def __init__(self, journal: Journal, row: TurnRow, parent: "LiveTurn | None" = None) -> None:
         self._journal = journal
-        self._progress = load_progress(row.progress)
+        self._stored_progress = StoredProgress()
+        try:
+            parts = journal.lease.parts.get(row.turn.id, {})
+            self._progress = self._stored_progress.load(row.progress, parts)
+            self._is_damaged = False
+        except ValueError:
+            self._progress, self._is_damaged = Progress(), True
+        self._standing_set = row.standing
         self._last_sequence = row.last_sequence
         self._streamed: list[str] = []
         """The text of the step under way."""
         self.caller = journal.lease.caller
         self.record = row.turn
-        """The turn as the API shows it. Other modules only read it."""
+        """The turn as the API shows it, less its standing memories. Other modules only read it."""
         self.role = row.role
         self.agent = row.agent or Agent()
         self.lineage: list[LiveTurn] = [self, *parent.lineage] if parent else [self]
@@ -111,6 +131,11 @@ class LiveTurn:
     def is_finished(self) -> bool:
         return self.record.state in FINAL
 
+    @property
+    def is_damaged(self) -> bool:
+        """Whether its stored progress, or that of a turn it delegated, could not be read."""
+        return self._is_damaged or any(child.is_damaged for child in self.children.values())
+
     async def save(self) -> None:
         """Stores all that has happened. Call it before anything that can't be taken back."""
         await self._journal.save()
@@ -134,16 +159,30 @@ class LiveTurn:
         self._update(before_sequence=message.sequence)
 
     def open(self, opening: Opening) -> None:
-        recalled = opening.recalled
+        recalled = pb.Recall()
+        recalled.CopyFrom(opening.recalled)
+        if recalled.standing:
+            room_id = self.record.room_id if opening.has_standing_of_room else ""
+            row = standing.new_row(room_id, recalled.standing)
+            self._journal.keep_standing(row)
+            self._standing_set = row.digest
+            recalled.ClearField("standing")
         self._update(prompt=opening.prompt, reads=opening.read_only_tools)
         self._update(time_zone=opening.time_zone, time_told=sql.now())
+        self._update(standing_digest=_digest(opening.prompt.standing or ""))
         self.record.knowledge_ids.extend(memory.id for memory in recalled.knowledge)
-        self.record.memory_ids.extend(each.id for each in (*recalled.knowledge, *recalled.standing))
+        self.record.memory_ids.extend(self.record.knowledge_ids)
         if opening.tools_to_keep is not None:
             self._journal.keep_tools(self.record.room_id, self.agent.id, opening.tools_to_keep)
         self._emit(recalled=recalled)
         for notice in opening.notices:
             self.notify(notice.reason, notice.message)
+
+    def restore_standing(self, text: str) -> None:
+        """A resumed turn gets the standing memories as they are now, which may have changed."""
+        is_same = _digest(text) == self._progress.standing_digest
+        prompt = self.prompt if is_same else without_thinking(self.prompt)
+        self._update(prompt=replace(prompt, standing=text), standing_digest=_digest(text))
 
     # A step: one call of the model
 
@@ -368,16 +407,19 @@ class LiveTurn:
         return event
 
     def _mark_changed(self) -> None:
-        self._journal.mark_changed(self.record.id, self._to_row)
+        self._journal.mark_changed(self.record.id, self._take_changes)
 
-    def _to_row(self) -> TurnRow:
+    def _take_changes(self) -> tuple[TurnRow, PartChanges]:
         # A copy, because the turn goes on changing while another thread writes the row.
         record = Turn()
         record.CopyFrom(self.record)
-        row = TurnRow(record, self.role, self.root.record.id, self._last_sequence)
+        row = TurnRow(
+            record, self.role, self.root.record.id, self._last_sequence, standing=self._standing_set
+        )
         if self.is_finished:
-            return row
-        return row._replace(agent=self.agent, progress=dump_progress(self._progress))
+            return row, {}
+        head, parts = self._stored_progress.dump(self._progress)
+        return row._replace(agent=self.agent, progress=head), parts
 
 
 def new_turn(agent: Agent, **fields: Any) -> Turn:
@@ -386,6 +428,10 @@ def new_turn(agent: Agent, **fields: Any) -> Turn:
     )
     turn.create_time.FromMicroseconds(sql.now())
     return turn
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _tool_result(call: ToolCall) -> Json:

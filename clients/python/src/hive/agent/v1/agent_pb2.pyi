@@ -248,7 +248,7 @@ class Turn(_message.Message):
 
     @_builtins.property
     def memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The memories that were in its prompt."""
+        """The memories that were in its first prompt."""
 
     @_builtins.property
     def tool_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -565,7 +565,9 @@ class TurnEvent(_message.Message):
     turn_id: _builtins.str
     """The turn whose stream this is."""
     sequence: _builtins.int
-    """Counts from 1 without gaps. A heartbeat repeats the number of the event before it."""
+    """Counts from 1 without gaps. A heartbeat repeats the number of the event before it. Past
+    HIVE_EVENT_RETENTION_DAYS, a turn has only its `finished` event.
+    """
     step: _builtins.int
     """The model call that it belongs to, from 1; 0 before the first."""
     @_builtins.property
@@ -981,7 +983,9 @@ Global___ToolFinished: _TypeAlias = ToolFinished  # noqa: Y015
 
 @_typing.final
 class ApprovalRequired(_message.Message):
-    """A tool call that waits for a person."""
+    """A tool call that waits for a person. A reader who may not act as the role of the agent that asks
+    gets only `execution_id` and `agent_id`.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -188,6 +188,7 @@ class AgentServiceServicer:
     def CancelTurn(self, request, context):
         """Stops a turn with its model call, its running tools and the turns it delegated. Given a
         delegated turn, it stops the whole turn that the person started. A finished turn is unchanged.
+        The caller needs the role of every turn that stops.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

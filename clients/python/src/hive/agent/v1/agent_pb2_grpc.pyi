@@ -64,6 +64,7 @@ class AgentServiceStub:
     CancelTurn: _grpc.UnaryUnaryMultiCallable[_agent_pb2.CancelTurnRequest, _agent_pb2.Turn]
     """Stops a turn with its model call, its running tools and the turns it delegated. Given a
     delegated turn, it stops the whole turn that the person started. A finished turn is unchanged.
+    The caller needs the role of every turn that stops.
     """
     RateTurn: _grpc.UnaryUnaryMultiCallable[_agent_pb2.RateTurnRequest, _agent_pb2.Turn]
     """Turns a person's verdict on a completed turn into feedback on the memories it used. A turn is
@@ -124,6 +125,7 @@ class AgentServiceAsyncStub(AgentServiceStub):
     CancelTurn: _aio.UnaryUnaryMultiCallable[_agent_pb2.CancelTurnRequest, _agent_pb2.Turn]  # type: ignore[assignment]
     """Stops a turn with its model call, its running tools and the turns it delegated. Given a
     delegated turn, it stops the whole turn that the person started. A finished turn is unchanged.
+    The caller needs the role of every turn that stops.
     """
     RateTurn: _aio.UnaryUnaryMultiCallable[_agent_pb2.RateTurnRequest, _agent_pb2.Turn]  # type: ignore[assignment]
     """Turns a person's verdict on a completed turn into feedback on the memories it used. A turn is
@@ -223,6 +225,7 @@ class AgentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_agent_pb2.Turn, _abc.Awaitable[_agent_pb2.Turn]]:
         """Stops a turn with its model call, its running tools and the turns it delegated. Given a
         delegated turn, it stops the whole turn that the person started. A finished turn is unchanged.
+        The caller needs the role of every turn that stops.
         """
 
     @_abc_1.abstractmethod
