@@ -57,3 +57,8 @@ def test_passages_cover_a_text_exactly(split, parts):
     assert (spans[0][0], spans[-1][1]) == (0, len(whole))
     assert all(first[0] < first[1] == second[0] for first, second in pairwise(spans))
     assert all(len(whole[start:end].encode()) <= 720 for start, end in spans)
+
+
+@pytest.mark.parametrize("marks", ["\u0315\u0300", "\u0f73\u0f71", "\uff9e\u0334"])
+def test_an_endless_run_of_marks_is_cut_before_it_is_sorted(marks):
+    assert text.normalize(f"a{marks * 1000} word") == text.normalize(f"a{marks * 15} word")

@@ -41,6 +41,9 @@ _PART_BREAK = regex.compile(
     r"(?V1)[-_./:@+#]+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
 )
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
+# Normalising sorts a run of marks in quadratic time, with the GIL held. No language stacks 30.
+_MARK = r"[\p{M}\uff9e\uff9f]"
+_MARK_RUN = regex.compile(rf"({_MARK}{{30}}){_MARK}+")
 _SENTENCE_END = regex.compile(r"[.!?…][\"')\]]*\s+|[。！？]\s*|\n\s*\n\s*")
 
 _ENGLISH = Stemmer.Stemmer("english", maxCacheSize=0)
@@ -49,7 +52,9 @@ _STEMMER_LOCK = threading.Lock()  # a stemmer is not thread-safe
 
 
 def normalize(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", _MARK_RUN.sub(r"\1", text))
 
 
 def terms(text: str) -> list[str]:
