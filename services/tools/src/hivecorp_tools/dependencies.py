@@ -8,6 +8,7 @@ from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.db.database import Database
 from hivecorp_search.shelves import Shelves
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_tools.threads import CompanyThreads
 
 
 @dataclass(frozen=True)
@@ -17,5 +18,6 @@ class Dependencies:
     request_ids: RequestIds
     shelves: Shelves
     memory: Peer
+    threads: CompanyThreads
     unavailable_builtins: Mapping[str, str]
     """Why each of these builtins can't run. It depends on the machine, so it is never stored."""

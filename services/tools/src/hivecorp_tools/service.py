@@ -1,7 +1,7 @@
 """Wires the tools service together."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from functools import partial
 
 from hive.tools.v1 import tools_pb2
@@ -25,6 +25,7 @@ from hivecorp_tools.sources.mcp import McpKind
 from hivecorp_tools.sources.openapi.source import OpenApiKind
 from hivecorp_tools.sources.protocol import SourceKinds
 from hivecorp_tools.store import MIGRATIONS, indexing, tables
+from hivecorp_tools.threads import CompanyThreads
 
 
 @asynccontextmanager
@@ -44,6 +45,7 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
             request_ids=RequestIds(tables.request_ids, settings.request_id_days),
             shelves=shelves,
             memory=memory,
+            threads=stack.enter_context(closing(CompanyThreads(settings.max_concurrent_calls))),
             unavailable_builtins=await unavailable_builtins(settings),
         )
         kinds: SourceKinds = {

@@ -55,7 +55,8 @@ class ToolsSettings(EmbedderSettings):
     max_output_bytes: int = Field(32 * 1024, ge=1024, le=MIB)
     """The most output that is kept of a tool call; the rest is cut and marked."""
     max_running_tools: int = Field(128, ge=1)
-    """Tools that a replica runs at once; more get RESOURCE_EXHAUSTED."""
+    """Tools that a replica runs at once; more get RESOURCE_EXHAUSTED. A company leaves a sixteenth
+    of them for others."""
     approval_seconds: float = Field(24 * 3600, gt=0, le=10**9)
     """How long a tool call waits for approval before it expires."""
 

@@ -22,7 +22,7 @@ from hivecorp_tools.store.tools import ToolRow
 async def resolve_execution(
     deps: Dependencies, runner: ExecutionRunner, caller: Caller, request: ResolveExecutionRequest
 ) -> Execution:
-    await runner.detach(_decide_and_run(deps, runner, caller, request))
+    await runner.detach(caller.company, _decide_and_run(deps, runner, caller, request))
     row = await wait_while_running(deps, ExecutionKey(caller.company, request.id))
     return row.to_message()
 
@@ -34,7 +34,7 @@ async def _decide_and_run(
     if request.decision == request.APPROVE:
         try:
             tool = await deps.database.read(_tool_if_still_allowed, deps, row)
-            arguments = await check_arguments(deps, tool, row.arguments_json)
+            arguments = await check_arguments(deps, caller.company, tool, row.arguments_json)
         except (FailedPrecondition, InvalidArgument, NotFound, PermissionDenied) as error:
             refusal = f"This call was approved but did not run: {error}"
         else:

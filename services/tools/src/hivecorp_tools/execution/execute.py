@@ -31,7 +31,9 @@ async def execute_tool(
 ) -> Execution:
     execution_id = await deps.database.read(deps.request_ids.replay, caller, request)
     if not execution_id:
-        execution_id = await runner.detach(_store_and_run(deps, runner, caller, request))
+        execution_id = await runner.detach(
+            caller.company, _store_and_run(deps, runner, caller, request)
+        )
     row = await wait_while_running(deps, ExecutionKey(caller.company, execution_id))
     if refusal := why_unreadable(caller, row):  # a repeat may come with fewer roles
         raise refusal
@@ -58,7 +60,7 @@ async def _store_and_run(
     )
     arguments: Json = {}
     if approval != NOT_GRANTED:
-        arguments = await check_arguments(deps, tool, request.arguments_json)
+        arguments = await check_arguments(deps, caller.company, tool, request.arguments_json)
         if tool.is_builtin and always_asks(tool.name, arguments, request.room_id):
             approval = Grant.ASK
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import time
 from collections.abc import Coroutine, Iterable
 from dataclasses import replace
@@ -30,6 +31,7 @@ log = structlog.get_logger(__name__)
 type _Outcome = tuple[ExecutionState, str]
 """An execution's final state and its output."""
 
+_RESERVED_SHARE = 1 / 16
 # With their jitter, the pauses add up to about a minute.
 _SAVE_ATTEMPTS = 120
 _SAVE_PAUSE_SECONDS = 0.7
@@ -39,22 +41,23 @@ class ExecutionRunner:
     def __init__(self, deps: Dependencies, kinds: SourceKinds) -> None:
         self._deps = deps
         self._kinds = kinds
-        self._detached: set[asyncio.Task[Any]] = set()
+        self._detached: dict[asyncio.Task[Any], str] = {}
+        """The company of each task. A task takes one of the replica's slots."""
         self._running: dict[ExecutionKey, asyncio.Task[_Outcome]] = {}
         self._drain_deadline: float | None = None
 
-    async def detach[T](self, work: Coroutine[Any, Any, T]) -> T:
+    async def detach[T](self, company: str, work: Coroutine[Any, Any, T]) -> T:
         """Awaits the work in a task that goes on even if the RPC is cancelled."""
-        if len(self._detached) >= self._deps.settings.max_running_tools:
+        if not self._has_slot_for(company):
             work.close()
             raise ResourceExhausted(
-                "too many tools are running; try again, add replicas or raise "
-                "HIVE_MAX_RUNNING_TOOLS",
+                "too many tools are running to start another for your company; try again, add "
+                "replicas or raise HIVE_MAX_RUNNING_TOOLS",
                 reason="OVERLOADED",
                 retry_after=0.5,
             )
         task = asyncio.create_task(work)
-        self._detached.add(task)
+        self._detached[task] = company
         task.add_done_callback(self._forget)
         await asyncio.wait([task])
         return task.result()
@@ -124,8 +127,18 @@ class ExecutionRunner:
             self.stop(self._running)
             await asyncio.wait(self._detached, timeout=2)
 
+    def _has_slot_for(self, company: str) -> bool:
+        """The last slots go only to a company that holds fewer than are free.
+
+        Of 128, a company alone can take 120, the next one four, and the one after that two.
+        """
+        slots = self._deps.settings.max_running_tools
+        free = slots - len(self._detached)
+        held = list(self._detached.values()).count(company)
+        return free > min(held, math.ceil(slots * _RESERVED_SHARE))
+
     def _forget(self, task: asyncio.Task[Any]) -> None:
-        self._detached.discard(task)
+        del self._detached[task]
         # asyncio logs an exception that nobody retrieved, and a refusal may quote the arguments.
         if not task.cancelled():
             task.exception()

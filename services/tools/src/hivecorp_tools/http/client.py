@@ -5,8 +5,9 @@ import ipaddress
 import socket
 import ssl
 from collections.abc import AsyncIterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from urllib.parse import unquote
 
 import httpx2
@@ -21,6 +22,9 @@ MAX_REDIRECTS = 5
 MAX_DOWNLOAD_BYTES = 4 * 1024 * 1024
 
 _CONNECT_SECONDS = 10
+_MAX_CONTENT_TYPE_CHARS = 1000
+# A lookup can't be stopped, so a few slow names would fill a small pool. Threads start on demand.
+_LOOKUPS = ThreadPoolExecutor(512, "dns")
 
 
 def open_client(
@@ -144,8 +148,9 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
 
     async def _allowed_addresses(self, host: str) -> list[str]:
         """The host's addresses. Raises ToolFailure unless the policy allows all of them."""
+        look_up = partial(socket.getaddrinfo, host, 0, type=socket.SOCK_STREAM)
         try:
-            found = await asyncio.get_running_loop().getaddrinfo(host, 0, type=socket.SOCK_STREAM)
+            found = await asyncio.get_running_loop().run_in_executor(_LOOKUPS, look_up)
         except (OSError, UnicodeError):
             raise ToolFailure(f"The host {quoted(host)} was not found.") from None
         addresses = list(dict.fromkeys(str(socket_address[0]) for *_, socket_address in found))
@@ -161,6 +166,9 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
         headers = response.headers.copy()
         for name in ("content-encoding", "content-length"):
             headers.pop(name, None)
+        # Finding the charset takes time that grows with the square of this header's length.
+        if len(content_type := headers.get("content-type", "")) > _MAX_CONTENT_TYPE_CHARS:
+            headers["content-type"] = content_type[:_MAX_CONTENT_TYPE_CHARS]
         body = _LimitedStream(response, self.max_bytes)
         return httpx2.Response(
             response.status_code, headers=headers, stream=body, extensions=response.extensions

@@ -10,6 +10,8 @@ from urllib.parse import urljoin
 import webencodings  # type: ignore[import-untyped]
 from lxml import etree  # type: ignore[import-untyped]
 
+from hivecorp_tools.threads import checkpoint
+
 _META_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
 # Labels that servers send although the Encoding Standard doesn't list them.
 _LABEL_ALIASES = {
@@ -67,6 +69,7 @@ def html_to_text(html: str, url: str = "") -> str:
     deadline = time.thread_time() + _MAX_CPU_SECONDS
     position = 0
     while position < len(html) and time.thread_time() < deadline:
+        checkpoint()
         parser.feed(html[position : position + _CHUNK_CHARS].encode(errors="replace"))
         position += _CHUNK_CHARS
     if position < len(html):

@@ -18,6 +18,7 @@ from hivecorp_tools.importing.profiles import ToolProfile, profile_tool
 from hivecorp_tools.importing.relations import find_relations
 from hivecorp_tools.importing.words import plain_words
 from hivecorp_tools.json_values import Json, as_list, as_object, compact_json
+from hivecorp_tools.threads import checkpoint
 
 _MAX_OPERATION_CHARS = 1024
 _MAX_INPUT_CHARS = 900
@@ -51,7 +52,10 @@ def assemble(
 
     names = tool_names(source_id, list(by_operation.values()), known_names)
     by_name = {names[operation]: definition for operation, definition in by_operation.items()}
-    profiles = {name: profile_tool(name, by_name[name]) for name in sorted(by_name)}
+    profiles = {}
+    for name in sorted(by_name):
+        checkpoint()
+        profiles[name] = profile_tool(name, by_name[name])
     relations = find_relations(profiles, name_prefix(source_id))
     prerequisites = {
         relation.tool
@@ -69,6 +73,7 @@ def assemble(
 def _imported_tool(
     tool: ToolProfile, relations: Sequence[Relation], is_prerequisite: bool
 ) -> ImportedTool:
+    checkpoint()
     definition = tool.definition
     description = _storable(definition.description.strip()[:MAX_DESCRIPTION_CHARS])
     return ImportedTool(

@@ -14,6 +14,7 @@ from hivecorp_tools.importing.providers import (
     find_providers,
 )
 from hivecorp_tools.importing.words import words
+from hivecorp_tools.threads import checkpoint
 
 type _Edge = tuple[str, Relation]
 """A tool's name, and one of its relations."""
@@ -45,6 +46,7 @@ def find_relations(tools: Mapping[str, ToolProfile], name_prefix: str) -> dict[s
     providers = find_providers(list(tools.values()))
     edges = list(_stated_edges(tools))
     for tool in tools.values():
+        checkpoint()
         for required in tool.required_ids:
             edges += _edges_for_id(tool, required, providers)
     edges += _detected_edges(tools, name_prefix)
@@ -60,6 +62,7 @@ def _stated_edges(tools: Mapping[str, ToolProfile]) -> Iterator[_Edge]:
     """What the source says itself: OpenAPI links, and "call list_projects first"."""
     by_title = {tool.definition.title: tool for tool in tools.values()}
     for tool in tools.values():
+        checkpoint()
         for title in tool.definition.links:
             linked = by_title.get(title)
             if linked and linked.action != "destroy":

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from hivecorp_tools.errors import InvalidSource
 from hivecorp_tools.json_values import Json, as_list, as_object, as_text, is_true
+from hivecorp_tools.threads import checkpoint
 
 # The names that documents use for each JSON Schema type.
 _TYPE_NAMES = {
@@ -68,6 +69,7 @@ class DocumentSchemas:
 
     def resolve(self, node: Any) -> Any:
         """Follows the `$ref`s from any node of the document: a schema, a parameter or a path."""
+        checkpoint()
         for _ in range(_MAX_REF_CHAIN):
             if not (isinstance(node, dict) and isinstance(node.get("$ref"), str)):
                 return node
@@ -110,6 +112,7 @@ class DocumentSchemas:
 
         `pointer` is where the schema is in the document, if it was reached through a `$ref`.
         """
+        checkpoint()
         if not isinstance(raw, dict):
             return {"not": {}} if raw is False else {}
         schema = _type_and_annotations(raw) | _constraints(raw) | self._properties(raw)

@@ -49,7 +49,9 @@ class InlineKind:
             known_names=request.known_names,
             limits=settings.import_limits,
         )
-        return await run_import(job, size, settings.import_seconds)
+        return await run_import(
+            self.deps.threads, request.company, job, size, settings.import_seconds
+        )
 
     async def run(self, call: ToolInvocation) -> str:
         raise ToolFailure(f"This tool can't run: {_NOT_RUNNABLE}.")

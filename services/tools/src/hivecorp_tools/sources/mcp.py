@@ -51,6 +51,7 @@ class McpKind:
 
     def __init__(self, deps: Dependencies) -> None:
         self._settings = deps.settings
+        self._threads = deps.threads
         self._processes: dict[tuple[str, str], _StdioProcess] = {}
 
     async def discover(self, request: DiscoverRequest) -> ImportedSource:
@@ -84,7 +85,9 @@ class McpKind:
             known_names=request.known_names,
             limits=settings.import_limits,
         )
-        imported = await run_import(job, size, settings.import_seconds)
+        imported = await run_import(
+            self._threads, request.company, job, size, settings.import_seconds
+        )
         return replace(imported, credential_origin=credential.get("home", ""))
 
     async def run(self, call: ToolInvocation) -> str:

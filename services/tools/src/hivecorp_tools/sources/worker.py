@@ -1,7 +1,7 @@
 """Importing a large source in a process of its own.
 
-On a thread it would hold the GIL against every retrieval, and could not be stopped. The process
-loads this module and `importing/`, so neither may import gRPC, SQLAlchemy or the settings.
+On a thread it would hold the GIL against every retrieval, and stop only at a checkpoint. The
+process loads this module and `importing/`, so neither may import gRPC, SQLAlchemy or the settings.
 """
 
 import asyncio
@@ -14,14 +14,20 @@ from functools import partial
 
 from hivecorp_tools.definitions import ImportedSource
 from hivecorp_tools.errors import InvalidSource
+from hivecorp_tools.threads import CompanyThreads
 
 _MAX_BYTES_ON_THREAD = 64 * 1024
+_MAX_SECONDS_ON_THREAD = 1
 
 
-async def run_import(job: partial[ImportedSource], size: int, seconds: float) -> ImportedSource:
+async def run_import(
+    threads: CompanyThreads, company: str, job: partial[ImportedSource], size: int, seconds: float
+) -> ImportedSource:
     """Runs the import of a source of `size` bytes: on a thread if it is small, else in a worker."""
     if size <= _MAX_BYTES_ON_THREAD:
-        return await asyncio.to_thread(job)
+        # Through its $refs a small document can take as long as a large one.
+        with suppress(TimeoutError):
+            return await threads.run(company, job, min(seconds, _MAX_SECONDS_ON_THREAD))
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe

@@ -11,6 +11,7 @@ from hivecorp_client.decoding import detect_encoding
 from hivecorp_runtime.errors import quoted
 from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_tools.threads import checkpoint
 
 _OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _SAMPLE_BYTES = 1024 * 1024
@@ -77,6 +78,7 @@ def _read_text(descriptor: int, encoding: str, offset: int, max_chars: int) -> s
     with open(descriptor, encoding=encoding, errors="replace", newline="", closefd=False) as file:
         # The offset counts characters, so it can't be sought. Skipping in pieces bounds the memory.
         while offset and (skipped := file.read(min(offset, _SKIP_CHARS))):
+            checkpoint()
             offset -= len(skipped)
         return file.read(max_chars)
 

@@ -1,6 +1,6 @@
 """`file_read`: a text file or a folder in the company's workspace."""
 
-import asyncio
+from functools import partial
 
 from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_tools.dependencies import Dependencies
@@ -21,7 +21,8 @@ async def _run(deps: Dependencies, call: ToolInvocation) -> str:
     offset = offset_of(call)
     limit = deps.settings.max_output_bytes
     # One character more than can fit shows whether the text goes on.
-    part = await asyncio.to_thread(files.read, workspace, call.arguments["path"], offset, limit + 1)
+    read = partial(files.read, workspace, call.arguments["path"], offset, limit + 1)
+    part = await deps.threads.run(call.caller.company, read)
     return with_next_offset(part, offset, limit)
 
 

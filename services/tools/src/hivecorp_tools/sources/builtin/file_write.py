@@ -1,6 +1,6 @@
 """`file_write`: creating or replacing a file in the company's workspace."""
 
-import asyncio
+from functools import partial
 
 from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_tools.dependencies import Dependencies
@@ -14,7 +14,7 @@ async def _run(deps: Dependencies, call: ToolInvocation) -> str:
     workspace = company_workspace(deps.settings, call.caller.company)
     path = call.arguments["path"]
     data = call.arguments["content"].encode()
-    await asyncio.to_thread(files.write, workspace, path, data)
+    await deps.threads.run(call.caller.company, partial(files.write, workspace, path, data))
     return f"Wrote {len(data)} bytes to {path}."
 
 

@@ -1,6 +1,6 @@
 """`web_fetch`: the text of a web page."""
 
-import asyncio
+from functools import partial
 
 from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_runtime.errors import quoted
@@ -38,7 +38,8 @@ async def _run(deps: Dependencies, call: ToolInvocation) -> str:
         raise ToolFailure(f"HTTP {status}: the page is not text but {quoted(content_type)}.")
     is_html = "html" in content_type.lower() if content_type else text.lstrip().startswith("<")
     if is_html:
-        text = await asyncio.to_thread(html_to_text, text, str(response.url))
+        read = partial(html_to_text, text, str(response.url))
+        text = await deps.threads.run(call.caller.company, read)
     if not response.is_success:
         raise ToolFailure(f"HTTP {status} {response.reason_phrase}\n{text[:2000]}")
     if len(body) == MAX_DOWNLOAD_BYTES:

@@ -8,7 +8,7 @@ from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.http.client import download
-from hivecorp_tools.http.credentials import NO_SECRET, header_secret
+from hivecorp_tools.http.credentials import NO_SECRET, Secret, header_secret
 from hivecorp_tools.http.hosts import HostPolicy
 from hivecorp_tools.http.pages import html_to_text
 from hivecorp_tools.http.urls import origin
@@ -20,6 +20,7 @@ from hivecorp_tools.store.grants import EVERY_ROLE
 
 _MAX_QUERY_CHARS = 400
 _MAX_RESULTS = 8
+_MAX_MARKUP_CHARS = 4000  # little enough to parse on the event loop
 # The operator chose the engine's address, and a SearXNG server is usually a private one.
 _ANY_HOST = HostPolicy(["*"], setting="")
 
@@ -57,14 +58,19 @@ async def _run(deps: Dependencies, call: ToolInvocation) -> str:
         )
     # Brave has the results under `web`, and SearXNG at the top.
     results = as_list(as_object(answer.get("web", answer)).get("results"))[:_MAX_RESULTS]
-    text = "\n\n".join(_format_result(as_object(result)) for result in results)
+    text = "\n\n".join(_format_result(as_object(result), secret) for result in results)
     return secret.redact(text) or "No results."
 
 
-def _format_result(result: Json) -> str:
-    title = html_to_text(as_text(result.get("title")))
-    snippet = html_to_text(as_text(result.get("content") or result.get("description")))
+def _format_result(result: Json, secret: Secret) -> str:
+    title = _plain_text(result.get("title"), secret)
+    snippet = _plain_text(result.get("content") or result.get("description"), secret)
     return f"{title}\n{as_text(result.get('url'))}\n{snippet}"
+
+
+def _plain_text(markup: object, secret: Secret) -> str:
+    # Redacted first, since the cut could leave half of the secret.
+    return html_to_text(secret.redact(as_text(markup))[:_MAX_MARKUP_CHARS])
 
 
 TOOL = BuiltinTool(

@@ -1,6 +1,5 @@
 """Importing an OpenAPI document, and calling the operations in it."""
 
-import asyncio
 from dataclasses import dataclass
 from functools import partial
 
@@ -56,7 +55,9 @@ class OpenApiKind:
             known_names=request.known_names,
             limits=settings.import_limits,
         )
-        return await run_import(job, size, settings.import_seconds)
+        return await run_import(
+            self.deps.threads, request.company, job, size, settings.import_seconds
+        )
 
     async def run(self, call: ToolInvocation) -> str:
         settings, method = self.deps.settings, call.binding["method"]
@@ -79,7 +80,11 @@ class OpenApiKind:
             if method != "GET" and not isinstance(error, _NEVER_SENT):
                 failure += " It may have had its effect; check before calling it again."
             raise ToolFailure(secret.redact(failure)) from None
-        return await _output(response, body, secret, is_cut=len(body) == limit)
+        output = partial(_output, response, body, secret, is_cut=len(body) == limit)
+        if response.is_success:
+            return output()
+        # An error page is HTML, which may be slow to read.
+        return await self.deps.threads.run(call.caller.company, output)
 
 
 async def _send(client: httpx2.AsyncClient, first: httpx2.Request) -> httpx2.Response:
@@ -102,7 +107,7 @@ async def _send(client: httpx2.AsyncClient, first: httpx2.Request) -> httpx2.Res
     raise httpx2.TooManyRedirects(f"it was redirected {MAX_REDIRECTS} times")
 
 
-async def _output(response: httpx2.Response, body: bytes, secret: Secret, *, is_cut: bool) -> str:
+def _output(response: httpx2.Response, body: bytes, secret: Secret, *, is_cut: bool) -> str:
     """The body, after the status and some headers if they add anything. Raises on an error."""
     content_type = response.headers.get("content-type", "").lower()
     text = decode_body(body, response.charset_encoding)
@@ -117,8 +122,7 @@ async def _output(response: httpx2.Response, body: bytes, secret: Secret, *, is_
 
     succeeded = response.is_success or response.status_code == 303
     if not succeeded and "html" in content_type:
-        text = await asyncio.to_thread(html_to_text, secret.redact(text))
-        text = text[:_MAX_ERROR_PAGE_CHARS]
+        text = html_to_text(secret.redact(text))[:_MAX_ERROR_PAGE_CHARS]
     lines = [f"HTTP {response.status_code} {response.reason_phrase}".rstrip()]
     for name in _REPORTED_HEADERS:
         if name in response.headers:
