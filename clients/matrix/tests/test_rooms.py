@@ -327,3 +327,13 @@ def test_misshapen_events_do_not_hold_up_the_room(office):
     member = {"membership": "join", "displayname": None}
     office.guest.call("PUT", "rooms", room, "state", "m.room.member", office.guest.id, body=member)
     assert office.ask(room, "still there?") == "Noted."
+
+
+def test_report_at_the_step_limit_is_posted_with_its_cause(office):
+    office.model.script = lambda r: (
+        "Half is done." if "step limit" in r.asked else call("knowledge_search", query="more")
+    )
+    room = office.room()
+    body = office.reply(room, office.lead.say(room, "Do it all."))["content"]["body"]
+    assert body.startswith("Half is done.")
+    assert "limit of 25 steps" in body

@@ -161,7 +161,7 @@ class Conversation:
             for approval in turn.pending_approvals:
                 await self._ask_approval(question, approval)
             return True
-        if turn.state == Turn.COMPLETED:
+        if turn.state == Turn.COMPLETED or turn.reply:  # at its step limit, it has a report
             pieces = rendering.answer(turn, with_name=turn.agent_id != self.settings.agent)
             await self._send(pieces, Mark(f"{question.id} answer", question.id), question)
         else:

@@ -79,9 +79,10 @@ def _halves(text: str) -> tuple[str, str]:
 
 
 def answer(turn: Turn, with_name: bool) -> list[Content]:
-    """A completed turn's reply, under the agent's name if `with_name`, and with its notices."""
+    """A turn's reply, under the agent's name if `with_name`, and with its notices and any error."""
     name = [f"**{turn.agent_id}:**"] if with_name else []
-    notices = [f"⚠️ {notice.message}" for notice in turn.notices]
+    warnings = [*(notice.message for notice in turn.notices), turn.error.message]
+    notices = [f"⚠️ {warning}" for warning in warnings if warning]
     return markdown("\n\n".join([*name, turn.reply.strip("\n") or "(no answer)", *notices]))
 
 

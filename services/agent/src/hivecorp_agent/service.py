@@ -38,8 +38,8 @@ async def open_service(settings: AgentSettings) -> AsyncIterator[Service]:
             settings=settings,
             database=database,
             request_ids=RequestIds(tables.request_ids, settings.request_id_days),
-            memory=MemoryClient(memory, settings.peer_wait_seconds),
-            tools=ToolsClient(tools, settings.peer_wait_seconds),
+            memory=MemoryClient(memory, settings.peer_wait_seconds, settings.turn_max_seconds),
+            tools=ToolsClient(tools, settings.peer_wait_seconds, settings.turn_max_seconds),
             model=await enter(open_model(settings)),
             prices=Prices(settings.model_prices),
         )

@@ -65,7 +65,8 @@ class AgentSettings(ServerSettings):
     """How many tools an agent is offered at once; the one unneeded for longest gives way."""
 
     max_running_turns: int = Field(200, ge=1)
-    """Turns that a replica runs at once; more get RESOURCE_EXHAUSTED."""
+    """Turns that a replica runs at once. Past it, a company that has its share of them gets
+    RESOURCE_EXHAUSTED."""
     max_queued_turns: int = Field(20, ge=0)
     """Turns that may wait for one room; more get RESOURCE_EXHAUSTED."""
     turn_lease_seconds: float = Field(15, gt=0)

@@ -91,7 +91,9 @@ def _describe(event: TurnEvent) -> str:
             return f"← {result.tool_name} {ending}: {result.excerpt}"
         case "approval_required":
             approval = event.approval_required
-            return f"{approval.tool_name} needs approval: {approval.execution_id}"
+            return (
+                f"{approval.tool_name or approval.agent_id} needs approval: {approval.execution_id}"
+            )
         case "notice":
             return event.notice.message
         case "finished":

@@ -1,7 +1,11 @@
 """The calls that this service makes to the memory service. Each is safe to repeat."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+import grpc
+from google.protobuf.message import Message
 
 from hive.memory.v1 import memory_pb2, memory_pb2_grpc
 from hive.memory.v1.memory_pb2 import (
@@ -10,6 +14,7 @@ from hive.memory.v1.memory_pb2 import (
     ChatMessage,
     Memory,
 )
+from hivecorp_agent.clients.busy import retry_while_busy
 from hivecorp_runtime.api.peers import Peer
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import DeadlineExceeded, NotFound, Unavailable
@@ -19,8 +24,9 @@ _LATEST_MESSAGES = 8
 
 
 class MemoryClient:
-    def __init__(self, peer: Peer, retry_seconds: float) -> None:
+    def __init__(self, peer: Peer, retry_seconds: float, busy_seconds: float) -> None:
         self._call = peer.call
+        self._busy_seconds = busy_seconds
         self._stub = memory_pb2_grpc.MemoryServiceStub(peer.channel)
         self._retry_seconds = retry_seconds
 
@@ -35,25 +41,13 @@ class MemoryClient:
         request = memory_pb2.AppendMessagesRequest(
             room_id=room_id, messages=messages, request_id=request_id
         )
-        if retry_seconds is None:
-            retry_seconds = self._retry_seconds
-        with _memory_required():
-            response = await self._call(
-                self._stub.AppendMessages,
-                request,
-                caller,
-                seconds=retry_seconds + _CALL_SECONDS,
-                retry_seconds=retry_seconds,
-            )
+        response = await self._require(self._stub.AppendMessages, request, caller, retry_seconds)
         return response.messages
 
     async def assemble_context(
         self, caller: Caller, request: AssembleContextRequest
     ) -> AssembleContextResponse:
-        with _memory_required():
-            return await self._call(
-                self._stub.AssembleContext, request, caller, retry_seconds=self._retry_seconds
-            )
+        return await self._require(self._stub.AssembleContext, request, caller)
 
     async def list_latest_texts(
         self, caller: Caller, role: str, room_id: str, before_sequence: int
@@ -66,10 +60,7 @@ class MemoryClient:
             newest_first=True,
             page_size=_LATEST_MESSAGES,
         )
-        with _memory_required():
-            page = await self._call(
-                self._stub.ListMessages, request, caller, retry_seconds=self._retry_seconds
-            )
+        page = await self._require(self._stub.ListMessages, request, caller)
         return [each.text for each in reversed(page.messages) if each.kind != ChatMessage.TOOL]
 
     async def withhold_message(self, caller: Caller, message_id: str) -> None:
@@ -99,14 +90,22 @@ class MemoryClient:
             request = memory_pb2.DeleteRoomRequest(room_id=room_id)
             await self._call(self._stub.DeleteRoom, request, caller)
 
-
-@contextmanager
-def _memory_required() -> Iterator[None]:
-    """For the calls that a turn can't do without."""
-    try:
-        yield
-    except (Unavailable, DeadlineExceeded) as error:
-        raise Unavailable(
-            f"an agent doesn't act without the company's memory, which is unavailable: {error}",
-            reason="MEMORY_UNAVAILABLE",
-        ) from None
+    async def _require[Request: Message, Response](
+        self,
+        method: grpc.aio.UnaryUnaryMultiCallable[Request, Response],
+        request: Request,
+        caller: Caller,
+        retry_seconds: float | None = None,
+    ) -> Response:
+        """Makes a call that a turn can't do without. `retry_seconds` replaces both usual waits."""
+        away = self._retry_seconds if retry_seconds is None else retry_seconds
+        busy = self._busy_seconds if retry_seconds is None else retry_seconds
+        seconds = away + _CALL_SECONDS
+        call = partial(self._call, method, request, caller, seconds=seconds, retry_seconds=away)
+        try:
+            return await retry_while_busy(call, busy)
+        except (Unavailable, DeadlineExceeded) as error:
+            raise Unavailable(
+                f"an agent doesn't act without the company's memory, which is unavailable: {error}",
+                reason="MEMORY_UNAVAILABLE",
+            ) from None

@@ -1,5 +1,7 @@
 """The calls that this service makes to the tools service. Each is safe to repeat."""
 
+from functools import partial
+
 from hive.agent.v1.agent_pb2 import ApprovalDecision
 from hive.tools.v1 import tools_pb2, tools_pb2_grpc
 from hive.tools.v1.tools_pb2 import (
@@ -9,19 +11,21 @@ from hive.tools.v1.tools_pb2 import (
     RetrieveForTaskRequest,
     RetrieveForTaskResponse,
 )
+from hivecorp_agent.clients.busy import retry_while_busy
 from hivecorp_runtime.api.peers import Peer
 from hivecorp_runtime.auth.identity import Caller
 
-_RETRIEVAL_SECONDS = 10
-# A turn can do without tools, so it doesn't wait long for them.
+_RETRIEVAL_SECONDS = 30
+# A turn can do without tools, so it doesn't wait long for a service that is down.
 _RETRIEVAL_RETRY_SECONDS = 2
 # The tools service limits a tool's time, and the turn's limit cancels the call.
 _TOOL_SECONDS = 86_400
 
 
 class ToolsClient:
-    def __init__(self, peer: Peer, retry_seconds: float) -> None:
+    def __init__(self, peer: Peer, retry_seconds: float, busy_seconds: float) -> None:
         self._call = peer.call
+        self._busy_seconds = busy_seconds
         self._stub = tools_pb2_grpc.ToolRegistryServiceStub(peer.channel)
         self._retry_seconds = retry_seconds
 
@@ -29,23 +33,27 @@ class ToolsClient:
         self, caller: Caller, request: RetrieveForTaskRequest
     ) -> RetrieveForTaskResponse:
         retry_seconds = min(self._retry_seconds, _RETRIEVAL_RETRY_SECONDS)
-        return await self._call(
+        call = partial(
+            self._call,
             self._stub.RetrieveForTask,
             request,
             caller,
             seconds=_RETRIEVAL_SECONDS,
             retry_seconds=retry_seconds,
         )
+        return await retry_while_busy(call, self._busy_seconds)
 
     async def execute_tool(self, caller: Caller, request: ExecuteToolRequest) -> Execution:
         """The request id makes a repeat find the first execution, so no tool runs twice."""
-        return await self._call(
+        call = partial(
+            self._call,
             self._stub.ExecuteTool,
             request,
             caller,
             seconds=_TOOL_SECONDS,
             retry_seconds=self._retry_seconds,
         )
+        return await retry_while_busy(call, self._busy_seconds)
 
     async def get_execution(self, caller: Caller, execution_id: str) -> Execution:
         request = tools_pb2.GetExecutionRequest(id=execution_id)

@@ -1,6 +1,7 @@
 """The turns that this replica runs: accepting and claiming them, and keeping their leases."""
 
 import asyncio
+import collections
 from collections.abc import Coroutine
 from contextlib import suppress
 from contextvars import Context
@@ -8,6 +9,7 @@ from contextvars import Context
 import grpc
 import sqlalchemy as sa
 import structlog
+from google.protobuf.message import DecodeError
 from opentelemetry import context, propagate
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -23,6 +25,7 @@ from hivecorp_agent.turn.opening import draft_turn
 from hivecorp_agent.turn.state import LiveTurn
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import Aborted, HiveError, ResourceExhausted
+from hivecorp_runtime.serving import admission
 
 log = structlog.get_logger(__name__)
 
@@ -51,30 +54,37 @@ class TurnRunner:
         self._deps = deps
         self._streams = streams
         self._lease_seconds = deps.settings.turn_lease_seconds
+        self._slots = deps.settings.max_running_turns
         self._running: dict[asyncio.Task[None], Lease] = {}
-        self._claiming: set[asyncio.Task[object]] = set()
+        self._claiming: dict[asyncio.Task[object], str] = {}
+        """The claims under way, each with its company."""
         self._draining = False
         self.wake = asyncio.Event()
         """Set it to have `start_waiting_turns` run now."""
 
     async def accept(self, caller: Caller, request: ChatRequest) -> str:
         """Stores a turn and starts it if its room is free. A repeat finds the first one's id."""
-        return await self._shielded(self._accept(caller, request))
+        has_room = self._has_room_for(caller.company)
+        return await self._shielded(caller.company, self._accept(caller, request, has_room))
 
     async def cancel(self, caller: Caller, room_id: str, root_id: str) -> None:
         """Takes the turn from whichever replica has it, and stops it here."""
         room = RoomRow(caller.company, room_id)
         claim = self._deps.database.write(queue.claim_to_cancel, room, root_id, self._lease_seconds)
-        if task := await self._shielded(self._start_if_claimed(claim)):
+        if task := await self._shielded(caller.company, self._start_if_claimed(claim)):
             await asyncio.wait([task])
 
     async def start_waiting_turns(self) -> None:
         """Starts the turns whose room has come free or whose replica has gone."""
         database = self._deps.database
-        for room in await database.read(queue.rooms_with_work, self._free_slots()):
-            if self._free_slots():
-                claim = database.write(queue.claim, room, self._lease_seconds)
-                await self._shielded(self._start_if_claimed(claim))
+        for room in await database.read(queue.rooms_with_work, self._slots):
+            if self._draining or not self._has_room_for(room.company):
+                continue
+            claim = database.write(queue.claim, room, self._lease_seconds)
+            try:
+                await self._shielded(room.company, self._start_if_claimed(claim))
+            except DecodeError:  # one room's damaged row must not hold up the others
+                log.exception("turn can't be started")
 
     async def renew_leases(self) -> None:
         """Keeps this replica's leases, and drops the turns that were cancelled or taken over."""
@@ -100,9 +110,8 @@ class TurnRunner:
                 await self._deps.database.write(queue.release, list(left.values()))
         self._streams.close()
 
-    async def _accept(self, caller: Caller, request: ChatRequest) -> str:
+    async def _accept(self, caller: Caller, request: ChatRequest, has_room: bool) -> str:
         settings, request_ids = self._deps.settings, self._deps.request_ids
-        is_full = len(self._running) + len(self._claiming) > settings.max_running_turns
         # While stopping it only queues the turn, for another replica or the next start.
         lease_seconds = None if self._draining else self._lease_seconds
         traceparent = _traceparent()
@@ -110,7 +119,7 @@ class TurnRunner:
         def store(conn: sa.Connection) -> tuple[str, Lease | None]:
             if turn_id := request_ids.replay(conn, caller, request):
                 return turn_id, None
-            if is_full:
+            if not has_room:
                 raise ResourceExhausted(
                     "this replica runs all the turns it may; "
                     "try again, add replicas or raise HIVE_MAX_RUNNING_TURNS",
@@ -135,17 +144,17 @@ class TurnRunner:
         lease = await claim
         return self._start(lease) if lease else None
 
-    async def _shielded[T](self, claim: Coroutine[None, None, T]) -> T:
+    async def _shielded[T](self, company: str, claim: Coroutine[None, None, T]) -> T:
         """A client that hangs up in mid-claim must not leave a lease with nobody to use it."""
         task = asyncio.create_task(claim)
-        self._claiming.add(task)
-        task.add_done_callback(self._claiming.discard)
+        self._claiming[task] = company
+        task.add_done_callback(self._claiming.pop)
         return await asyncio.shield(task)
 
-    def _free_slots(self) -> int:
-        if self._draining:
-            return 0
-        return max(0, self._deps.settings.max_running_turns - len(self._running))
+    def _has_room_for(self, company: str) -> bool:
+        held = collections.Counter(lease.caller.company for lease in self._running.values())
+        held.update(self._claiming.values())
+        return admission.has_room(self._slots, held, company)
 
     def _start(self, lease: Lease) -> asyncio.Task[None]:
         for task, older in self._running.items():

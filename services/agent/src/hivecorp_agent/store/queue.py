@@ -107,12 +107,16 @@ _ROOM_QUEUE = (
     .with_for_update()
 )
 _HAS_LIVE_LEASE = (queue.c.state == Turn.RUNNING) & (queue.c.due > sa.bindparam("now"))
+_WAITING_SINCE = sa.func.min(queue.c.since)
 _ROOMS_WITH_WORK = (
     sql.select(RoomRow, queue)
     .where(queue.c.state != Turn.AWAITING_APPROVAL)
     .group_by(queue.c.company, queue.c.room_id)
     .having(sa.func.count().filter(_HAS_LIVE_LEASE) == 0)
-    .order_by(sa.func.min(queue.c.since))
+    .order_by(
+        sa.func.row_number().over(partition_by=queue.c.company, order_by=_WAITING_SINCE),
+        _WAITING_SINCE,
+    )
     .limit(sa.bindparam("most"))
 )
 
@@ -164,7 +168,7 @@ def enqueue(
 
 
 def rooms_with_work(conn: sa.Connection, limit: int) -> list[RoomRow]:
-    """The rooms in which a claim may succeed, the longest waiting first."""
+    """The rooms in which a claim may succeed: by turns, each company's longest waiting one."""
     return sql.rows(conn, RoomRow, _ROOMS_WITH_WORK, {"now": sql.now(), "most": limit})
 
 

@@ -12,6 +12,7 @@ from hive.agent.v1.agent_pb2 import Agent, ChatRequest, Notice, PreviewTurnReque
 from hive.memory.v1.memory_pb2 import AssembleContextRequest, AssembleContextResponse, Memory
 from hive.tools.v1.tools_pb2 import RetrieveForTaskRequest, RetrieveForTaskResponse
 from hivecorp_agent import agents
+from hivecorp_agent.clients.busy import is_busy
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.prompt import tools as offered
 from hivecorp_agent.prompt.build import build_prompt
@@ -139,7 +140,7 @@ async def _retrieve_tools(
     stored: StoredContext,
     before_sequence: int,
 ) -> RetrieveForTaskResponse | None:
-    """None if the tools service is unavailable."""
+    """None if the tools service is down. One that is only busy is waited for."""
     said = await deps.memory.list_latest_texts(caller, agent.role, turn.room_id, before_sequence)
     request = RetrieveForTaskRequest(
         task=turn.text,
@@ -151,6 +152,8 @@ async def _retrieve_tools(
     try:
         return await deps.tools.retrieve_for_task(caller, request)
     except HiveError as error:
+        if is_busy(error):
+            raise
         log.warning("answering without tools", turn=turn.id, reason=error.reason)
         return None
 

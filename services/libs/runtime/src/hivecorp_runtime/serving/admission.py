@@ -58,7 +58,7 @@ class Capacity:
 
     @contextmanager
     def slot(self, company: str) -> Iterator[None]:
-        if not self._has_room_for(company):
+        if not has_room(self._slots, self._held, company):
             raise ResourceExhausted(
                 f"the service is at capacity; try again, add replicas or raise {self._setting}",
                 reason="OVERLOADED",
@@ -72,11 +72,13 @@ class Capacity:
             if not self._held[company]:
                 del self._held[company]
 
-    def _has_room_for(self, company: str) -> bool:
-        total = self._held.total()
-        if total < self._slots:
-            return True
-        equal_share = self._slots / len({company, *self._held})
-        # Nobody takes more than they leave, so there is some for the next company too.
-        spare = 2 * self._slots - total
-        return self._held[company] < min(equal_share, spare)
+
+def has_room(slots: int, held: Counter[str], company: str) -> bool:
+    """Whether the company may take a further slot, given how many each company holds."""
+    total = held.total()
+    if total < slots:
+        return True
+    equal_share = slots / len({company, *held})
+    # Nobody takes more than they leave, so there is some for the next company too.
+    spare = 2 * slots - total
+    return held[company] < min(equal_share, spare)
