@@ -7,9 +7,11 @@ import pytest
 from prometheus_client import REGISTRY
 
 from hive.tools.v1 import tools_pb2 as pb
+from hivecorp_runtime.db import sql
 from hivecorp_testing.checks import eventually, refused
-from hivecorp_testing.registry import state, tools_service
+from hivecorp_testing.registry import Answer, state, tools_service
 from hivecorp_testing.tokens import SECRET, bearer
+from hivecorp_tools.execution import retention
 
 CANCEL = ("shop__cancelOrder", {"orderId": "7", "reason": "late"})
 
@@ -257,3 +259,38 @@ def test_call_made_with_all_of_a_users_roles_is_closed_to_their_token_with_fewer
             attempt()
         assert "cto" not in caught.value.details().lower()
     assert wide.GetExecution(id=waiting.id) == waiting
+
+
+def test_old_outputs_are_dropped_only_if_the_operator_says_so_and_the_record_stays(
+    storage, documents, api, monkeypatch
+):
+    monkeypatch.setattr(retention, "_BATCH", 2)
+    api.answer = lambda _: "heron"
+    with tools_service(**storage) as registry:
+        registry.add_api("shop", documents["shop"], api.url)
+        with monkeypatch.context() as earlier:
+            eight_days_ago = sql.from_now(-8 * 86_400)
+            earlier.setattr(sql, "now", lambda: eight_days_ago)
+            old = [registry.run(*CANCEL) for _ in range(4)]
+            api.answer = lambda _: Answer("heron", 500)
+            old.append(registry.run(*CANCEL))
+            waiting = registry.run("store_knowledge", {"content": "A rule"})
+            denied = registry.ResolveExecution(id=waiting.id, decision="DENY", reason="no")
+        api.answer = lambda _: "egret"
+        new = registry.run(*CANCEL)
+    with tools_service(**storage) as registry:
+        assert [registry.GetExecution(id=each.id) for each in old] == old
+
+    with tools_service(**storage, output_retention_days=7) as registry:
+        eventually(lambda: all(registry.GetExecution(id=each.id).output_expired for each in old))
+        for before in old:
+            after = registry.GetExecution(id=before.id)
+            assert "has expired" in after.output
+            after.output, after.output_expired = before.output, False
+            assert after == before
+        assert [registry.GetExecution(id=each.id) for each in (new, denied)] == [new, denied]
+        reread = registry.run("knowledge_search", {"id": old[0].id})
+        assert state(reread) == "FAILED"
+        assert "has expired" in reread.output
+        files = list(storage["data_dir"].glob("tools.db*"))
+        eventually(lambda: not any(b"heron" in file.read_bytes() for file in files))

@@ -15,6 +15,7 @@ from hivecorp_tools.catalog.companies import PreparedCompanies
 from hivecorp_tools.catalog.registry import resume_indexing
 from hivecorp_tools.definitions import BUILTIN
 from hivecorp_tools.dependencies import Dependencies
+from hivecorp_tools.execution.retention import expire_outputs
 from hivecorp_tools.execution.runner import ExecutionRunner
 from hivecorp_tools.retrieval.snapshot import SnapshotCache
 from hivecorp_tools.rpc import ToolsServicer
@@ -60,6 +61,8 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
         await enter(every(10, partial(resume_indexing, deps), "tool indexing"))
         expire_request_ids = partial(database.write, deps.request_ids.expire)
         await enter(every(3600, expire_request_ids, "tool request ids"))
+        if settings.output_retention_days:
+            await enter(every(60, partial(expire_outputs, deps), "tool outputs"))
         # Drains again after the server has stopped, for tools that began during the first drain.
         stack.push_async_callback(runner.drain)
 

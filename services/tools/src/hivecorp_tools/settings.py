@@ -59,6 +59,9 @@ class ToolsSettings(EmbedderSettings):
     of them for others."""
     approval_seconds: float = Field(24 * 3600, gt=0, le=10**9)
     """How long a tool call waits for approval before it expires."""
+    output_retention_days: float = Field(0, ge=0, le=36_500)
+    """The days after which a tool call's output is dropped; the rest of its record stays. 0: it is
+    kept until its room is purged."""
 
     workspace_dir: Path | None = None
     """The folder that holds each company's workspace. Unset: workspaces in HIVE_DATA_DIR."""

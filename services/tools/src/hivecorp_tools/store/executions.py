@@ -19,6 +19,7 @@ UNKNOWN_OUTCOME = (
     "Check before calling it again."
 )
 _NOT_APPROVED_IN_TIME = "Nobody approved this call in time, so it did not run."
+_OUTPUT_EXPIRED = "The output of this call has expired, and is no longer stored."
 # For each state that can lapse, the state that follows and its output.
 _AFTER_LAPSE = {
     Execution.AWAITING_APPROVAL: (Execution.EXPIRED, _NOT_APPROVED_IN_TIME),
@@ -57,6 +58,7 @@ class ExecutionRow(NamedTuple):
     truncated: bool
     arguments_json: str
     output: str
+    output_expired: bool
 
     @property
     def key(self) -> ExecutionKey:
@@ -74,6 +76,7 @@ class ExecutionRow(NamedTuple):
             arguments_json=self.arguments_json,
             state=self.state,
             output=self.output,
+            output_expired=self.output_expired,
             truncated=self.truncated,
             role=self.role,
             room_id=self.room_id,
@@ -214,6 +217,18 @@ def newest_first(
             return
         yield from rows
         before_id = rows[-1].id
+
+
+def expire_outputs(conn: sa.Connection, ended_before: int, limit: int) -> int:
+    """Drops up to `limit` outputs, and returns how many. Only these two states hold a tool's."""
+    due = sa.select(_c.company, _c.id).where(
+        _c.output_expired == sa.false(),
+        _c.state.in_([Execution.SUCCEEDED, Execution.FAILED]),
+        _c.end_time < ended_before,
+    )
+    batch = due.limit(limit).with_for_update(skip_locked=True)
+    update = executions.update().where(sa.tuple_(_c.company, _c.id).in_(batch))
+    return conn.execute(update.values(output=_OUTPUT_EXPIRED, output_expired=True)).rowcount
 
 
 def purge(conn: sa.Connection, company: str, room_id: str) -> list[ExecutionKey]:

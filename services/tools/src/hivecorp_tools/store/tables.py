@@ -109,6 +109,8 @@ executions = sa.Table(
     sa.Column("output", Text, nullable=False),
     # False if it was DENIED because no grant covered the call.
     sa.Column("granted", sa.Boolean, nullable=False, server_default=sa.true()),
+    sa.Column("output_expired", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Index("executions_by_age", "output_expired", "state", "end_time"),
     sa.Index("executions_by_room", "company", "room_id", "id"),
     sa.Index("executions_by_state", "company", "state", "id"),
     sa.Index("executions_by_turn", "company", "turn_id", "id"),

@@ -530,6 +530,7 @@ class Execution(_message.Message):
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     DECIDE_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
+    OUTPUT_EXPIRED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     tool_name: _builtins.str
@@ -556,6 +557,8 @@ class Execution(_message.Message):
     """The user who approved, denied or cancelled it."""
     decision_reason: _builtins.str
     """The reason that the decider gave."""
+    output_expired: _builtins.bool
+    """Whether the tool's output was dropped after HIVE_OUTPUT_RETENTION_DAYS. `output` then says so."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was asked for."""
@@ -592,10 +595,11 @@ class Execution(_message.Message):
         expire_time: _timestamp_pb2.Timestamp | None = ...,
         decide_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
+        output_expired: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "decide_time", b"decide_time", "end_time", b"end_time", "expire_time", b"expire_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "create_time", b"create_time", "decide_time", b"decide_time", "decider", b"decider", "decision_reason", b"decision_reason", "end_time", b"end_time", "expire_time", b"expire_time", "id", b"id", "output", b"output", "principal", b"principal", "role", b"role", "room_id", b"room_id", "state", b"state", "tool_name", b"tool_name", "truncated", b"truncated", "turn_id", b"turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "create_time", b"create_time", "decide_time", b"decide_time", "decider", b"decider", "decision_reason", b"decision_reason", "end_time", b"end_time", "expire_time", b"expire_time", "id", b"id", "output", b"output", "output_expired", b"output_expired", "principal", b"principal", "role", b"role", "room_id", b"room_id", "state", b"state", "tool_name", b"tool_name", "truncated", b"truncated", "turn_id", b"turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

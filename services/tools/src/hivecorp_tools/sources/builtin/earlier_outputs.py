@@ -26,6 +26,8 @@ async def read_earlier_output(deps: Dependencies, call: ToolInvocation, executio
         raise ToolFailure("That call was a search; repeat it to see what it finds now.")
     if row.state in (Execution.AWAITING_APPROVAL, Execution.RUNNING):
         raise ToolFailure("That call has not ended, so it has no output yet.")
+    if row.output_expired:
+        raise ToolFailure(row.output)
     return row.output
 
 
