@@ -59,6 +59,13 @@ def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def wait_for_embedder(hive):
+    ask = memory.GetEmbedderRequest()
+    while (embedder := hive.memory.GetEmbedder(ask)).state == memory.Embedder.LOADING:
+        time.sleep(0.5)
+    assert embedder.state == memory.Embedder.READY, embedder.detail
+
+
 def row(measure, figure):
     print(f"| {measure} | {figure} |", flush=True)
 
@@ -196,10 +203,7 @@ def main():
         Process("hive-local", data_dir=folder, **model.settings) as local,
         Stubs(local.address) as hive,
     ):
-        ask = memory.GetEmbedderRequest()
-        while (embedder := hive.memory.GetEmbedder(ask)).state == memory.Embedder.LOADING:
-            time.sleep(0.5)
-        assert embedder.state == memory.Embedder.READY, embedder.detail
+        wait_for_embedder(hive)
         rules = [{"type": "RULE", "content": rule} for rule in RULES]
         hive.memory.BatchCreateMemories(memory.BatchCreateMemoriesRequest(memories=rules))
         bench = Bench(arguments.data, Path(folder), hive, model)
