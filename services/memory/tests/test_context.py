@@ -207,8 +207,8 @@ def test_withheld_message_is_in_no_part_of_a_context_but_people_still_find_it(me
     assert memory.GetMessage(id=old.id).text == old.text
 
 
-@pytest.mark.parametrize("rules", [265, 271, 400])
-@pytest.mark.parametrize("words", [300, 2000])
+@pytest.mark.parametrize("rules", [271, 290, 400])
+@pytest.mark.parametrize("words", [10, 2000])
 def test_standing_memories_leave_the_latest_messages_their_place(memory, rules, words):
     given = [{"content": f"Rule {n} ".ljust(200, "x"), "type": "RULE"} for n in range(rules)]
     memory.BatchCreateMemories(memories=given)

@@ -149,6 +149,12 @@ def test_long_file_is_read_whole_in_parts(start, workspace, encoding):
     assert whole + part.output == text
 
 
+def test_file_is_read_from_another_room_and_outlives_a_purge(registry):
+    registry.run("file_write", {"path": "a.txt", "content": "shared"}, "Developer", room_id="hr")
+    registry.PurgeExecutions(room_id="hr")
+    assert registry.run("file_read", {"path": "a.txt"}, "CTO", room_id="eng").output == "shared"
+
+
 def test_each_company_has_its_own_workspace(start):
     registry = start(auth_secret=SECRET)
     companies = [registry.calling_as(bearer(company=name)) for name in ("acme", "ACME", "../acme")]
