@@ -53,7 +53,7 @@ stubs: setup ## Regenerate the Python stubs and docs/reference
 
 bench: setup ## Run the benchmarks on the data sets in DATA=folder; ONLY=memory picks one
 	@test -d "$(DATA)" || { echo 'Name the data folder: make bench DATA=folder (see docs/benchmarks.md)' >&2; exit 2; }
-	@set -e; for name in $(or $(ONLY),memory tools agent against_release); do $(BIN)/python tests/benchmarks/$$name.py "$(DATA)"; done
+	@set -e; for name in $(or $(ONLY),memory tools agent against_release freezes); do $(BIN)/python tests/benchmarks/$$name.py "$(DATA)"; done
 
 soak: setup ## Run ten minutes of mixed load, then go past capacity
 	$(BIN)/python tests/benchmarks/soak.py

@@ -4,10 +4,8 @@ import random
 import signal
 import subprocess
 import time
-from collections import Counter
 from contextlib import contextmanager
 
-import grpc
 import psycopg
 import pytest
 
@@ -17,56 +15,16 @@ from hivecorp_client import Hive
 from hivecorp_testing.checks import eventually, refused
 from hivecorp_testing.cluster import cluster
 from hivecorp_testing.load import load
-from hivecorp_testing.model import Reply, ScriptedModel, call
+from hivecorp_testing.model import ScriptedModel
 from hivecorp_testing.postgres import Postgres
 from hivecorp_testing.processes import Process, is_serving
 from hivecorp_testing.programs import program
 from hivecorp_testing.stack import Stubs
+from hivecorp_testing.workloads import Writers, batch, stored_batches, with_a_tool_call
 
 # A test here starts up to 21 processes in a row, which takes minutes on a busy machine. Each wait
 # has a limit of its own, so a hang still fails early.
 pytestmark = [pytest.mark.integration, pytest.mark.timeout(1800)]
-
-BATCH = 5
-
-
-def batch(key, padding=""):
-    messages = [{"text": f"{key} {n}{padding}"} for n in range(BATCH)]
-    return memory.AppendMessagesRequest(room_id="log", messages=messages, request_id=key)
-
-
-def stored_batches(address):
-    """The keys in the room, once it is checked that every batch is whole and there once."""
-    with Hive(address) as hive:
-        messages = list(hive.items(memory.ListMessagesRequest(room_id="log", page_size=1000)))
-    assert [message.sequence for message in messages] == list(range(1, len(messages) + 1))
-    keys = [message.text.split()[0] for message in messages[::BATCH]]
-    assert len(set(keys)) == len(keys)
-    expected = [[key, str(n)] for key in keys for n in range(BATCH)]
-    assert [message.text.split()[:2] for message in messages] == expected
-    return set(keys)
-
-
-class Writers:
-    """Half of them repeat a batch whose answer was lost, and half give it up."""
-
-    def __init__(self, stubs):
-        self._stubs = stubs
-        self.acknowledged, self.failures = set(), Counter()
-
-    def __call__(self, thread, round_):
-        key = f"w{thread}r{round_}"
-        for _ in range(2000 if thread % 2 else 1):
-            try:
-                self._stubs.memory.AppendMessages(batch(key), timeout=30)
-                return self.acknowledged.add(key)
-            except grpc.RpcError as error:
-                self.failures[error.code().name] += 1
-                time.sleep(0.05)
-
-    def wait_for(self, more):
-        goal = len(self.acknowledged) + more
-        eventually(lambda: len(self.acknowledged) >= goal)
 
 
 def test_twenty_kills_lose_no_acknowledged_write(storage):
@@ -85,13 +43,6 @@ def test_twenty_kills_lose_no_acknowledged_write(storage):
     assert writers.acknowledged <= stored
     assert writers.failures["UNAVAILABLE"] >= 20
     print(f"{len(writers.acknowledged)} batches acknowledged, {len(stored)} stored")
-
-
-def with_a_tool_call(request):
-    if request.step == 1:
-        lesson = f"Learned from {request.asked.split()[-1]}"
-        return Reply(call("store_knowledge", content=lesson, type="LESSON"), delay=0.1)
-    return Reply("It is stored now.", pace=0.05)
 
 
 @pytest.mark.parametrize("mode", ["fast", "immediate"])

@@ -1,4 +1,6 @@
 import { readFileSync } from "node:fs";
+import { connect as connectTcp, isIP, type Socket } from "node:net";
+import { connect as connectTls } from "node:tls";
 import { getOption } from "@bufbuild/protobuf";
 import type { Transport } from "@connectrpc/connect";
 import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
@@ -22,6 +24,7 @@ export interface Connection extends Transport {
 
 // How much longer the deadline is for an RPC that the protos mark as `slow`.
 const SLOW_FACTOR = 10;
+const SILENCE_MS = 10_000;
 
 /** A transport on which every call has a token, a deadline and one kind of error. */
 export function connect(address: string, options: ConnectionOptions): Connection {
@@ -35,11 +38,12 @@ export function connect(address: string, options: ConnectionOptions): Connection
       `"${address}" is not an address; write it as host:port`,
     );
   }
+  const ca = tls && caFile ? readRoots(caFile) : undefined;
   const sessionManager = new Http2SessionManager(
     baseUrl,
     // Pings turn a connection that died in silence into an error, after which a stream reconnects.
-    { pingIntervalMs: 10_000, pingTimeoutMs: 10_000 },
-    tls && caFile ? { ca: readRoots(caFile) } : {},
+    { pingIntervalMs: SILENCE_MS, pingTimeoutMs: SILENCE_MS },
+    { createConnection: (url) => openSocket(url, ca) },
   );
   const grpc = createGrpcTransport({ baseUrl, sessionManager });
 
@@ -84,6 +88,22 @@ export function connect(address: string, options: ConnectionOptions): Connection
     },
     close: () => sessionManager.abort(),
   };
+}
+
+// Node has no limit on a handshake, and the port of a frozen service still accepts connections.
+function openSocket(url: URL, ca: Buffer | undefined): Socket {
+  const tls = url.protocol === "https:";
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const port = Number(url.port || (tls ? 443 : 80));
+  const servername = isIP(host) ? undefined : host;
+  const socket = tls
+    ? connectTls({ host, port, servername, ca, ALPNProtocols: ["h2"] })
+    : connectTcp({ host, port });
+  const timer = setTimeout(() => socket.destroy(new Error("it does not answer")), SILENCE_MS);
+  for (const event of [tls ? "secureConnect" : "connect", "close"]) {
+    socket.once(event, () => clearTimeout(timer));
+  }
+  return socket;
 }
 
 // A misspelt "true" must not send a token in the clear.

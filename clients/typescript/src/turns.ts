@@ -22,7 +22,7 @@ export async function* follow(
   stop: AbortSignal,
 ): Events {
   let last: TurnEvent | undefined;
-  let waited = 0;
+  let failingSince: number | undefined;
   let pause = FIRST_PAUSE_MS;
   while (true) {
     // Leaving a loop doesn't close Connect's stream; only an abort does.
@@ -32,7 +32,7 @@ export async function* follow(
     stop.addEventListener("abort", abort);
     try {
       for await (const event of start({ signal: attempt.signal })) {
-        waited = 0;
+        failingSince = undefined;
         pause = FIRST_PAUSE_MS;
         retryMs = Math.max(retryMs, RECONNECT_MS);
         if (event.event.case === "heartbeat" || (last && event.sequence <= last.sequence)) continue;
@@ -44,9 +44,10 @@ export async function* follow(
     } catch (error) {
       if (!isRetryable(error)) throw error;
       const wait = Math.max(error.retryAfterMs ?? 0, pause * (0.5 + Math.random() / 2));
-      if (waited + wait > retryMs) throw error;
+      // The attempts' own time counts too: one on a frozen service takes many seconds to fail.
+      failingSince ??= performance.now();
+      if (performance.now() + wait > failingSince + retryMs) throw error;
       await sleep(wait, undefined, { signal: stop }).catch(() => stop.throwIfAborted());
-      waited += wait;
       pause = Math.min(pause * 2, LONGEST_PAUSE_MS);
     } finally {
       stop.removeEventListener("abort", abort);

@@ -139,6 +139,12 @@ def test_chat_leaves_a_connection_that_fell_silent(start, model, relay):
     assert relay.connections == 2
 
 
+def test_chat_gives_up_on_a_frozen_service_that_never_ends_its_handshake(run, relay):
+    relay.freeze()
+    assert run("impatient", address=relay.address, tls="true")["reason"] == "UNREACHABLE"
+    assert relay.connections <= 2  # the second attempt alone took longer than its patience
+
+
 def test_chat_cut_before_its_first_event_starts_one_turn(start, model, hive, relay):
     model.script = ["Hello."]
     relay.drop_from = b"cto"  # the agent's id, in `started`

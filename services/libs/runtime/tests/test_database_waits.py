@@ -92,7 +92,7 @@ def test_health_needs_no_thread_that_callers_work_could_hold(serve, tmp_path):
             portal().start_task_soon(run, lambda _: released.wait())
         for _ in range(64):
             portal().start_task_soon(asyncio.to_thread, released.wait)
-        time.sleep(8)  # for longer than a database may be silent
+        time.sleep(9)  # for longer than a database may be silent
         assert is_serving(server.address)
     finally:
         released.set()
@@ -144,7 +144,7 @@ def test_a_wait_for_a_lock_or_a_statement_ends(serve, pb, url, shorten):
 @integration
 def test_a_statement_may_take_longer_than_a_database_may_be_silent(serve, url):
     server = serve(database_url=url)
-    write(server, lambda conn: conn.exec_driver_sql("SELECT pg_sleep(7)")).result()
+    write(server, lambda conn: conn.exec_driver_sql("SELECT pg_sleep(8)")).result()
 
 
 @integration

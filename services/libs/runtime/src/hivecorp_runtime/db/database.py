@@ -42,6 +42,8 @@ class Database:
         self._writers = ThreadPoolExecutor(writers, "db-write")
         self._readers = ThreadPoolExecutor(connections - writers, "db-read")
         self._owes_scrub = self._sqlite  # the last process may have stopped before it could
+        if not self._sqlite:
+            sa.event.listen(engine, "do_connect", self._refuse_if_unhealthy)
 
     async def read[**P, T](
         self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -98,7 +100,7 @@ class Database:
     def _transact[T](self, writes: bool, work: Callable[[sa.Connection], T]) -> T:
         backoff = Backoff(0.002, 0.01, attempts=_DEADLOCK_ATTEMPTS)
         is_slow = False
-        while self._sqlite or self.health.is_good:
+        while True:
             began, committing = time.monotonic(), False
             try:
                 with (self._engine if writes else self._snapshots).begin() as conn:
@@ -118,7 +120,11 @@ class Database:
                     is_slow = True
                 else:
                     raise refusal from error
-        raise failures.unavailable()
+
+    def _refuse_if_unhealthy(self, *_: object) -> None:
+        """Spares each call its own wait for a connection that won't come."""
+        if not self.health.is_good:
+            raise failures.unavailable()
 
 
 def _was_taken_for_frozen(error: sa.exc.DBAPIError, began: float, committing: bool) -> bool:

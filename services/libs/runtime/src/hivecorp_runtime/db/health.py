@@ -1,7 +1,7 @@
 """Telling a database that is slow from one that is gone."""
 
 import asyncio
-from concurrent.futures import Future, ThreadPoolExecutor
+import threading
 
 import sqlalchemy as sa
 import structlog
@@ -10,7 +10,8 @@ from hivecorp_runtime.db import postgresql, sqlite
 
 log = structlog.get_logger(__name__)
 
-_SILENCE_SECONDS = 5
+_SILENCE_SECONDS = 6
+_STEPS_A_SECOND = 10
 
 
 class Health:
@@ -20,39 +21,37 @@ class Health:
         self.is_good = True
         self._engine = engine
         self._sockets = sockets
-        self._thread = ThreadPoolExecutor(1, "db-health")
-        self._asking: Future[bool] | None = None
+        self._asking = threading.Thread()
+        self._fault: str | None = None
 
     async def check(self) -> None:
         """If the database fails, ends every wait for it. New connections then seek the primary."""
-        if self._asking is None or self._asking.done():
-            self._asking = self._thread.submit(self._ask)
-        answer = asyncio.wrap_future(self._asking)
-        # In steps, so that a time in which this process stood still counts for one at most.
-        for _ in range(_SILENCE_SECONDS):
-            if answer.done():
+        if not self._asking.is_alive():
+            self._fault = "it does not answer"
+            # A daemon, since a wait for a new connection can't be cut and must not delay our exit.
+            self._asking = threading.Thread(target=self._ask, name="db-health", daemon=True)
+            self._asking.start()
+        # In steps, so that a time in which this process stood still counts as one.
+        for _ in range(_SILENCE_SECONDS * _STEPS_A_SECOND):
+            await asyncio.sleep(1 / _STEPS_A_SECOND)
+            if not self._asking.is_alive():
                 break
-            await asyncio.wait([answer], timeout=1)
-        was_good, self.is_good = self.is_good, answer.done() and answer.result()
+        was_good, self.is_good = self.is_good, self._fault is None
         if not self.is_good:
             self._sockets.cut()
-        if was_good and not answer.done():
-            log.warning("the database does not answer")
+            log.warning("the database is unhealthy", cause=self._fault)
+        elif not was_good:
+            log.info("the database is healthy again")
 
     def close(self) -> None:
         self._sockets.cut()
-        self._thread.shutdown(wait=False)
         self._engine.dispose()
 
-    def _ask(self) -> bool:
+    def _ask(self) -> None:
         dialect = sqlite if self._engine.dialect.name == "sqlite" else postgresql
         try:
             with self._engine.connect() as conn:
                 conn.exec_driver_sql("SELECT version_num FROM alembic_version").all()
-                if dialect.is_writable(conn):
-                    return True
-            cause = "it can't be written to"
+                self._fault = None if dialect.is_writable(conn) else "it can't be written to"
         except sa.exc.SQLAlchemyError as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-        log.warning("the database is unhealthy", cause=cause)
-        return False
+            self._fault = str(getattr(error, "orig", error)).partition("\n")[0]
