@@ -109,6 +109,7 @@ def serve(pb, tmp_path):
             @asynccontextmanager
             async def open_service():
                 async with open_database(settings, "notes", migrations) as database:
+                    started.loop = asyncio.get_running_loop()
                     notes = started.notes = Notes(pb, settings, database)
 
                     async def drain():

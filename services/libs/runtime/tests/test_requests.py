@@ -1,5 +1,7 @@
 import itertools
 import math
+import threading
+import time
 
 import grpc
 import pytest
@@ -99,6 +101,17 @@ def test_a_company_alone_has_every_slot_and_others_still_get_their_share(serve, 
     # The slots that come free go to those below their share, and not back to the first.
     assert eventually(lambda: open_all("f"))
     assert open_all("a") == 0
+
+
+@pytest.mark.integration
+def test_calls_wait_for_a_server_that_is_too_busy_to_pick_them_up(serve, pb):
+    server, free = serve(), threading.Event()
+    server.stub.WhoAmI(pb.Note())
+    server.loop.call_soon_threadsafe(free.wait)
+    calls = [server.stub.WhoAmI.future(pb.Note()) for _ in range(5)]
+    time.sleep(35)  # past gRPC's own limit
+    free.set()
+    assert all(call.result().text for call in calls)
 
 
 def test_stopping_lets_open_calls_finish(serve, pb):

@@ -33,6 +33,8 @@ _OPTIONS = {
     "grpc.max_connection_age_ms": 300_000,
     "grpc.keepalive_time_ms": 60_000,
     "grpc.keepalive_permit_without_calls": 1,
+    # gRPC would cancel, with no reason given, a call that a busy loop leaves waiting for 30 s.
+    "grpc.server_max_unrequested_time_in_server": 3600,
     # The other services ping every second, to tell a frozen replica from a slow one.
     "grpc.http2.min_ping_interval_without_data_ms": 250,
 }
