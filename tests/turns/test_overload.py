@@ -8,6 +8,7 @@ import pytest
 
 from hive.agent.v1 import agent_pb2 as pb
 from hivecorp_memory.rpc import MemoryServicer
+from hivecorp_runtime.db import failures
 from hivecorp_runtime.errors import ResourceExhausted
 from hivecorp_testing.checks import eventually, refused
 from hivecorp_testing.model import Reply, call
@@ -44,9 +45,14 @@ async def overloaded():
     raise ResourceExhausted("the service is at capacity", reason="OVERLOADED")
 
 
+async def database_busy():
+    raise failures.busy("no connection came free")
+
+
+@pytest.mark.parametrize("trouble", [overloaded, database_busy])
 @pytest.mark.parametrize(("servicer", "name"), CALLS)
-def test_turn_waits_for_an_overloaded_service(start, model, hinder, servicer, name):
-    hinder(servicer, name, overloaded, times=2)
+def test_turn_waits_for_an_overloaded_service(start, model, hinder, servicer, name, trouble):
+    hinder(servicer, name, trouble, times=2)
     model.script = [call("knowledge_search", query="x"), "Done."]
     hive = start(peer_wait_seconds=0)
     turn = hive.turn("hello")

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from hivecorp_runtime.errors import HiveError
 from hivecorp_runtime.retry import Backoff
 
-_BUSY = ("OVERLOADED", "DEADLINE_EXCEEDED")
+_BUSY = ("OVERLOADED", "DATABASE_BUSY", "DEADLINE_EXCEEDED")
 
 
 async def retry_while_busy[T](call: Callable[[], Awaitable[T]], seconds: float) -> T:

@@ -21,7 +21,7 @@ def unavailable() -> Unavailable:
 
 def busy(why: str) -> Unavailable:
     return Unavailable(
-        f"the database is busy: {why}; {_TRY_AGAIN}", reason="DATABASE_UNAVAILABLE", retry_after=1
+        f"the database is busy: {why}; {_TRY_AGAIN}", reason="DATABASE_BUSY", retry_after=1
     )
 
 
