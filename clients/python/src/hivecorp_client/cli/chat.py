@@ -235,10 +235,6 @@ class ChatSession:
 
         Returns the events that follow, or None if there is no answer to be had here.
         """
-        if not approval.tool_name:
-            hint(f"{approval.agent_id} waits for approval by someone with its role.", "yellow")
-            self.exit_code = exit_codes.AWAITS_APPROVAL
-            return None
         if not self.as_json:
             echo(shorten(f"{approval.agent_id} wants to run {approval.tool_name}:"), "yellow")
             echo_arguments(approval.arguments_json)
