@@ -84,6 +84,8 @@ services:
       # Passed on only if they are set.
       ANTHROPIC_BASE_URL:
       ANTHROPIC_WORKSPACE_ID:
+      HIVE_DAILY_BUDGET_USD:
+      HIVE_MODEL_PRICES:
     ports: ["127.0.0.1:50051:50051"]
     depends_on:
       tools: {condition: service_healthy}

@@ -81,11 +81,10 @@ def kept_kilobytes(bench, turns=50):
     """How much the agent's database grows with each one-step turn."""
 
     def size():
-        query = "SELECT page_size * (page_count - freelist_count) FROM pragma_page_size, "
+        query = """SELECT page_size * (page_count - freelist_count)
+            FROM pragma_page_size, pragma_page_count, pragma_freelist_count"""
         with closing(sqlite3.connect(bench.folder / "agent.db")) as database:
-            return database.execute(query + "pragma_page_count, pragma_freelist_count").fetchone()[
-                0
-            ]
+            return database.execute(query).fetchone()[0]
 
     add_rules(bench, [f"Rule {n}: {'keep it so ' * 14}" for n in range(300 - len(RULES))])
     bench.model.script = lambda _: "Noted."
