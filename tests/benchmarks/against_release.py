@@ -21,7 +21,7 @@ from hivecorp_testing.programs import ROOT
 from hivecorp_testing.stack import Stubs
 
 FIRST_RELEASE = "e48c9ad"
-NO_LIMITS = {"turn_max_steps": 100, "turn_max_tokens": 2_000_000_000, "turn_max_seconds": 3600}
+NO_LIMITS = {"turn_max_steps": 101, "turn_max_tokens": 2_000_000_000, "turn_max_seconds": 3600}
 
 
 def install(commit, folder):
