@@ -60,12 +60,15 @@ def written(process):
     return int(re.search(r"wchar: (\d+)", Path(f"/proc/{process.popen.pid}/io").read_text())[1])
 
 
-def long_turn_megabytes(bench, process, steps):
+def megabytes_a_turn(bench, process, steps, turns):
+    """The mean of several turns, since only some of them meet a checkpoint of SQLite's log."""
     bench.model.script = lambda r: call("file_read", path="big") if r.step < steps else "Done."
     before = written(process)
-    bench.turn("Read it.", f"{steps} steps")
-    settle(bench, f"{steps} steps")
-    return (written(process) - before) / 1e6
+    for n in range(turns):
+        room_id = f"{steps} steps {n}"
+        bench.turn("Read it.", room_id)
+        settle(bench, room_id)
+    return (written(process) - before) / turns / 1e6
 
 
 def write_big_file(bench):
@@ -126,7 +129,8 @@ def main():
         figures = []
         for bench, process in zip(benches, processes, strict=True):
             write_big_file(bench)
-            short, long = (long_turn_megabytes(bench, process, steps) for steps in (10, 100))
+            short = megabytes_a_turn(bench, process, steps=10, turns=10)
+            long = megabytes_a_turn(bench, process, steps=100, turns=3)
             figures.append(f"{long / short:.1f} times ({long:.0f} MB, {short:.1f} MB)")
         row("bytes written by a turn of 100 steps against one of 10", *figures)
         row(
