@@ -1,5 +1,6 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
+WITH_PROGRAMS := PATH="$(CURDIR)/.tools/programs:$$PATH"
 PACKAGES := $(wildcard clients/*/pyproject.toml deploy/*/pyproject.toml services/*/pyproject.toml services/libs/*/pyproject.toml)
 
 # With it set, each of the many processes that the tests start would compile its libraries again.
@@ -25,7 +26,7 @@ test: setup ## Run the tests that need no outside program
 	$(BIN)/pytest -q -n auto -m 'not integration'
 
 test-integration: setup ## Run the tests that need the programs that .ci/install installs
-	PATH="$(CURDIR)/.tools/programs:$$PATH" $(BIN)/pytest -q -n 2 --dist loadgroup -m integration
+	$(WITH_PROGRAMS) $(BIN)/pytest -q -n 2 --dist loadgroup -m integration
 
 lint: setup ## Check style, types, imports and protos
 	$(BIN)/ruff check
@@ -53,7 +54,8 @@ stubs: setup ## Regenerate the Python stubs and docs/reference
 
 bench: setup ## Run the benchmarks on the data sets in DATA=folder; ONLY=memory picks one
 	@test -d "$(DATA)" || { echo 'Name the data folder: make bench DATA=folder (see docs/benchmarks.md)' >&2; exit 2; }
-	@set -e; for name in $(or $(ONLY),memory tools agent against_release freezes); do $(BIN)/python tests/benchmarks/$$name.py "$(DATA)"; done
+	@set -e; for name in $(or $(ONLY),memory tools agent against_release freezes); do \
+		$(WITH_PROGRAMS) $(BIN)/python tests/benchmarks/$$name.py "$(DATA)"; done
 
 soak: setup ## Run ten minutes of mixed load, then go past capacity
 	$(BIN)/python tests/benchmarks/soak.py
