@@ -15,12 +15,15 @@ from hivecorp_testing.programs import ROOT
 
 
 @pytest.fixture
-def intercept(monkeypatch):
+def intercept(monkeypatch, tmp_path):
     """`intercept(around)` runs `await around(name, proceed)` in place of each RPC's handler."""
     run = Handlers._run
 
     def intercept(around):
         async def intercepted(self, method, *rest):
+            # A stack that other tests share may still be running in this process, and polling.
+            if not self._settings.data_dir.is_relative_to(tmp_path):
+                return await run(self, method, *rest)
             return await around(method.name, lambda: run(self, method, *rest))
 
         monkeypatch.setattr(Handlers, "_run", intercepted)
