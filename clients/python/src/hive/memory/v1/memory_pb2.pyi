@@ -99,6 +99,48 @@ class Memory(_message.Message):
     L3: Memory.Level.ValueType  # 4
     """Rated well ten times, and in four ratings out of five. It never fades."""
 
+    @_typing.final
+    class Older(_message.Message):
+        """An older memory that seems to be about the same thing as a new one."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        ID_FIELD_NUMBER: _builtins.int
+        TYPE_FIELD_NUMBER: _builtins.int
+        TITLE_FIELD_NUMBER: _builtins.int
+        PASSAGE_FIELD_NUMBER: _builtins.int
+        CREATE_TIME_FIELD_NUMBER: _builtins.int
+        ROOM_ID_FIELD_NUMBER: _builtins.int
+        id: _builtins.str
+        """Its id, which `supersedes` takes."""
+        type: Global___Memory.Type.ValueType
+        """Its type."""
+        title: _builtins.str
+        """Its title."""
+        passage: _builtins.str
+        """The part of its content that is most like the new memory."""
+        room_id: _builtins.str
+        """The only room in which it is known. Empty: the whole company."""
+        @_builtins.property
+        def create_time(self) -> _timestamp_pb2.Timestamp:
+            """When it was written."""
+
+        def __init__(
+            self,
+            *,
+            id: _builtins.str = ...,
+            type: Global___Memory.Type.ValueType = ...,
+            title: _builtins.str = ...,
+            passage: _builtins.str = ...,
+            create_time: _timestamp_pb2.Timestamp | None = ...,
+            room_id: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "id", b"id", "passage", b"passage", "room_id", b"room_id", "title", b"title", "type", b"type"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     TYPE_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
@@ -121,6 +163,7 @@ class Memory(_message.Message):
     ACTIVE_TIME_FIELD_NUMBER: _builtins.int
     EXCERPT_FIELD_NUMBER: _builtins.int
     ARCHIVED_BY_FIELD_NUMBER: _builtins.int
+    MAY_REPLACE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     type: Global___Memory.Type.ValueType
@@ -180,6 +223,12 @@ class Memory(_message.Message):
     def active_time(self) -> _timestamp_pb2.Timestamp:
         """When it was last stored, edited or used; it fades from then on. Set by the server."""
 
+    @_builtins.property
+    def may_replace(self) -> _containers.RepeatedCompositeFieldContainer[Global___Memory.Older]:
+        """Only in the response of CreateMemory: up to three older memories that this one may replace, the
+        likeliest first. It is a guess from their texts, and they are left as they are.
+        """
+
     def __init__(
         self,
         *,
@@ -205,10 +254,11 @@ class Memory(_message.Message):
         active_time: _timestamp_pb2.Timestamp | None = ...,
         excerpt: _builtins.bool = ...,
         archived_by: _builtins.str = ...,
+        may_replace: _abc.Iterable[Global___Memory.Older] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_vitality", b"_vitality", "active_time", b"active_time", "create_time", b"create_time", "update_time", b"update_time", "vitality", b"vitality"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_vitality", b"_vitality", "active_time", b"active_time", "archived", b"archived", "archived_by", b"archived_by", "content", b"content", "create_time", b"create_time", "etag", b"etag", "excerpt", b"excerpt", "failure_count", b"failure_count", "id", b"id", "level", b"level", "principal", b"principal", "roles", b"roles", "room_id", b"room_id", "source", b"source", "success_count", b"success_count", "supersedes", b"supersedes", "tags", b"tags", "title", b"title", "type", b"type", "update_time", b"update_time", "use_count", b"use_count", "vitality", b"vitality"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_vitality", b"_vitality", "active_time", b"active_time", "archived", b"archived", "archived_by", b"archived_by", "content", b"content", "create_time", b"create_time", "etag", b"etag", "excerpt", b"excerpt", "failure_count", b"failure_count", "id", b"id", "level", b"level", "may_replace", b"may_replace", "principal", b"principal", "roles", b"roles", "room_id", b"room_id", "source", b"source", "success_count", b"success_count", "supersedes", b"supersedes", "tags", b"tags", "title", b"title", "type", b"type", "update_time", b"update_time", "use_count", b"use_count", "vitality", b"vitality"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__vitality: _TypeAlias = _typing.Literal["vitality"]  # noqa: Y015
     _WhichOneofArgType__vitality: _TypeAlias = _typing.Literal["_vitality", b"_vitality"]  # noqa: Y015
@@ -789,6 +839,8 @@ class ListMemoriesRequest(_message.Message):
     ROOM_ID_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
     show_archived: _builtins.bool
     """Include archived memories."""
     room_id: _builtins.str
@@ -805,6 +857,14 @@ class ListMemoriesRequest(_message.Message):
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only memories that have all of these tags."""
 
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Only memories whose create_time is this or later."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Only memories whose create_time is before this."""
+
     def __init__(
         self,
         *,
@@ -814,10 +874,12 @@ class ListMemoriesRequest(_message.Message):
         room_id: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "room_id", b"room_id", "show_archived", b"show_archived", "tags", b"tags", "types", b"types"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "page_size", b"page_size", "page_token", b"page_token", "room_id", b"room_id", "show_archived", b"show_archived", "start_time", b"start_time", "tags", b"tags", "types", b"types"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -864,8 +926,13 @@ class SearchMemoriesRequest(_message.Message):
     ROOM_ID_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
     query: _builtins.str
-    """Plain text in any language; no character is an operator. A long one is shortened. Required."""
+    """Plain text in any language; no character is an operator. It may name dates and a type, as in
+    "what did we decide last week" or "6월 결정사항". A long one is shortened. Required, unless
+    start_time or end_time is given: without a query, the newest come first.
+    """
     role: _builtins.str
     """Search as this role. Empty: the caller's roles."""
     room_id: _builtins.str
@@ -882,6 +949,14 @@ class SearchMemoriesRequest(_message.Message):
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only memories that have all of these tags."""
 
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Only memories whose create_time is this or later."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Only memories whose create_time is before this."""
+
     def __init__(
         self,
         *,
@@ -892,10 +967,12 @@ class SearchMemoriesRequest(_message.Message):
         room_id: _builtins.str = ...,
         limit: _builtins.int = ...,
         explain: _builtins.bool = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["explain", b"explain", "limit", b"limit", "query", b"query", "role", b"role", "room_id", b"room_id", "tags", b"tags", "types", b"types"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "explain", b"explain", "limit", b"limit", "query", b"query", "role", b"role", "room_id", b"room_id", "start_time", b"start_time", "tags", b"tags", "types", b"types"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -936,15 +1013,20 @@ class SearchMemoriesResponse(_message.Message):
         MEMORY_FIELD_NUMBER: _builtins.int
         SCORE_FIELD_NUMBER: _builtins.int
         SIGNALS_FIELD_NUMBER: _builtins.int
+        PASSAGES_FIELD_NUMBER: _builtins.int
         score: _builtins.float
         """Higher is better. Scores compare only within one response."""
         @_builtins.property
         def memory(self) -> Global___Memory:
-            """The memory. A long one holds the passage that matched, and has `excerpt` set."""
+            """The memory. A long one holds the passages that matched, and has `excerpt` set."""
 
         @_builtins.property
         def signals(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
             """With `explain`, what each signal added to the score. The names may change between releases."""
+
+        @_builtins.property
+        def passages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """The parts of the content that matched, the best first: one to three, of a few sentences each."""
 
         def __init__(
             self,
@@ -952,10 +1034,11 @@ class SearchMemoriesResponse(_message.Message):
             memory: Global___Memory | None = ...,
             score: _builtins.float = ...,
             signals: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+            passages: _abc.Iterable[_builtins.str] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "score", b"score", "signals", b"signals"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "passages", b"passages", "score", b"score", "signals", b"signals"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1440,11 +1523,14 @@ class SearchMessagesRequest(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     OMIT_WITHHELD_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """The room. Required."""
     query: _builtins.str
     """Plain text in any language; no character is an operator. It may name authors and dates, such
-    as "yesterday" or "3월 1일". A long one is shortened. Required.
+    as "yesterday" or "3월 1일". A long one is shortened. Required, unless start_time or end_time
+    is given: without a query, the newest come first.
     """
     limit: _builtins.int
     """The most results to return; 10 if not given, and at most 1,000."""
@@ -1454,6 +1540,14 @@ class SearchMessagesRequest(_message.Message):
     """Fill in each result's `signals`."""
     omit_withheld: _builtins.bool
     """Leave out withheld messages. Set it if a model will read the results."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Only messages whose create_time is this or later."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Only messages whose create_time is before this."""
+
     def __init__(
         self,
         *,
@@ -1463,10 +1557,12 @@ class SearchMessagesRequest(_message.Message):
         role: _builtins.str = ...,
         explain: _builtins.bool = ...,
         omit_withheld: _builtins.bool = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["explain", b"explain", "limit", b"limit", "omit_withheld", b"omit_withheld", "query", b"query", "role", b"role", "room_id", b"room_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "explain", b"explain", "limit", b"limit", "omit_withheld", b"omit_withheld", "query", b"query", "role", b"role", "room_id", b"room_id", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

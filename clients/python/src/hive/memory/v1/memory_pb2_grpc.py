@@ -184,7 +184,8 @@ class MemoryServiceServicer:
     """
 
     def CreateMemory(self, request, context):
-        """Stores a memory. A standing one (culture, rule or preference) needs an admin.
+        """Stores a memory, and reports the older ones that it may replace. A standing one (culture, rule
+        or preference) needs an admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -226,7 +227,7 @@ class MemoryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SearchMemories(self, request, context):
-        """Finds memories by words, by meaning and through links. Archived ones are left out.
+        """Finds memories by words, meaning, date, type and links. Archived ones are left out.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

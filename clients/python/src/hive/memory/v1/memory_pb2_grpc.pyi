@@ -39,7 +39,9 @@ class MemoryServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> MemoryServiceAsyncStub: ...
     CreateMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.CreateMemoryRequest, _memory_pb2.Memory]
-    """Stores a memory. A standing one (culture, rule or preference) needs an admin."""
+    """Stores a memory, and reports the older ones that it may replace. A standing one (culture, rule
+    or preference) needs an admin.
+    """
     BatchCreateMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.BatchCreateMemoriesRequest, _memory_pb2.BatchCreateMemoriesResponse]
     """Stores several memories: all of them, or none."""
     GetMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetMemoryRequest, _memory_pb2.Memory]
@@ -51,7 +53,7 @@ class MemoryServiceStub:
     ListMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListMemoriesRequest, _memory_pb2.ListMemoriesResponse]
     """Lists the memories that the caller may read, in the order in which they were stored."""
     SearchMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]
-    """Finds memories by words, by meaning and through links. Archived ones are left out."""
+    """Finds memories by words, meaning, date, type and links. Archived ones are left out."""
     LinkMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.LinkMemoriesRequest, _memory_pb2.Link]
     """Links two memories, so that finding one brings up the other. A repeat sets the weight."""
     ListLinks: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListLinksRequest, _memory_pb2.ListLinksResponse]
@@ -110,7 +112,9 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.CreateMemoryRequest, _memory_pb2.Memory]  # type: ignore[assignment]
-    """Stores a memory. A standing one (culture, rule or preference) needs an admin."""
+    """Stores a memory, and reports the older ones that it may replace. A standing one (culture, rule
+    or preference) needs an admin.
+    """
     BatchCreateMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.BatchCreateMemoriesRequest, _memory_pb2.BatchCreateMemoriesResponse]  # type: ignore[assignment]
     """Stores several memories: all of them, or none."""
     GetMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetMemoryRequest, _memory_pb2.Memory]  # type: ignore[assignment]
@@ -122,7 +126,7 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     ListMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListMemoriesRequest, _memory_pb2.ListMemoriesResponse]  # type: ignore[assignment]
     """Lists the memories that the caller may read, in the order in which they were stored."""
     SearchMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]  # type: ignore[assignment]
-    """Finds memories by words, by meaning and through links. Archived ones are left out."""
+    """Finds memories by words, meaning, date, type and links. Archived ones are left out."""
     LinkMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.LinkMemoriesRequest, _memory_pb2.Link]  # type: ignore[assignment]
     """Links two memories, so that finding one brings up the other. A repeat sets the weight."""
     ListLinks: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListLinksRequest, _memory_pb2.ListLinksResponse]  # type: ignore[assignment]
@@ -184,7 +188,9 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _memory_pb2.CreateMemoryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.Memory, _abc.Awaitable[_memory_pb2.Memory]]:
-        """Stores a memory. A standing one (culture, rule or preference) needs an admin."""
+        """Stores a memory, and reports the older ones that it may replace. A standing one (culture, rule
+        or preference) needs an admin.
+        """
 
     @_abc_1.abstractmethod
     def BatchCreateMemories(
@@ -232,7 +238,7 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _memory_pb2.SearchMemoriesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.SearchMemoriesResponse, _abc.Awaitable[_memory_pb2.SearchMemoriesResponse]]:
-        """Finds memories by words, by meaning and through links. Archived ones are left out."""
+        """Finds memories by words, meaning, date, type and links. Archived ones are left out."""
 
     @_abc_1.abstractmethod
     def LinkMemories(
