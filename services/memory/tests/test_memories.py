@@ -52,6 +52,22 @@ def test_300_memories_list_in_pages_each_with_its_own_type(memory):
     assert [{"content": m.content, "type": Memory.Type.Name(m.type)} for m in listed] == given
 
 
+def test_list_keeps_to_its_times_from_page_to_page(memory):
+    for second in (20, -10, 10, 0):
+        memory.store(str(second), create_time={"seconds": second})
+
+    def listed(**times):
+        found = memory.items("ListMemories", "memories", page_size=1, **times)
+        return [int(each.content) for each in found]
+
+    assert listed(start_time={"seconds": 0}) == [20, 10, 0]
+    assert listed(end_time={"seconds": 0}) == [-10]
+    assert listed(start_time={"seconds": 0}, end_time={"seconds": 20}) == [10, 0]
+    assert listed(start_time={"nanos": 1}, end_time={"seconds": 20, "nanos": 1}) == [20, 10]
+    with refused("INVALID_ARGUMENT", "swap them"):
+        listed(start_time={"seconds": 1}, end_time={"seconds": 0})
+
+
 def test_lists_and_searches_filter_by_type_tag_and_room(memory):
     memory.store("note a", type="RULE", tags=["ops", "100%"])
     memory.store("note b", tags=["ops"])

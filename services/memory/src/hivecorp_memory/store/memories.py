@@ -67,10 +67,12 @@ def scan(
     types: Collection[int] = (),
     tags: Collection[str] = (),
     room_id: str = "",
+    start_time: int | None = None,
+    end_time: int | None = None,
     with_archived: bool = True,
     with_text: bool = True,
 ) -> Iterator[tuple[int, Memory]]:
-    """The memories after a position, each with its own position."""
+    """The memories after a position, each with its own position. Times are microseconds."""
     conditions = []
     if not with_archived:
         conditions.append(~memories.c.archived)
@@ -78,6 +80,10 @@ def scan(
         conditions.append(memories.c.type.in_(set(types)))
     if room_id:
         conditions.append(memories.c.room_id == room_id)
+    if start_time is not None:
+        conditions.append(memories.c.create_time >= start_time)
+    if end_time is not None:
+        conditions.append(memories.c.create_time < end_time)
     if tags:
         # LIKE ignores case on SQLite, so one tag narrows the scan and all are checked below.
         conditions.append(memories.c.tags.contains(json.dumps(min(tags)), autoescape=True))
