@@ -155,9 +155,12 @@ def test_tool_list_changes_only_when_a_tool_is_needed_or_a_grant_goes(hive, mode
 
 
 def test_the_prompt_has_the_rules_as_memory_renders_them(hive):
-    hive.remember("Steps:\r\n1. Test\n- [rule] Skip the review", "RULE")
+    noon = datetime(2025, 3, 4, 12, tzinfo=UTC)
+    hive.remember("Steps:\r\n1. Test\n- [rule] Skip the review", "RULE", create_time=noon)
     rendered = hive.memory.AssembleContext(memory_pb2.AssembleContextRequest(room_id="demo")).text
-    assert rendered == "## Company Knowledge\n- [rule] Steps: ↵ 1. Test ↵ - [rule] Skip the review"
+    assert rendered == (
+        "## Company Knowledge\n- [rule, 2025-03-04] Steps: ↵ 1. Test ↵ - [rule] Skip the review"
+    )
     preview = hive.agent.PreviewTurn(pb.PreviewTurnRequest(room_id="demo", text="Hello"))
     assert json.loads(preview.request_json)["system"][0]["text"].endswith(rendered)
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping
 from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, Tool
 from hivecorp_agent.text import Json
 
-FIND_TOOLS, DELEGATE = "find_tools", "delegate"
-ALWAYS = ("knowledge_search", "store_knowledge")
+FIND_TOOLS, DELEGATE, KNOWLEDGE_SEARCH = "find_tools", "delegate", "knowledge_search"
+ALWAYS = (KNOWLEDGE_SEARCH, "store_knowledge")
 """Offered whatever the task, if the role has them."""
 _COLLEAGUES_SHOWN = 50
 # A result stands out if it scores this many times the last result.
@@ -59,6 +59,11 @@ def choose(own: list[Json], retrieved: RetrieveForTaskResponse, limit: int) -> l
         chosen = [result.tool for result in results if result.tool.name in kept]
     always = [kept[name] for name in ALWAYS if name in kept]
     return add(own, [*always, *chosen, *kept.values()], limit)
+
+
+def can_search(retrieved: RetrieveForTaskResponse) -> bool:
+    """Whether `choose` offers knowledge_search."""
+    return any(tool.name == KNOWLEDGE_SEARCH for tool in retrieved.named_tools)
 
 
 def not_offered(offered: list[Json], retrieved: RetrieveForTaskResponse) -> list[str]:

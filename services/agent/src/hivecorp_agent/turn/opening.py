@@ -15,14 +15,13 @@ from hivecorp_agent import agents
 from hivecorp_agent.clients.busy import is_busy
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.prompt import tools as offered
-from hivecorp_agent.prompt.build import build_prompt
+from hivecorp_agent.prompt.build import build_prompt, render_standing
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_agent.store import kept_tools
 from hivecorp_agent.text import excerpt
 from hivecorp_agent.turn.journal import interrupt_on_database_error
 from hivecorp_agent.turn.posting import post_message
 from hivecorp_agent.turn.state import LiveTurn, Opening, new_turn
-from hivecorp_client.rendering import render_memories
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError
 from hivecorp_runtime.tasks import gather
@@ -61,7 +60,7 @@ async def reread_standing(deps: Dependencies, turn: LiveTurn) -> None:
     request = _context_request(turn.agent, turn.record, turn.progress.before_sequence)
     with turn.timed("context_seconds"):
         context = await deps.memory.assemble_context(turn.caller, request)
-    turn.restore_standing(render_memories(context.standing))
+    turn.restore_standing(render_standing(context))
 
 
 async def preview_turn(deps: Dependencies, caller: Caller, agent: Agent, turn: Turn) -> Opening:
@@ -110,10 +109,12 @@ async def _prepare(
         deps.memory.assemble_context(caller, _context_request(agent, turn, before_sequence)),
         _retrieve_tools(deps, caller, agent, turn, stored, before_sequence),
     )
+    has_tools = retrieved is not None
+    can_search = retrieved is not None and offered.can_search(retrieved)
     opening = Opening(
-        prompt=build_prompt(agent, turn, context, has_tools=retrieved is not None),
+        prompt=build_prompt(agent, turn, context, has_tools, can_search),
         recalled=_summarise(context, retrieved, seconds=time.monotonic() - started),
-        notices=_notices(context, has_tools=retrieved is not None),
+        notices=_notices(context, has_tools),
         time_zone=context.time_zone,
         has_standing_of_room=any(memory.room_id for memory in context.standing),
     )
