@@ -1,4 +1,4 @@
-"""Fetching a BERT-style model and converting it, once, to int8 for CTranslate2."""
+"""Fetching a BERT or XLM-R model and converting it, once, to int8 for CTranslate2."""
 
 import hashlib
 import json
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from numpy.typing import NDArray
 
 type Progress = Callable[[str], None]
 """Is told, in words, what is being done."""
@@ -89,8 +90,10 @@ def _fingerprint(source: Path) -> str:
 
 def _convert(source: Path, target: Path) -> None:
     config = _read_json(source / "config.json")
-    if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
-        raise ValueError("only BERT models run in the service; serve others behind an endpoint")
+    if config.get("model_type") not in ("bert", "xlm-roberta") or config["hidden_act"] != "gelu":
+        raise ValueError(
+            "only BERT models and XLM-R models run in the service; serve others behind an endpoint"
+        )
     spec = _encoder_spec(config, source / "model.safetensors")
     # The encoder is given token ids, so its own vocabulary only has to have the right size.
     spec.register_vocabulary([str(number) for number in range(spec.get_vocabulary_size())])
@@ -106,18 +109,17 @@ def _convert(source: Path, target: Path) -> None:
     pooling = _read_json(source / "1_Pooling/config.json")
     manifest = {
         "fingerprint": _fingerprint(source),
-        "max_tokens": max_tokens or config["max_position_embeddings"],
+        "max_tokens": max_tokens or config["max_position_embeddings"] - _first_position(config),
         "first_token": bool(pooling.get("pooling_mode_cls_token")),
     }
     (target / MANIFEST).write_text(json.dumps(manifest))
 
 
 def _encoder_spec(config: dict[str, Any], weights_file: Path) -> Any:
-    """CTranslate2's description of the encoder, filled with the BERT weights."""
+    """CTranslate2's description of the encoder, filled with the model's weights."""
     from ctranslate2 import specs
-    from safetensors.numpy import load_file
 
-    weights = {name.removeprefix("bert."): value for name, value in load_file(weights_file).items()}
+    weights = _read_weights(weights_file)
 
     def linear(spec: Any, *names: str) -> None:
         spec.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
@@ -138,7 +140,7 @@ def _encoder_spec(config: dict[str, Any], weights_file: Path) -> Any:
     encoder.embeddings[0].weight = weights["embeddings.word_embeddings.weight"]
     # Every token is of the first type, so that type's vector can go into the positions.
     encoder.position_encodings.encodings = (
-        weights["embeddings.position_embeddings.weight"]
+        weights["embeddings.position_embeddings.weight"][_first_position(config) :]
         + weights["embeddings.token_type_embeddings.weight"][0]
     )
     norm(encoder.layernorm_embedding, "embeddings")
@@ -152,6 +154,21 @@ def _encoder_spec(config: dict[str, Any], weights_file: Path) -> Any:
         linear(layer.ffn.linear_1, f"{prefix}.output.dense")
         norm(layer.ffn.layer_norm, f"{prefix}.output")
     return specs.TransformerEncoderModelSpec(encoder)
+
+
+def _first_position(config: dict[str, Any]) -> int:
+    """XLM-R counts positions from after its padding token's id."""
+    return int(config["pad_token_id"]) + 1 if config["model_type"] == "xlm-roberta" else 0
+
+
+def _read_weights(path: Path) -> dict[str, NDArray[np.float32]]:
+    import ml_dtypes  # noqa: F401 (it gives numpy the bfloat16 in which some models are saved)
+    from safetensors.numpy import load_file
+
+    return {
+        re.sub(r"^(?:bert|roberta)\.", "", name): value.astype(np.float32, copy=False)
+        for name, value in load_file(path).items()
+    }
 
 
 def _read_json(path: Path) -> dict[str, Any]:
