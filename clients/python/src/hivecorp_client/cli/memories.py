@@ -1,5 +1,7 @@
 """hive memories"""
 
+import shlex
+from datetime import tzinfo
 from typing import Annotated, Any
 
 import typer
@@ -19,15 +21,21 @@ from hivecorp_client.cli.options import (
     text_or_stdin,
 )
 from hivecorp_client.cli.output import (
+    echo,
+    echo_json,
     echo_list,
     echo_resource,
     echo_result,
     enum_name,
     format_count,
     format_score,
+    hint,
     hint_pending_embeddings,
+    line_width,
     shorten,
 )
+from hivecorp_client.cli.periods import Since, Until, company_zone, read_period, search_query
+from hivecorp_client.days import day_of
 
 app = typer.Typer(help="What the company knows: rules, lessons, decisions and the rest.")
 
@@ -68,8 +76,13 @@ def add(
         room_id=room,
         supersedes=supersedes,
     )
-    stored = connect().memory.CreateMemory(pb.CreateMemoryRequest(memory=memory))
+    hive = connect()
+    stored = hive.memory.CreateMemory(pb.CreateMemoryRequest(memory=memory))
     echo_result(stored, as_json, f"Stored {enum_name(stored, 'type')} {stored.id}")
+    if stored.may_replace and not as_json:
+        zone = company_zone(hive)
+        for older in stored.may_replace:
+            _hint_older(older, zone)
 
 
 @app.command("list")
@@ -78,17 +91,29 @@ def list_(
     tags: Tags = None,
     room: Annotated[str, typer.Option(help="Only those that belong to this room.")] = "",
     archived: Annotated[bool, typer.Option("--archived", help="Archived ones too.")] = False,
+    since: Since = "",
+    until: Until = "",
     as_json: Json = False,
 ) -> None:
-    """List memories, oldest first."""
+    """List memories, in the order in which they were stored."""
+    hive = connect()
+    period = read_period(hive, since, until)
     request = pb.ListMemoriesRequest(
-        types=types, tags=tags, room_id=room, show_archived=archived, page_size=1000
+        types=types,
+        tags=tags,
+        room_id=room,
+        show_archived=archived,
+        start_time=period.start_time,
+        end_time=period.end_time,
+        page_size=1000,
     )
+    empty = "No memories. Add some with `hive memories add` or `hive import`."
     echo_list(
-        connect().items(request),
+        hive.items(request),
         as_json,
-        "No memories. Add some with `hive memories add` or `hive import`.",
+        "No memories between those dates." if since or until else empty,
         id=lambda memory: memory.id,
+        date=lambda memory: day_of(memory.create_time, period.zone),
         type=lambda memory: enum_name(memory, "type") + (" (archived)" if memory.archived else ""),
         room=lambda memory: memory.room_id,
         memory=_summary,
@@ -97,18 +122,28 @@ def list_(
 
 @app.command()
 def search(
-    query: Annotated[list[str], typer.Argument(help="Plain words, in any language.")],
+    query: Annotated[
+        list[str] | None,
+        typer.Argument(help="Plain words, in any language. Optional with --since or --until."),
+    ] = None,
     types: Types = None,
     tags: Tags = None,
     role: Role = "",
     room: Annotated[str, typer.Option(help="Also search this room's own memories.")] = "",
+    since: Since = "",
+    until: Until = "",
     limit: Limit = 10,
     explain: Explain = False,
     as_json: Json = False,
 ) -> None:
-    """Find memories by words and by meaning."""
+    """Find memories by words, meaning and date."""
+    words = search_query(query, since, until)
+    hive = connect()
+    period = read_period(hive, since, until)
     request = pb.SearchMemoriesRequest(
-        query=" ".join(query),
+        query=words,
+        start_time=period.start_time,
+        end_time=period.end_time,
         types=types,
         tags=tags,
         role=role,
@@ -116,16 +151,14 @@ def search(
         limit=limit,
         explain=explain,
     )
-    found = connect().memory.SearchMemories(request)
-    echo_list(
-        found.results,
-        as_json,
-        "Nothing was found.",
-        id=lambda hit: hit.memory.id,
-        score=lambda hit: format_score(hit.score, hit.signals),
-        type=lambda hit: enum_name(hit.memory, "type"),
-        memory=lambda hit: _summary(hit.memory),
-    )
+    found = hive.memory.SearchMemories(request)
+    if as_json:
+        echo_json(list(found.results))
+    elif found.results:
+        for hit in found.results:
+            _echo_hit(hit, period.zone, has_query=bool(words.strip()))
+    else:
+        hint("Nothing was found.")
     hint_pending_embeddings(found.pending_embeddings)
 
 
@@ -248,6 +281,42 @@ def time_zone(
         request.update_mask.paths.append("time_zone")
         settings = memory.UpdateCompanySettings(request)
     echo_result(settings, as_json, settings.time_zone)
+
+
+def _echo_hit(hit: pb.SearchMemoriesResponse.Result, zone: tzinfo, has_query: bool) -> None:
+    """A line about the memory, and then its text, indented so that it can't pass for another."""
+    memory = hit.memory
+    facts = [
+        format_score(hit.score, hit.signals) if has_query else "",
+        enum_name(memory, "type"),
+        day_of(memory.create_time, zone),
+        _one_line(memory.source),
+    ]
+    echo(_one_line(memory.id), "bold", end="  ")
+    echo("  ".join(filter(None, facts)), "dim")
+    if memory.title:
+        echo(f"  {shorten(memory.title, line_width() - 2)}", "cyan")
+    if has_query and hit.passages:
+        for passage in hit.passages:
+            echo(f"  {_one_line(passage)}")
+    else:
+        echo(f"  {shorten(memory.content, line_width() - 2)}")
+
+
+def _hint_older(older: pb.Memory.Older, zone: tzinfo) -> None:
+    place = f"room {shorten(older.room_id)}" if older.room_id else "the whole company"
+    day = day_of(older.create_time, zone)
+    hint(f"It may replace this {enum_name(older, 'type')} of {day}, for {place}:", "yellow")
+    text = f"{shorten(older.title, 60)}: {older.passage}" if older.title else older.passage
+    hint(f"  {_one_line(text)}", "")
+    # An imported memory keeps its own id, which may be any text.
+    end_of_options = "-- " if older.id.startswith("-") else ""
+    command = f"hive memories update --archive {end_of_options}{shlex.quote(older.id)}"
+    hint(f"If that is out of date: {command}", "")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _without_blanks(values: list[str] | None) -> list[str] | None:

@@ -19,6 +19,7 @@ from hivecorp_client.cli.output import (
     hint_pending_embeddings,
     shorten,
 )
+from hivecorp_client.cli.periods import Since, Until, read_period, search_query
 
 app = typer.Typer(help="Conversations and their history.")
 
@@ -58,24 +59,46 @@ def show(room: Room, limit: Limit = 50, role: Role = "", as_json: Json = False) 
 @app.command()
 def search(
     room: Room,
-    query: Annotated[list[str], typer.Argument(help="Plain words; may name authors and dates.")],
+    query: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Plain words; may name authors and dates. Optional with --since or --until."
+        ),
+    ] = None,
+    since: Since = "",
+    until: Until = "",
     limit: Limit = 10,
     role: Role = "",
     explain: Explain = False,
     as_json: Json = False,
 ) -> None:
     """Find messages in a room."""
+    words = search_query(query, since, until)
+    hive = connect()
+    period = read_period(hive, since, until)
     request = pb.SearchMessagesRequest(
-        room_id=room, query=" ".join(query), limit=limit, role=role, explain=explain
+        room_id=room,
+        query=words,
+        start_time=period.start_time,
+        end_time=period.end_time,
+        limit=limit,
+        role=role,
+        explain=explain,
     )
-    found = connect().memory.SearchMessages(request)
+    found = hive.memory.SearchMessages(request)
+
+    def time_of(hit: pb.SearchMessagesResponse.Result) -> str:
+        if since or until:  # by this machine's clock, it could seem to lie outside those days
+            return f"{hit.message.create_time.ToDatetime(period.zone):%Y-%m-%d %H:%M %Z}"
+        return format_time(hit.message.create_time)
+
     echo_list(
         found.results,
         as_json,
         "Nothing was found.",
         id=lambda hit: hit.message.id,
-        score=lambda hit: format_score(hit.score, hit.signals),
-        time=lambda hit: format_time(hit.message.create_time),
+        score=lambda hit: format_score(hit.score, hit.signals) if words else "",
+        time=time_of,
         message=lambda hit: f"{hit.message.author}: {hit.message.text}",
     )
     hint_pending_embeddings(found.pending_embeddings)

@@ -1,0 +1,48 @@
+"""--since and --until, which are days in the company's time zone."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Annotated
+
+import typer
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from hive.memory.v1.memory_pb2 import GetCompanySettingsRequest
+from hivecorp_client import Hive
+from hivecorp_client.days import read_days, zone_named
+
+Since = Annotated[
+    str,
+    typer.Option(
+        metavar="DATE", help="Only from this day, month or year on, such as 2026-06-01 or 2026-06."
+    ),
+]
+Until = Annotated[
+    str, typer.Option(metavar="DATE", help="Only up to the end of this day, month or year.")
+]
+
+
+@dataclass(frozen=True)
+class Period:
+    zone: tzinfo
+    start_time: Timestamp | None = None
+    end_time: Timestamp | None = None
+
+
+def read_period(hive: Hive, since: str, until: str) -> Period:
+    try:
+        days = read_days(since, until)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--since or --until") from None
+    zone = company_zone(hive)
+    return Period(zone, days.start_time(zone), days.end_time(zone)) if days else Period(zone)
+
+
+def company_zone(hive: Hive) -> tzinfo:
+    return zone_named(hive.memory.GetCompanySettings(GetCompanySettingsRequest()).time_zone)
+
+
+def search_query(words: list[str] | None, since: str, until: str) -> str:
+    if not (words or since or until):
+        raise typer.BadParameter("give words to search for, or a date with --since or --until")
+    return " ".join(words or [])
