@@ -121,7 +121,6 @@ def test_an_approval_stores_only_what_the_approvers_rights_cover(admin, pm):
     own = approved.store("For everyone", **rule)
     for call in (
         lambda: approved.UpdateMemory(memory={"id": own.id, "content": "Changed"}),
-        lambda: approved.store("Changed", **rule, supersedes=own.id),
         lambda: approved.DeleteMemory(id=own.id),
     ):
         with refused("PERMISSION_DENIED", "only an admin"):
@@ -139,7 +138,7 @@ def test_superseding_by_any_route_needs_the_right_to_edit(service, admin):
     link = {"source_id": own.id, "target_id": decision.id, "kind": "SUPERSEDES"}
     for call in (
         lambda: outsider.CreateMemory(memory=new),
-        lambda: outsider.through("tools", {}).CreateMemory(memory=new),
+        lambda: outsider.through("tools").CreateMemory(memory=new),
         lambda: outsider.BatchCreateMemories(memories=[new]),
         lambda: outsider.UpdateMemory(memory={"id": decision.id, "archived": True}),
         lambda: outsider.ImportRecords(records=[{"memory": new | {"id": "m"}}]),
@@ -154,6 +153,51 @@ def test_superseding_by_any_route_needs_the_right_to_edit(service, admin):
     outsider.LinkMemories(link=link | {"kind": "CONTRADICTS"})
     outsider.store("We use Mongo 8", supersedes=own.id)
     assert admin.GetMemory(id=own.id).archived
+
+
+def ways_to_archive(client, old):
+    new = {"room_id": old.room_id, "roles": old.roles, "supersedes": old.id}
+    archive = {"memory": {"id": old.id, "archived": True}, "update_mask": {"paths": ["archived"]}}
+    return [lambda: client.store("new", **new), lambda: client.UpdateMemory(**archive)]
+
+
+def test_a_tool_archives_its_rooms_own_memory_and_gains_no_other_right_to_it(admin, pm):
+    tool = pm.through("tools")
+    for way in range(2):
+        old = admin.store("old", room_id="team-a", roles=["PM"])
+        for client in (pm, pm.through("agent")):
+            with refused("PERMISSION_DENIED", "who stored this"):
+                ways_to_archive(client, old)[way]()
+        ways_to_archive(tool, old)[way]()
+        assert admin.GetMemory(id=old.id).archived_by == "pm"
+
+    edit = {"id": old.id, "archived": True, "content": "mine"}
+    for call in (
+        lambda: tool.UpdateMemory(memory=edit),
+        lambda: tool.UpdateMemory(memory=edit, update_mask={"paths": ["archived", "content"]}),
+        lambda: tool.UpdateMemory(memory={"id": old.id}, update_mask={"paths": ["archived"]}),
+        lambda: tool.DeleteMemory(id=old.id),
+    ):
+        with refused("PERMISSION_DENIED", "who stored this"):
+            call()
+
+
+def test_a_tool_archives_anything_else_only_if_its_approver_covers_it(admin, pm):
+    for fields, lacking in [
+        ({"type": "DECISION"}, {"rooms": ["team-*"]}),
+        ({"type": "RULE"}, {"roles": ["pm"]}),
+        ({"type": "RULE"}, {"approve": False}),
+        ({"type": "RULE", "room_id": "team-a"}, {"roles": ["pm"]}),
+        ({"room_id": "team-a", "roles": ["PM", "CTO"]}, {"roles": ["pm"]}),
+    ]:
+        for way in range(2):
+            old = admin.store("old", **fields)
+            for client in (pm.through("tools"), pm.through("tools", lacking)):
+                with refused("PERMISSION_DENIED"):
+                    ways_to_archive(client, old)[way]()
+            assert admin.GetMemory(id=old.id) == old
+            ways_to_archive(pm.through("tools", {}), old)[way]()
+            assert admin.GetMemory(id=old.id).archived_by == "lead"
 
 
 def test_who_archived_a_memory_is_on_record_until_it_is_restored(admin, pm):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from hive.memory.v1 import memory_pb2 as memory
@@ -24,6 +26,13 @@ class Company:
     def remember(self, content, **fields):
         request = memory.CreateMemoryRequest(memory={"content": content} | fields)
         return self.memory.CreateMemory(request, metadata=ADMIN)
+
+    def get(self, stored):
+        return self.memory.GetMemory(memory.GetMemoryRequest(id=stored.id), metadata=ADMIN)
+
+    def store(self, content, caller=None, **arguments):
+        arguments = {"content": content} | arguments
+        return (caller or self.member).run("store_knowledge", arguments, "PM", room_id="eng")
 
     def say(self, room_id, text, metadata=ADMIN, **fields):
         request = memory.AppendMessagesRequest(room_id=room_id, messages=[{"text": text} | fields])
@@ -135,9 +144,10 @@ def test_long_item_is_previewed_and_can_be_read_whole(company):
 
 
 def test_tool_fails_clearly_while_memory_is_down(start):
-    result = start(memory_address=f"127.0.0.1:{free_port()}").run(
-        "knowledge_search", {"query": "a"}
-    )
+    registry = start(memory_address=f"127.0.0.1:{free_port()}")
+    with refused("FAILED_PRECONDITION", "was not run: the memory service"):
+        registry.run("store_knowledge", {"content": "a", "supersedes": "mem_1"})
+    result = registry.run("knowledge_search", {"query": "a"})
     assert state(result) == "FAILED"
     assert "the memory service" in result.output
 
@@ -186,3 +196,67 @@ def test_nothing_of_a_withheld_turn_is_returned(company):
         result = company.search(id=item.id)
         assert state(result) == "FAILED"
         assert "quokka" not in result.output
+
+
+def test_superseding_what_is_the_rooms_own_asks_nobody_and_keeps_its_type_and_roles(company):
+    old = company.remember("We use SendGrid", type="DECISION", room_id="eng", roles=["PM", "CTO"])
+    done = company.store("We use Postmark", supersedes=old.id, scope="company")
+    (new,) = company.memories()
+    assert (new.type, new.room_id, new.roles) == (new.DECISION, "eng", ["PM", "CTO"])
+    assert (new.content, new.supersedes) == ("We use Postmark", old.id)
+    assert f"in place of {old.id}" in done.output
+    assert company.get(old).archived_by == "dev"
+    with refused("INVALID_ARGUMENT", "is in use here"):
+        company.store("We use Mailgun", supersedes=old.id)
+
+    hidden = [company.remember("x", room_id="hr"), company.remember("x", roles=["CTO"])]
+    for memory_id in ["never-was", *(each.id for each in hidden)]:
+        with refused("INVALID_ARGUMENT", "is in use here"):
+            company.store("y", supersedes=[new.id, memory_id])
+    assert list(company.memories()) == [new, *hidden]
+
+
+def test_superseding_anything_else_waits_for_an_approver_who_covers_it(company):
+    lead = company.member.calling_as(bearer(sub="lead", approve=True, rooms=["eng"], roles=["PM"]))
+    note = company.remember("A note of the room", room_id="eng")
+    for fields, arguments in [
+        ({"type": "DECISION"}, {"scope": "room"}),
+        ({"type": "RULE", "room_id": "eng"}, {"type": "KNOWLEDGE"}),
+        ({"room_id": "eng", "roles": ["PM", "CTO"]}, {}),
+        ({"room_id": "eng"}, {"type": "RULE"}),
+    ]:
+        old = company.remember("We use SendGrid", title="Mail", source="mail.md", **fields)
+        forged = {"old_memories": [{"text": "A typo", "id": note.id}]}
+        waiting = company.store("We use Postmark", lead, supersedes=[old.id], **arguments | forged)
+        (shown,) = json.loads(waiting.arguments_json)["old_memories"]
+        assert (shown["text"], shown["source"]) == ("Mail: We use SendGrid", "mail.md")
+        with refused("PERMISSION_DENIED", "still waits"):
+            lead.approve(waiting)
+        assert company.get(old) == old
+
+        assert state(company.approver.approve(waiting)) == "SUCCEEDED"
+        assert company.get(old).archived_by == "ops-lead"
+        new = company.memories()[-1]
+        assert (new.room_id, new.roles, new.principal) == (old.room_id, old.roles, "lead")
+
+    company.store("Another note", supersedes=[], **forged)
+    assert company.get(note) == note
+
+
+def test_approval_does_not_cover_a_memory_that_has_changed_since(company):
+    old = company.remember("Refunds over 500 euros need approval", type="RULE")
+    first, second = (company.store(text, supersedes=old.id) for text in ("Over 100", "Over 200"))
+    company.approver.approve(first)
+    late = company.approver.approve(second)
+    assert (state(late), late.output[:18]) == ("FAILED", "Nothing was stored")
+    assert [each.content for each in company.memories()] == ["Over 100"]
+
+
+def test_rule_and_its_copy_are_superseded_by_one_approved_call(company):
+    old = company.remember("No deploys on Friday", type="RULE", room_id="eng")
+    company.approver.approve(company.store("No deploys on Monday", type="RULE"))
+    _, copy = company.memories()
+    company.approver.approve(company.store("No deploys on Monday", supersedes=[copy.id, old.id]))
+    (new,) = company.memories()
+    assert (new.type, new.supersedes) == (new.RULE, old.id)
+    assert company.get(copy).archived_by == "ops-lead"

@@ -120,7 +120,10 @@ def test_call_that_waited_in_the_release_runs_though_its_builtin_was_reworded(
         "WHERE tool_name = 'knowledge_search'"
     )
     with tools_service(**storage) as registry:
-        assert registry.GetSource(id="builtin").last_sync.changed == ["knowledge_search"]
+        assert registry.GetSource(id="builtin").last_sync.changed == [
+            "knowledge_search",
+            "store_knowledge",
+        ]
         (waiting,) = registry.ListExecutions(tool_name="knowledge_search").executions
         assert "Give a `query`" in registry.approve(waiting).output
 

@@ -67,6 +67,10 @@ def require_scope(caller: Caller, item: Memory | ChatMessage) -> None:
 
 def require_may_store(caller: Caller, memory: Memory) -> None:
     """A standing memory needs an admin, or an approver whose rights cover all that it reaches."""
+    if memory.supersedes and caller.approver and not _room_may_edit(caller, memory):
+        # It has the room and roles of the old one, which may be more roles than the caller has.
+        _require_covered(caller.approver, memory)
+        return
     require_scope(caller, memory)
     needs_approval = memory.type in STANDING_TYPES or not memory.room_id
     if caller.approver and needs_approval:
@@ -76,9 +80,24 @@ def require_may_store(caller: Caller, memory: Memory) -> None:
 
 
 def require_may_change(caller: Caller, memory: Memory) -> None:
-    """To edit, archive, supersede or delete. An approval gives none of these."""
+    """To edit, restore or delete. Neither a tool nor an approval gives these."""
     _require_type(caller, memory)
     require_writer(caller, memory)
+
+
+def require_may_archive(caller: Caller, memory: Memory) -> None:
+    """To archive or supersede. A tool may do so to its room's own, and to more with approval."""
+    if _room_may_edit(caller, memory):
+        return
+    if caller.approver:
+        _require_covered(caller.approver, memory)
+    else:
+        require_may_change(caller, memory)
+
+
+def archiver(caller: Caller) -> str:
+    """The user who answers for archiving a memory."""
+    return (caller.approver or caller).user
 
 
 def speaks_for_agents(caller: Caller) -> bool:
@@ -93,6 +112,13 @@ def require_writer(caller: Caller, item: Memory | ChatMessage) -> None:
             reason="NOT_THE_WRITER",
         )
     require_scope(caller, item)
+
+
+def _room_may_edit(caller: Caller, memory: Memory) -> bool:
+    """The tools service, which knows the room of its call, keeps to that room."""
+    if caller.via != "tools" or not memory.room_id or memory.type in STANDING_TYPES:
+        return False
+    return caller.may_enter(memory.room_id) and all(map(caller.may_act_as, audience(memory.roles)))
 
 
 def _require_type(caller: Caller, memory: Memory) -> None:

@@ -91,7 +91,10 @@ def list_page(
 def update(
     conn: sa.Connection, deps: Dependencies, request: pb.UpdateMemoryRequest, caller: Caller
 ) -> Memory:
-    memory = _lock_for_change(conn, request.memory.id, caller, field="memory.id")
+    only_archives = request.memory.archived and request.update_mask.paths == ["archived"]
+    require_right = access.require_may_archive if only_archives else access.require_may_change
+    memory = _lock_and_get(conn, request.memory.id, caller, field="memory.id")
+    require_right(caller, memory)
     was_archived = memory.archived
     check_etag(request.memory.etag, memory.etag)
     changed_fields = apply_update(memory, request.memory, request.update_mask, _MUTABLE)
@@ -99,10 +102,10 @@ def update(
         validation.refuse_excerpt(request.memory, "memory")
     validation.check_memory(memory, "memory")
     memory.type = memory.type or Memory.KNOWLEDGE
-    access.require_may_change(caller, memory)  # also as it is now
+    require_right(caller, memory)  # also as it is now
     _mark_edited(memory)
     if memory.archived and not was_archived:
-        memory.archived_by = caller.user
+        memory.archived_by = access.archiver(caller)
     if not memory.archived:
         memory.archived_by = ""
         memory.vitality = 1
@@ -113,7 +116,8 @@ def update(
 
 
 def delete(conn: sa.Connection, memory_id: str, caller: Caller) -> None:
-    memory = _lock_for_change(conn, memory_id, caller, field="id")
+    memory = _lock_and_get(conn, memory_id, caller, field="id")
+    access.require_may_change(caller, memory)
     delete_unchecked(conn, caller.company, [memory.id])
 
 
@@ -165,18 +169,15 @@ def _store_once(
     return new
 
 
-def _lock_for_change(conn: sa.Connection, memory_id: str, caller: Caller, *, field: str) -> Memory:
-    """Locks the company, and returns the memory if the caller may change it."""
+def _lock_and_get(conn: sa.Connection, memory_id: str, caller: Caller, *, field: str) -> Memory:
     companies.lock(conn, caller.company)
-    memory = get(conn, memory_id, caller, field=field)
-    access.require_may_change(caller, memory)
-    return memory
+    return get(conn, memory_id, caller, field=field)
 
 
 def _archive_superseded(conn: sa.Connection, new: Memory, caller: Caller) -> Memory:
     """Archives the memory that `new` supersedes, and returns it."""
     old = get(conn, new.supersedes, caller, field="supersedes")
-    access.require_may_change(caller, old)
+    access.require_may_archive(caller, old)
     if old.room_id != new.room_id or access.audience(old.roles) != access.audience(new.roles):
         raise InvalidArgument(
             f"{quoted(old.id)} has another room_id or other roles, so some of its readers would be "
@@ -185,7 +186,7 @@ def _archive_superseded(conn: sa.Connection, new: Memory, caller: Caller) -> Mem
         )
     if not old.archived:
         old.archived = True
-        old.archived_by = caller.user
+        old.archived_by = access.archiver(caller)
     _mark_edited(old)
     fields = ["archived", "archived_by", "etag", "update_time"]
     memory_store.rows.update(conn, caller.company, [old], fields)

@@ -13,7 +13,8 @@ from hivecorp_tools.execution.execute import wait_while_running
 from hivecorp_tools.execution.metrics import count_outcome
 from hivecorp_tools.execution.permission import not_granted_message, tool_and_approval
 from hivecorp_tools.execution.runner import ExecutionRunner
-from hivecorp_tools.sources.builtin.source import accepted_versions, reaches_whole_company
+from hivecorp_tools.sources.builtin.source import accepted_versions, why_beyond_approver
+from hivecorp_tools.sources.protocol import ProposedCall
 from hivecorp_tools.store import executions
 from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow, ExecutionState
 from hivecorp_tools.store.tools import ToolRow
@@ -38,8 +39,8 @@ async def _decide_and_run(
         except (FailedPrecondition, InvalidArgument, NotFound, PermissionDenied) as error:
             refusal = f"This call was approved but did not run: {error}"
         else:
-            if reaches_whole_company(tool, arguments, row.room_id):
-                _require_whole_company(caller)
+            call = ProposedCall(row.requester, arguments, row.role, row.room_id)
+            _require_covered(tool, call, caller)
             await _record_decision(deps, caller, request, Execution.RUNNING, output="")
             await runner.run(row, tool, arguments, approver=caller)
             return
@@ -51,11 +52,10 @@ async def _decide_and_run(
     count_outcome(row.tool_name, Execution.DENIED)
 
 
-def _require_whole_company(approver: Caller) -> None:
-    if not approver.has_whole_company:
+def _require_covered(tool: ToolRow, call: ProposedCall, approver: Caller) -> None:
+    if cause := why_beyond_approver(tool, call, approver):
         raise PermissionDenied(
-            "this call reaches the whole company, so only an admin or an approver with every room "
-            "and role may approve it; it still waits, for `hive approvals approve` or a denial",
+            f"{cause}; it still waits, for `hive approvals approve` or a denial",
             reason="BEYOND_APPROVER",
         )
 

@@ -1,6 +1,9 @@
 """ExecuteTool: check the grants and the arguments, store the execution, and run it once."""
 
 import asyncio
+import copy
+import json
+from dataclasses import replace
 
 import sqlalchemy as sa
 import structlog
@@ -15,7 +18,8 @@ from hivecorp_tools.execution.metrics import count_outcome
 from hivecorp_tools.execution.permission import not_granted_message, tool_and_approval
 from hivecorp_tools.execution.runner import ExecutionRunner
 from hivecorp_tools.json_values import Json
-from hivecorp_tools.sources.builtin.source import always_asks
+from hivecorp_tools.sources.builtin.source import always_asks, complete_arguments
+from hivecorp_tools.sources.protocol import ProposedCall
 from hivecorp_tools.store import executions
 from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow
 from hivecorp_tools.store.grants import Approval
@@ -59,12 +63,20 @@ async def _store_and_run(
         tool_and_approval, deps, caller, request.role, request.name
     )
     arguments: Json = {}
+    to_store = request
     if approval != NOT_GRANTED:
-        arguments = await check_arguments(deps, caller.company, tool, request.arguments_json)
-        if tool.is_builtin and always_asks(tool.name, arguments, request.room_id):
+        given = await check_arguments(deps, caller.company, tool, request.arguments_json)
+        call = ProposedCall(caller, given, request.role, request.room_id)
+        arguments = await complete_arguments(deps, tool, call)
+        if arguments != given:
+            to_store = copy.copy(request)
+            to_store.arguments_json = json.dumps(arguments, ensure_ascii=False)
+        if always_asks(tool, replace(call, arguments=arguments)):
             approval = Grant.ASK
 
-    row, is_new = await deps.database.write(_store_once, deps, caller, request, tool, approval)
+    row, is_new = await deps.database.write(
+        _store_once, deps, caller, request, to_store, tool, approval
+    )
     if is_new and row.state == Execution.RUNNING:
         await runner.run(row, tool, arguments)
     elif is_new and row.state == Execution.DENIED:
@@ -85,6 +97,7 @@ def _store_once(
     deps: Dependencies,
     caller: Caller,
     request: ExecuteToolRequest,
+    to_store: ExecuteToolRequest,
     tool: ToolRow,
     approval: Approval,
 ) -> tuple[ExecutionRow, bool]:
@@ -93,11 +106,11 @@ def _store_once(
         return executions.get(conn, ExecutionKey(caller.company, execution_id)), False
     if approval == NOT_GRANTED:
         refusal = not_granted_message(request.role, tool.name)
-        row = executions.add_not_granted(conn, caller, request, tool.version, refusal)
+        row = executions.add_not_granted(conn, caller, to_store, tool.version, refusal)
     elif approval == Grant.ASK:
         seconds = deps.settings.approval_seconds
-        row = executions.add_awaiting_approval(conn, caller, request, tool.version, seconds)
+        row = executions.add_awaiting_approval(conn, caller, to_store, tool.version, seconds)
     else:
-        row = executions.add_running(conn, caller, request, tool.version)
+        row = executions.add_running(conn, caller, to_store, tool.version)
     deps.request_ids.record(conn, caller, request, row.id)
     return row, True

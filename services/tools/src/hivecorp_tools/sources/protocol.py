@@ -35,17 +35,23 @@ class DiscoverRequest:
 
 
 @dataclass(frozen=True)
-class ToolInvocation:
-    """One run of a tool, with arguments that fit its schema."""
+class ProposedCall:
+    """A call of a tool, with arguments that fit its schema."""
 
-    execution_id: str
     caller: Caller
     """Who called the tool. If a person approved the call, they are its `approver`."""
-    operation: str
-    binding: Json
     arguments: Json
     role: str
     room_id: str
+
+
+@dataclass(frozen=True)
+class ToolInvocation(ProposedCall):
+    """A call that runs."""
+
+    execution_id: str
+    operation: str
+    binding: Json
     author: str
 
 

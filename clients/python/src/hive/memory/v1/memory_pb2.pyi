@@ -178,8 +178,8 @@ class Memory(_message.Message):
     """The only room in which it is known. Empty: the whole company."""
     supersedes: _builtins.str
     """The id of a memory with the same room_id and roles that this one replaces. That one is
-    archived in the same transaction, so the caller must be its writer or an admin. It can be
-    given only on creation.
+    archived in the same transaction, so the caller must be its writer or an admin; the
+    `store_knowledge` tool has rules of its own. It can be given only on creation.
     """
     level: Global___Memory.Level.ValueType
     """Set by upkeep."""
@@ -200,8 +200,8 @@ class Memory(_message.Message):
     excerpt: _builtins.bool
     """True if this response holds only a part of the content. GetMemory returns all of it."""
     archived_by: _builtins.str
-    """While it is archived, the user who archived or superseded it, or "(upkeep)" if it faded. Empty
-    if that is not on record. Set by the server.
+    """While it is archived, the user who archived or superseded it or who approved that, or
+    "(upkeep)" if it faded. Empty if that is not on record. Set by the server.
     """
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

@@ -536,7 +536,9 @@ class Execution(_message.Message):
     tool_name: _builtins.str
     """The tool that was called."""
     arguments_json: _builtins.str
-    """The arguments, as a JSON object. An approval covers exactly these."""
+    """The arguments, as a JSON object. An approval covers exactly these. If `store_knowledge`
+    supersedes memories, the server adds them in `old_memories`, and sets `type` and `scope`.
+    """
     state: Global___Execution.State.ValueType
     """Where it stands."""
     output: _builtins.str

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hive.tools.v1.tools_pb2 import Grant
+from hivecorp_runtime.auth.identity import Caller
+from hivecorp_runtime.errors import DeadlineExceeded, FailedPrecondition, Unavailable
 from hivecorp_tools.definitions import BUILTIN, ImportedSource
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.errors import ToolFailure
@@ -19,7 +21,7 @@ from hivecorp_tools.sources.builtin import (
     web_fetch,
     web_search,
 )
-from hivecorp_tools.sources.protocol import DiscoverRequest, ToolInvocation
+from hivecorp_tools.sources.protocol import DiscoverRequest, ProposedCall, ToolInvocation
 from hivecorp_tools.store.tools import ToolRow
 
 _TOOLS = [
@@ -78,13 +80,29 @@ def accepted_versions(tool: ToolRow) -> set[str]:
     return {tool._replace(digest=digest).version for digest in (tool.digest, *earlier)}
 
 
-def always_asks(name: str, arguments: Json, room_id: str) -> bool:
-    """Whether this call of a builtin waits for a person, even where a grant allows the tool."""
-    tool = BUILTINS.get(name)
-    return bool(tool and tool.always_asks and tool.always_asks(arguments, room_id))
-
-
-def reaches_whole_company(tool: ToolRow, arguments: Json, room_id: str) -> bool:
-    """Whether approving this call takes every room and role, and not just those of the call."""
+async def complete_arguments(deps: Dependencies, tool: ToolRow, call: ProposedCall) -> Json:
+    """The call's arguments, with whatever a builtin adds to them."""
     builtin = BUILTINS.get(tool.name)
-    return bool(builtin and builtin.is_company_wide and builtin.is_company_wide(arguments, room_id))
+    if not builtin or not builtin.complete_arguments:
+        return call.arguments
+    try:
+        return await builtin.complete_arguments(deps, call)
+    except (Unavailable, DeadlineExceeded) as error:
+        # These codes would tell the caller that the tool may have run.
+        raise FailedPrecondition(
+            f"{tool.name} was not run: {error}", reason="TOOL_UNAVAILABLE"
+        ) from None
+
+
+def always_asks(tool: ToolRow, call: ProposedCall) -> bool:
+    """Whether this call of a builtin waits for a person, even where a grant allows the tool."""
+    builtin = BUILTINS.get(tool.name)
+    return bool(builtin and builtin.always_asks and builtin.always_asks(call))
+
+
+def why_beyond_approver(tool: ToolRow, call: ProposedCall, approver: Caller) -> str:
+    """Empty if the person's rights cover all that the call reaches."""
+    builtin = BUILTINS.get(tool.name)
+    if not builtin or not builtin.why_beyond_approver:
+        return ""
+    return builtin.why_beyond_approver(call, approver)

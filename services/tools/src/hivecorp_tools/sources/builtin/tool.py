@@ -3,11 +3,12 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_tools.definitions import Risk, ToolDefinition
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.json_values import Json
 from hivecorp_tools.settings import ToolsSettings
-from hivecorp_tools.sources.protocol import ToolInvocation
+from hivecorp_tools.sources.protocol import ProposedCall, ToolInvocation
 from hivecorp_tools.store.grants import Approval
 
 
@@ -29,10 +30,12 @@ class BuiltinTool:
     """Returns the output, or raises ToolFailure."""
     why_unavailable: Callable[[ToolsSettings], Awaitable[str]] | None = None
     """Why the tool can't run on this machine, or the empty text. It is asked once, at start-up."""
-    always_asks: Callable[[Json, str], bool] | None = None
-    """Whether a call with these arguments, in this room, asks a person whatever the grants say."""
-    is_company_wide: Callable[[Json, str], bool] | None = None
-    """Whether such a call reaches every room and role, so that its approver must have them all."""
+    complete_arguments: Callable[[Dependencies, ProposedCall], Awaitable[Json]] | None = None
+    """The arguments to store, show to an approver and run with. They must fit the schema too."""
+    always_asks: Callable[[ProposedCall], bool] | None = None
+    """Whether the call asks a person whatever the grants say."""
+    why_beyond_approver: Callable[[ProposedCall, Caller], str] | None = None
+    """Why it takes more than the call's room and role to approve it, if the person lacks that."""
     earlier_digests: tuple[str, ...] = ()
     """The digests of released wordings of the tool. A call that waits under one can still run."""
 
