@@ -41,7 +41,7 @@ _MESSAGE_KINDS = {
 @dataclass(frozen=True)
 class _Search:
     query: str
-    types: list[str]
+    types: list[pb.Memory.Type.ValueType]
     start_time: Timestamp | None
     end_time: Timestamp | None
     zone: tzinfo
@@ -80,7 +80,7 @@ async def _read_search(deps: Dependencies, call: ToolInvocation) -> _Search:
     zone = await company_zone(deps, call.caller)
     return _Search(
         query=query,
-        types=[arguments["type"]] if "type" in arguments else [],
+        types=[pb.Memory.Type.Value(arguments["type"])] if "type" in arguments else [],
         start_time=days.start_time(zone) if days else None,
         end_time=days.end_time(zone) if days else None,
         zone=zone,

@@ -117,7 +117,8 @@ def _confirmation(stored: pb.Memory) -> str:
 
 async def _archive(deps: Dependencies, call: ToolInvocation, old: OldMemory) -> str:
     memory = pb.Memory(id=old["id"], etag=old["etag"], archived=True)
-    request = pb.UpdateMemoryRequest(memory=memory, update_mask={"paths": ["archived"]})
+    request = pb.UpdateMemoryRequest(memory=memory)
+    request.update_mask.paths.append("archived")
     stub = MemoryServiceStub(deps.memory.channel)
     try:
         await deps.memory.call(stub.UpdateMemory, request, call.caller)
