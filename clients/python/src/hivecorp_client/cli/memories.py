@@ -156,7 +156,7 @@ def search(
         echo_json(list(found.results))
     elif found.results:
         for hit in found.results:
-            _echo_hit(hit, period.zone, has_query=bool(words.strip()))
+            _echo_hit(hit, period.zone, has_query=bool(words))
     else:
         hint("Nothing was found.")
     hint_pending_embeddings(found.pending_embeddings)

@@ -43,6 +43,7 @@ def company_zone(hive: Hive) -> tzinfo:
 
 
 def search_query(words: list[str] | None, since: str, until: str) -> str:
-    if not (words or since or until):
+    query = " ".join(words or []).strip()
+    if not (query or since or until):
         raise typer.BadParameter("give words to search for, or a date with --since or --until")
-    return " ".join(words or [])
+    return query

@@ -174,7 +174,7 @@ TOOL = BuiltinTool(
         ),
         "supersedes": {
             "type": ["array", "string"],
-            "items": {"type": "string"},
+            "items": {"type": "string", "minLength": 1},
             "maxItems": 5,
             "description": "The ids of memories that this one makes out of date. Each is archived "
             "whole, so keep in `content` what still holds. It takes their scope.",
