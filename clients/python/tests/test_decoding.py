@@ -98,6 +98,7 @@ def test_ascii_start_is_utf8_even_with_a_control_character_or_half_a_letter():
     assert decode(ENGLISH.encode() * 9 + b"\x08").encoding == "utf-8"
 
 
-def test_command_starts_without_loading_chardet():
-    check = "import sys, hivecorp_client.cli; sys.exit('chardet' in sys.modules)"
+def test_command_starts_without_loading_a_library_for_files():
+    libraries = {"chardet", "bs4", "lxml", "mammoth", "openpyxl", "pypdfium2", "yaml"}
+    check = f"import sys, hivecorp_client.cli; sys.exit({libraries} & sys.modules.keys() or 0)"
     subprocess.run([sys.executable, "-c", check], check=True)

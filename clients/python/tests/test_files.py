@@ -95,7 +95,7 @@ REFUSED = {
     "comma.csv": ("title,content\nt,one, two\n", "line 2: it has a value under no column"),
     "quote.csv": ('title,content\nt,"a\nb"\nu,"open\nv,w\n', "line 4: a quote opens here"),
     "blank.csv": ("title,content\nt,\n", 'line 2: its "content" is empty'),
-    "headless.csv": (ROWS, 'line 1: no row names a "content" column'),
+    "headless.csv": (ROWS, "line 1: this looks like data"),
     "twice.csv": ("content,Content\na,b\n", "line 1: two columns give the content"),
     "header-only.csv": (HEADER, "nothing in it"),
     "empty.md": ("", "nothing in it"),
@@ -111,7 +111,8 @@ REFUSED = {
     "nested.jsonl": ('{"content": {"a": 1}}', "line 1: .* must be text"),
     "half.jsonl": (r'{"content": "\ud83d"}', "line 1: .* half of a character"),
     "deep.jsonl": ('{"content": ' + "[" * 100_000, "line 1: .* too deep"),
-    "front.md": ("---\ntitle: a: b\n---\ntext", "line 2: the front matter"),
+    "years.csv": ("1,2\n3,4\n", "line 1: this looks like data"),
+    "answer.csv": ("question,answer\nWhy?,So\nHow?,One, two\n", "line 3: it has more values"),
     "what.xml": ("<a/>", "hive imports .csv"),
 }
 
@@ -215,6 +216,82 @@ def test_note_too_long_for_one_memory_is_split_between_paragraphs(read):
     parts = read("long.txt", "\n\n".join(paragraphs))
     assert [part.title for part in parts] == ["long (1/2)", "long (2/2)"]
     assert [each for part in parts for each in part.content.split("\n\n")] == paragraphs
+
+
+@pytest.mark.parametrize(
+    "line", ["type: docs", "type: [howto, reference]", "created: {{date}}", "date: 01/02/2026"]
+)
+def test_front_matter_of_another_tool_is_kept_with_a_remark(read, notes, line):
+    (page,) = read("a.md", f"---\ntitle: Leave\n{line}\nroles: [HR]\n---\nTwenty days")
+    assert (page.type, page.title, page.roles) == (Memory.KNOWLEDGE, "Leave", ["HR"])
+    assert page.content == f"{line}\n\nTwenty days"
+    assert f'a.md: kept "{line.partition(":")[0]}"' in notes[0]
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        "---\ntitle: Pay: 2025\ncreated: 2024-05-01\nlast_modified: 2025-01-15\nroles: HR\n---",
+        "\n---\n# From the wiki\ntitle: 'Pay: 2025'\ndate: 2025-01-15\nroles:\n- HR\nroles:\n---",
+        '+++\ntitle = "Pay: 2025"\nlastmod = 2025-01-15\nroles = ["HR"]\n+++',
+    ],
+)
+def test_front_matter_gives_the_last_change_and_the_roles_however_it_is_written(read, front):
+    (page,) = read("a.md", f"{front}\nText")
+    assert (page.title, page.roles) == ("Pay: 2025", ["HR"])
+    assert page.create_time.ToJsonString() == "2025-01-15T00:00:00Z"
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        "roles: [HR\n---",
+        "roles:HR\n---",
+        "roles: {{team}}\n---",
+        "roles:\n  name: HR\n---",
+        "room_id: [a, b]\n---",
+        "room_id: a\nRoom ID: b\n---",
+        "title: Pay\n  roles: [HR]\n---",
+        "roles: [HR]",
+    ],
+)
+def test_fault_in_front_matter_never_widens_who_may_read(read, front):
+    with pytest.raises(FileError, match=r"a\.md, line 1: .*(roles|room_id)"):
+        read("a.md", f"---\n{front}\nSalaries")
+
+
+FAQ = 'question,answer\nWho pays?,"Finance, monthly"\n연차는?,15일\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FAQ,
+        "sep=;\n" + FAQ.replace(",", ";").replace("; ", ", "),
+        "Help desk\nExported, 2026\n\n" + FAQ,
+        "Help desk,\n" + FAQ + ",\nquestion,answer\n",
+        FAQ.replace("\n", ",\n"),
+    ],
+)
+def test_each_row_of_any_table_is_a_memory_with_its_column_names(read, text):
+    assert [(each.title, each.content) for each in read("faq.csv", text)] == [
+        ("faq", "question: Who pays?\nanswer: Finance, monthly"),
+        ("faq", "question: 연차는?\nanswer: 15일"),
+    ]
+
+
+def test_columns_of_any_table_give_the_fields_that_they_fit(read, notes):
+    (row,) = read("a.csv", "team,type,date,roles\nOps,Full-time,2025-01-15,HR\n")
+    assert (row.type, row.roles, row.create_time.ToJsonString()) == (
+        Memory.KNOWLEDGE,
+        ["HR"],
+        "2025-01-15T00:00:00Z",
+    )
+    assert row.content == "team: Ops\ntype: Full-time\ndate: 2025-01-15\nroles: HR"
+    assert any('"roles" limits who may read' in note for note in notes)
+    (holiday,) = read("b.csv", "holiday,date\nNew Year,2999-01-01\n")
+    assert holiday.create_time.ToDatetime().year < 2999
+    assert read("c.csv", "team,floor\nOps,\nContent,3\n")[1].content == "team: Content\nfloor: 3"
 
 
 def test_folder_gives_its_notes_and_says_what_it_skipped(tmp_path, notes):

@@ -1,7 +1,6 @@
 """hive import and hive export"""
 
 import os
-import re
 import sys
 import tempfile
 from collections import Counter
@@ -15,26 +14,35 @@ import typer
 
 from hive.memory.v1 import memory_pb2 as pb
 from hivecorp_client import Hive, HiveError
+from hivecorp_client.cli.import_batches import send_records, send_updates
+from hivecorp_client.cli.import_report import NOUNS, echo_report, echo_report_json, hint_remarks
 from hivecorp_client.cli.options import Encoding, Json, connect, enum_option
-from hivecorp_client.cli.output import as_dict, echo, echo_json, format_count, hint, progress
+from hivecorp_client.cli.output import echo, format_count, hint, progress
 from hivecorp_client.files.dates import DateOrder
 from hivecorp_client.files.exports import export_lines
 from hivecorp_client.files.memories import ImportOptions, LocatedRecord
-from hivecorp_client.files.text import FileError
+from hivecorp_client.files.reporter import Reporter
+from hivecorp_client.files.sync.marks import MOST_NAME_BYTES
+from hivecorp_client.files.sync.plan import Plan, SyncOptions, plan_sync
+from hivecorp_client.files.text import FileError, normalize
 
-type Counts = pb.ImportRecordsResponse.Counts
-
-_BATCH_RECORDS = 250
-_BATCH_BYTES = 1024 * 1024
 # A long import or export should outlast a service's restart.
 _RETRY_SECONDS = 30
-_NOUNS = {"memories": "memory", "links": "link", "rooms": "room", "messages": "message"}
 
 
 def import_files(
     paths: Annotated[list[Path], typer.Argument(metavar="file", help="Files, folders or -.")],
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check and count, and store nothing.")
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Archive the pages and rows that have gone.")
+    ] = False,
+    name: Annotated[
+        str, typer.Option(help="What to call the folder, or what an earlier import called it.")
+    ] = "",
+    private: Annotated[
+        bool, typer.Option("--private", help="Also Slack's private channels and direct messages.")
     ] = False,
     type: Annotated[
         str, enum_option(pb.Memory.Type.DESCRIPTOR, "--type", "-t", help="For what states no type.")
@@ -52,55 +60,79 @@ def import_files(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Import files, a knowledge.db or an export.
+    """Import files and folders, a Slack export, a knowledge.db or Hive's own export.
 
-    Files are CSV, TSV, JSON Lines, Markdown or text. Everything is checked before anything is
-    stored, and a second run adds nothing.
+    Files are Markdown, text, PDF, DOCX, HTML, CSV, TSV, XLSX or JSON Lines. Everything is checked
+    before anything is stored. In a second run, an edited page supersedes its old version and an
+    unchanged one adds nothing.
     """
+    if name:
+        _check_name(name, paths)
     company = connect().memory.GetCompanySettings(pb.GetCompanySettingsRequest())
-    zone = _zone(time_zone or company.time_zone or "UTC")
     options = ImportOptions(
         type=type,
         tags=tags or (),
         room_id=room,
         encoding=encoding,
         date_order=date_order,
-        zone=zone,
+        zone=_zone(time_zone or company.time_zone or "UTC"),
+        private=private,
     )
-    entries = _read(paths, options)
-
     hive = connect(_RETRY_SECONDS)
-    result = _send(hive, entries, validate_only=True)
-    if not dry_run:
-        try:
-            result = _send(hive, entries, validate_only=False)
-        except (HiveError, KeyboardInterrupt):
-            hint("The import was cut short. Run it again: it adds only what is missing.", "yellow")
-            raise
-    if as_json:
-        return echo_json(as_dict(result) | {"dry_run": dry_run})
-    echo(f"{'Would add' if dry_run else 'Added'} {_format_counts(result.added) or 'nothing'}")
-    if existing := _format_counts(result.existing):
-        echo(f"Already there: {existing}")
-    if result.skipped_links:
-        hint(f"Skipped {format_count(result.skipped_links, 'link')} to missing memories", "yellow")
-
-
-def _read(paths: Sequence[Path], options: ImportOptions) -> list[LocatedRecord]:
-    from hivecorp_client.files.reading import read_records  # loads YAML and SQLite
-
-    def paths_with_progress() -> Iterator[Path]:
-        for path in paths:
-            show(f"Reading {path}")
-            yield Path("/dev/stdin") if str(path) == "-" else path
-
-    notices: list[str] = []
+    remarks: list[str] = []
     try:
         with progress() as show:
-            return read_records(paths_with_progress(), options, notices.append)
+            reporter = Reporter(remarks.append, show)
+            sync = SyncOptions(prune=prune, name=normalize(name), room_id=room)
+            entries, plan = _prepare(hive, paths, options, sync, reporter)
     finally:
-        for notice in notices:
-            hint(notice)
+        hint_remarks(remarks, reporter.skipped)
+
+    result = send_records(hive, entries, validate_only=True)
+    if not dry_run:
+        try:
+            result = send_records(hive, entries, validate_only=False)
+            send_updates(hive, plan.updates)
+        except (HiveError, KeyboardInterrupt):
+            hint("The import was cut short. Run it again: it does only what is left.", "yellow")
+            raise
+    result.existing.memories += plan.unchanged
+    if as_json:
+        echo_report_json(result, plan, reporter.skipped, dry_run)
+    else:
+        echo_report(result, plan, dry_run)
+
+
+def _check_name(name: str, paths: Sequence[Path]) -> None:
+    if len(paths) > 1 or not paths[0].is_dir():
+        raise typer.BadParameter("--name is for one folder; import the rest separately")
+    if "/" in name or not name.strip() or len(name.encode()) > MOST_NAME_BYTES:
+        raise typer.BadParameter("give --name a short name without a slash, such as handbook")
+
+
+def _prepare(
+    hive: Hive, paths: Sequence[Path], options: ImportOptions, sync: SyncOptions, reporter: Reporter
+) -> tuple[list[LocatedRecord], Plan]:
+    """The records to store, and what syncing the pages and tables among them involves."""
+    from hivecorp_client.files import reading  # loads YAML and SQLite
+
+    def stored() -> Iterator[pb.Memory]:
+        request = pb.ListMemoriesRequest(show_archived=True, page_size=1000)
+        for number, memory in enumerate(hive.items(request)):
+            if number % 1000 == 0:
+                reporter.progress(f"Comparing with what is stored: {number:,}")
+            yield memory
+
+    paths = [reading.STANDARD_INPUT if str(path) == "-" else path for path in paths]
+    inputs = reading.read_inputs(paths, options, reporter)
+    for found in inputs:
+        if sync.prune and not found.files:
+            reporter.notify(f"{found.path}: --prune does nothing for it, as it is not synced")
+    plan = Plan()
+    if any(found.files for found in inputs):
+        plan = plan_sync(inputs, stored(), sync, reporter.notify)
+    records = [entry for found in inputs for entry in found.records]
+    return reading.without_repeats(plan.new + records, reporter.notify), plan
 
 
 def _zone(name: str) -> ZoneInfo:
@@ -108,55 +140,6 @@ def _zone(name: str) -> ZoneInfo:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise typer.BadParameter(f"{name} is not a time zone; use one such as Asia/Seoul") from None
-
-
-def _send(
-    hive: Hive, entries: Sequence[LocatedRecord], *, validate_only: bool
-) -> pb.ImportRecordsResponse:
-    """Sends the entries in batches, and adds up the responses."""
-    total = pb.ImportRecordsResponse()
-    done = 0
-    with progress() as show:
-        for batch in _batches(entries):
-            show(f"{'Checking' if validate_only else 'Storing'} {done:,} of {len(entries):,}")
-            records = [entry.record for entry in batch]
-            request = pb.ImportRecordsRequest(records=records, validate_only=validate_only)
-            try:
-                counts = hive.memory.ImportRecords(request)
-            except HiveError as error:
-                # The service names a record by its index. The user needs its file and line.
-                if found := re.match(r"records\[(\d+)\][.: ]*(.*)", error.message, re.DOTALL):
-                    raise FileError(batch[int(found[1])].where, found[2]) from None
-                raise
-            _add_counts(total.added, counts.added)
-            _add_counts(total.existing, counts.existing)
-            total.skipped_links += counts.skipped_links
-            done += len(batch)
-    return total
-
-
-def _add_counts(total: Counts, more: Counts) -> None:
-    for name, count in as_dict(more).items():
-        setattr(total, name, getattr(total, name) + count)
-
-
-def _batches(entries: Sequence[LocatedRecord]) -> Iterator[list[LocatedRecord]]:
-    batch: list[LocatedRecord] = []
-    size = 0
-    for entry in entries:
-        entry_size = entry.record.ByteSize()
-        if batch and (len(batch) == _BATCH_RECORDS or size + entry_size > _BATCH_BYTES):
-            yield batch
-            batch = []
-            size = 0
-        batch.append(entry)
-        size += entry_size
-    yield batch
-
-
-def _format_counts(counts: Counts) -> str:
-    numbers = ((getattr(counts, field), noun) for field, noun in _NOUNS.items())
-    return ", ".join(format_count(number, noun) for number, noun in numbers if number)
 
 
 def export(
@@ -183,7 +166,7 @@ def export(
                 echo(line)
             else:
                 file.write(f"{line}\n".encode())
-    hint("Exported " + ", ".join(format_count(counts[noun], noun) for noun in _NOUNS.values()))
+    hint("Exported " + ", ".join(format_count(counts[noun], noun) for noun in NOUNS.values()))
 
 
 @contextmanager

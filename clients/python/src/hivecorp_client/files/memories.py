@@ -22,6 +22,8 @@ _KOREAN_TYPES = {
     "지식": "knowledge",
     "결정": "decision",
 }
+_MOST_NAME_BYTES = 512
+_MOST_HEADING_BYTES = 4000  # the service's 4 KiB, less room for a part's number
 _LABEL_SEPARATOR = re.compile(r"[,;|\n，、]")
 
 
@@ -42,6 +44,7 @@ class ImportOptions:
     encoding: str | None = None
     date_order: DateOrder | None = None
     zone: tzinfo = UTC
+    private: bool = False
 
 
 def stable_id(*parts: object) -> str:
@@ -49,27 +52,48 @@ def stable_id(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
+def content_id(memory: Memory) -> str:
+    roles = sorted(role.casefold() for role in memory.roles)
+    return stable_id(memory.type, memory.title, memory.content, memory.room_id, roles)
+
+
 def to_memories(
     rows: Sequence[InputRow], options: ImportOptions, notify: Notify
 ) -> Iterator[LocatedRecord]:
     times = _create_times(rows, options, notify)
     for index, row in enumerate(rows):
-        memory = Memory(
-            type=_type(row, options.type),
-            title=_text(row, "title"),
-            content=_text(row, "content"),
-            tags=dict.fromkeys([*_labels(row, "tags"), *options.tags]),
-            source=_text(row, "source"),
-            roles=_labels(row, "roles"),
-            room_id=_text(row, "room_id") or options.room_id,
-        )
+        memory = to_memory(row, options)
         if not memory.content:
             raise FileError(row.where, 'its "content" is empty or missing; fill it in or remove it')
         if index in times:
             memory.create_time.FromDatetime(times[index])
-        roles = sorted(role.casefold() for role in memory.roles)
-        memory.id = stable_id(memory.type, memory.title, memory.content, memory.room_id, roles)
         yield LocatedRecord(row.where, Record(memory=memory))
+
+
+def to_memory(row: InputRow, options: ImportOptions) -> Memory:
+    """The row's memory, without its date."""
+    memory = Memory(
+        type=_type(row, options.type),
+        title=_text(row, "title"),
+        content=_text(row, "content"),
+        tags=dict.fromkeys([*_labels(row, "tags"), *options.tags]),
+        source=_text(row, "source"),
+        roles=_labels(row, "roles"),
+        room_id=_text(row, "room_id") or options.room_id,
+    )
+    memory.id = content_id(memory)
+    return memory
+
+
+def check_field(row: InputRow, field: str) -> None:
+    """Raises FileError unless a memory can take the row's value for the field."""
+    if field == "type":
+        _type(row, "knowledge")
+        return
+    texts = _labels(row, field) if field in ("tags", "roles") else [_text(row, field)]
+    limit = _MOST_HEADING_BYTES if field in ("title", "source") else _MOST_NAME_BYTES
+    if any(len(text.encode()) > limit for text in texts):
+        raise FileError(row.where, f'its "{field}" is longer than {limit:,} bytes')
 
 
 def _create_times(

@@ -1,58 +1,86 @@
-"""Markdown and text files: each is one memory."""
+"""Pages: Markdown and text files, and the text of other documents. Each is one memory."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
-import yaml
-
-from hivecorp_client.files.rows import InputRow, field_for
-from hivecorp_client.files.text import FileError, at_line
+from hivecorp_client.files.front_matter import FrontMatter, read_front_matter
+from hivecorp_client.files.memories import ImportOptions
+from hivecorp_client.files.rows import ACCESS_FIELDS, FileRows, InputRow, Layout
+from hivecorp_client.files.text import Notify, at_line, readable_name
 
 # At four bytes a character this is still under the service's default of 1 MiB a text.
 _PART_CHARACTERS = 250_000
+_MOST_TITLE_CHARACTERS = 1000
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n([\w-]+ *:.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 # `# Title`, or a title underlined with `=`.
 _HEADING = re.compile(r"\s*(?:#[ \t]+(.+)|(\S.*)\n=+[ \t]*)\n")
+# Release 0.1.0 took front matter that begins in any other way for a part of the text.
+_PLAIN_FRONT_MATTER = re.compile(r"---[ \t]*\n[\w-]+ *:")
 
 
-def read_note(path: Path, text: str) -> Iterator[InputRow]:
-    # A name from an old archive may be in another encoding than the system's.
-    name = Path(os.fsencode(path.name).decode(errors="replace"))
-    fields: dict[str, object] = {"title": name.stem, "source": name.name}
-    stated: dict[str, object] = {}
+@dataclass(frozen=True)
+class Document:
+    """What a PDF, a Word file or a web page says."""
+
+    text: str
+    title: str = ""
+    """For a text that doesn't open with a heading."""
+    changed: datetime | None = None
+
+
+def read_note(path: Path, text: str, options: ImportOptions, notify: Notify) -> FileRows:
+    name = readable_name(path.stem)
+    source = {"source": readable_name(path.name)}
+    front, title, body = FrontMatter(), name, text
     if path.suffix.lower() != ".txt":
-        if front_matter := _FRONT_MATTER.match(text):
-            stated = _read_front_matter(path, front_matter[1])
-            text = text[front_matter.end() :]
-        heading = _HEADING.match(text)
-        if heading and "title" not in stated and text[heading.end() :].strip():
-            fields["title"] = heading[1] or heading[2]
-            text = text[heading.end() :]
-    fields |= stated
+        front = read_front_matter(path, text, options, notify)
+        body = text[front.end :]
+        if "title" not in front.fields:
+            title, body = _take_heading(body, name)
+    parts = _numbered_parts({"title": title} | source | front.fields, body)
+
+    plain_parts = parts
+    is_restricted = any(field in front.fields for field in ACCESS_FIELDS)
+    if front.end and not _PLAIN_FRONT_MATTER.match(text) and not is_restricted:
+        plain_parts = _numbered_parts({"title": name}, text)
+    if front.other and parts:
+        first, *rest = parts
+        parts = [first | {"content": f"{front.other}\n\n{str(first['content']).strip()}"}, *rest]
+    rows = [
+        InputRow(at_line(path, 1), part, plain)
+        for part, plain in zip(parts, plain_parts + parts, strict=False)
+    ]
+    return FileRows(Layout.PAGE, rows)
+
+
+def read_document(path: Path, document: Document) -> FileRows:
+    default_title = document.title[:_MOST_TITLE_CHARACTERS] or readable_name(path.stem)
+    title, body = _take_heading(document.text, default_title)
+    rows = [InputRow(str(path), part) for part in _numbered_parts({"title": title}, body)]
+    return FileRows(Layout.PAGE, rows, document.changed)
+
+
+def _take_heading(text: str, default_title: str) -> tuple[str, str]:
+    """The title, and the text without the heading that gave it."""
+    heading = _HEADING.match(text)
+    if heading and text[heading.end() :].strip():
+        title = heading[1] or heading[2]
+        if len(title.encode()) <= _MOST_TITLE_CHARACTERS * 4:
+            return title, text[heading.end() :]
+    return default_title, text
+
+
+def _numbered_parts(fields: Mapping[str, object], text: str) -> list[dict[str, object]]:
     parts = [part for part in _parts(text) if part.strip()]
-    for number, part in enumerate(parts, 1):
-        title = fields["title"]
-        if len(parts) > 1:
-            title = f"{title} ({number}/{len(parts)})"
-        yield InputRow(at_line(path, 1), fields | {"title": title, "content": part})
-
-
-def _read_front_matter(path: Path, text: str) -> dict[str, object]:
-    try:
-        # The base loader leaves every value a text: a title of "No" stays "No".
-        values = yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise FileError(
-            at_line(path, mark.line + 2 if mark else 1),
-            "the front matter is not valid YAML; put quotes around a value that holds a colon",
-        ) from None
-    if not isinstance(values, dict):
-        return {}
-    return {field: value for key, value in values.items() if value and (field := field_for(key))}
+    if len(parts) == 1:
+        return [{**fields, "content": parts[0]}]
+    return [
+        {**fields, "title": f"{fields['title']} ({number}/{len(parts)})", "content": part}
+        for number, part in enumerate(parts, 1)
+    ]
 
 
 def _parts(text: str) -> Iterator[str]:

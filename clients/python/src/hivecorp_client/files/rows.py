@@ -1,7 +1,9 @@
 """The row that tables, JSON Lines and notes are read into, and the names of its fields."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
 from functools import lru_cache
 
 from hivecorp_client.files.text import normalize_name
@@ -19,6 +21,10 @@ _NAMES = {
 _FIELDS = {name: field for field, names in _NAMES.items() for name in names}
 
 
+ACCESS_FIELDS = ("roles", "room_id")
+"""The fields that say who may read a memory. A fault in one is never passed over."""
+
+
 @dataclass(frozen=True)
 class InputRow:
     """One memory's fields as a file gives them, not yet checked."""
@@ -26,6 +32,29 @@ class InputRow:
     where: str
     """The file and line, for error messages."""
     fields: Mapping[str, object]
+    plain_fields: Mapping[str, object] | None = None
+    """For a page, its fields as release 0.1.0 read them, which gave it its id there."""
+
+
+class Layout(Enum):
+    """How a file is divided into memories."""
+
+    PAGE = auto()
+    """One memory, or the parts of a long one."""
+    FIELDS = auto()
+    """A row for each, with a `content` column."""
+    COLUMNS = auto()
+    """A row for each, written out with its columns' names."""
+
+
+@dataclass(frozen=True)
+class FileRows:
+    """All that one file holds."""
+
+    layout: Layout
+    rows: Sequence[InputRow]
+    changed: datetime | None = None
+    """When it was last changed, if its document properties say so."""
 
 
 @lru_cache

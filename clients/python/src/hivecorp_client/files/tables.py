@@ -1,14 +1,16 @@
-"""CSV and TSV files with a `content` column."""
+"""CSV and TSV files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from hivecorp_client.files.rows import InputRow, field_for
-from hivecorp_client.files.text import FileError, Notify, at_line
+from hivecorp_client.files.columns import Line, find_header, named_rows
+from hivecorp_client.files.memories import ImportOptions
+from hivecorp_client.files.rows import FileRows, InputRow, Layout, field_for
+from hivecorp_client.files.text import FileError, Notify, at_line, readable_name
 
 _SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\x1f"  # no text has it, so each line is one cell, commas and all
@@ -21,8 +23,23 @@ class _Header(NamedTuple):
     names: list[str]
 
 
-def read_table(path: Path, text: str, notify: Notify) -> Iterator[InputRow]:
-    separator, header_line, names = _find_header(path, text)
+def read_table(path: Path, text: str, options: ImportOptions, notify: Notify) -> FileRows:
+    if header := _content_header(path, text):
+        return FileRows(Layout.FIELDS, list(_content_rows(path, text, header, notify)))
+    separator = max(_NO_SEPARATOR + _SEPARATORS, key=lambda each: _fit(path, text, each))
+    lines = [Line(at_line(path, line), cells) for line, cells in _split(path, text, separator)]
+    start = find_header(lines)
+    for line in lines[start + 1 :]:
+        if any(line.cells[len(lines[start].cells) :]):
+            raise FileError(
+                line.where,
+                f"it has more values than the header; put quotes around a text with {separator!r}",
+            )
+    return FileRows(Layout.COLUMNS, named_rows(readable_name(path.stem), lines, options, notify))
+
+
+def _content_rows(path: Path, text: str, header: _Header, notify: Notify) -> Iterator[InputRow]:
+    separator, header_line, names = header
     fields = [field_for(name) for name in names]
     for field in fields:
         if field and fields.count(field) > 1:
@@ -60,27 +77,49 @@ def _has_stray_value(cells: list[str], names: list[str]) -> bool:
     return any(cell and not name for cell, name in pairs[1:])
 
 
-def _find_header(path: Path, text: str) -> _Header:
+def _content_header(path: Path, text: str) -> _Header | None:
     """The earliest row that names `content` and the most other fields, under any separator."""
     candidates = []
     for separator in _NO_SEPARATOR + _SEPARATORS:
-        with suppress(FileError):  # the wrong separator can make right quotes look wrong
-            for line, cells in islice(_split(path, text, separator), _MOST_ROWS_ABOVE_HEADER):
-                if "content" in map(field_for, cells):
-                    candidates.append(_Header(separator, line, cells))
-    if not candidates:
-        first = text.strip().partition("\n")[0][:80]
-        raise FileError(
-            at_line(path, 1),
-            f'no row names a "content" column (the file begins: {first}); add a header row '
-            "with content and, if you have them, type, title, tags and source",
-        )
-    return max(candidates, key=_header_rank)
+        widths_above: set[int] = set()  # of the full rows since the last blank one
+        for line, cells in _first_rows(path, text, separator):
+            fields = set(map(field_for, cells)) - {None}
+            # Under another header, "Content" alone is a value, such as the name of a team.
+            is_value = len(fields) == 1 and len(cells) in widths_above
+            if "content" in fields and not is_value:
+                candidates.append(_Header(separator, line, cells))
+            if not any(cells):
+                widths_above.clear()
+            elif all(cells) and len(cells) > 1:
+                widths_above.add(len(cells))
+    return max(candidates, key=_header_rank, default=None)
 
 
 def _header_rank(header: _Header) -> tuple[int, int, int]:
     fields = {field_for(name) for name in header.names} - {None}
     return len(fields), -header.line, len(header.names)
+
+
+def _fit(path: Path, text: str, separator: str) -> tuple[int, int]:
+    """How many of the first rows the separator gives as many cells as the header, and how many."""
+    rows = [cells for _, cells in _first_rows(path, text, separator) if any(cells)]
+    if not rows:
+        return 0, 0
+    start = find_header([Line("", cells) for cells in rows])
+    width = len(rows[start])
+    fitting = sum(len(cells) == width for cells in rows[start:])
+    # One column is the last resort, but better than a header that is far down the file.
+    if width == 1 or start > fitting + 3 or (start and fitting == 1):
+        return 0, 0
+    return fitting, width
+
+
+def _first_rows(path: Path, text: str, separator: str) -> Sequence[tuple[int, list[str]]]:
+    rows = []
+    with suppress(FileError):  # the wrong separator can make right quotes look wrong
+        for row in islice(_split(path, text, separator), _MOST_ROWS_ABOVE_HEADER):
+            rows.append(row)
+    return rows
 
 
 def _split(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

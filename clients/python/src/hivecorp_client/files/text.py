@@ -1,5 +1,6 @@
 """What all readers share: errors that name a place in a file, and normalized text."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Callable
@@ -16,6 +17,11 @@ class FileError(Exception):
 
     def __init__(self, where: str | Path, problem: str) -> None:
         super().__init__(f"{where}: {problem}")
+        self.problem = problem
+
+
+class UnreadableDocument(FileError):
+    """A scanned, encrypted or damaged file. It is skipped, so that the others can be imported."""
 
 
 def at_line(path: Path, line: int) -> str:
@@ -53,6 +59,11 @@ def normalize(text: str) -> str:
     """Evens out spaces and Unicode forms, so that texts that read the same get the same id."""
     lines = text.replace("\0", "").replace("\r\n", "\n").replace("\u00a0", " ").split("\n")
     return unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in lines).strip())
+
+
+def readable_name(name: str) -> str:
+    """A file's name as text. One from an old archive may be in another encoding."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
 
 
 def normalize_name(text: str) -> str:
