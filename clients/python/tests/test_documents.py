@@ -112,9 +112,26 @@ def test_web_page_keeps_its_own_text_and_date(read, declared, encoding):
     )
 
 
-def test_web_page_is_read_in_the_encoding_that_it_declares(read):
-    html = '<meta charset="shift_jis"><p>金曜日はデプロイしない'
-    assert read("a.htm", html.encode("shift_jis"))[0].content == "金曜日はデプロイしない"
+@pytest.mark.parametrize(
+    ("declared", "encoding", "text"),
+    [
+        ("shift_jis", "shift_jis", "金曜日はデプロイしない"),
+        ("ISO-8859-1", "cp1252", "“Terms” ©\xa0§§"),
+        ("euc-kr", "utf-8", "금요일에는 배포하지 않는다"),
+        ("utf-8", "cp949", "금요일에는 배포하지 않는다"),
+    ],
+)
+def test_web_page_is_read_in_the_encoding_that_it_has(read, declared, encoding, text):
+    html = f'<meta charset="{declared}"><p>{text}'
+    assert read("a.htm", html.encode(encoding))[0].content == text.replace("\xa0", " ")
+
+
+def test_web_page_that_is_laid_out_in_a_table_keeps_its_paragraphs(read):
+    html = b"""<table><tr><td><h2>Leave</h2><p>Ask first<td><p>Then book
+        <table><tr><th>Years<th>Days<tr><td>1<td>15</table></table>"""
+    assert read("a.html", html)[0].content == (
+        "## Leave\n\nAsk first\n\nThen book\n\n| Years | Days |\n| --- | --- |\n| 1 | 15 |"
+    )
 
 
 def test_every_visible_sheet_gives_its_rows_as_they_are_shown(read, notes):

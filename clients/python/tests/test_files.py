@@ -271,6 +271,7 @@ FAQ = 'question,answer\nWho pays?,"Finance, monthly"\n연차는?,15일\n'
         "Help desk\nExported, 2026\n\n" + FAQ,
         "Help desk,\n" + FAQ + ",\nquestion,answer\n",
         FAQ.replace("\n", ",\n"),
+        FAQ.replace("answer\n", "answer\n\n"),
     ],
 )
 def test_each_row_of_any_table_is_a_memory_with_its_column_names(read, text):
@@ -278,6 +279,17 @@ def test_each_row_of_any_table_is_a_memory_with_its_column_names(read, text):
         ("faq", "question: Who pays?\nanswer: Finance, monthly"),
         ("faq", "question: 연차는?\nanswer: 15일"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "content"),
+    [
+        (",2024,2025\nSeoul,1,2\n", "Seoul\n2024: 1\n2025: 2"),
+        ("item, size;price, EUR\nTea, big;3,50\n", "item, size: Tea, big\nprice, EUR: 3,50"),
+    ],
+)
+def test_header_may_hold_years_or_commas(read, text, content):
+    assert [each.content for each in read("a.csv", text)] == [content]
 
 
 def test_columns_of_any_table_give_the_fields_that_they_fit(read, notes):

@@ -389,6 +389,12 @@ def test_folder_of_another_tool_imports_with_remarks_and_is_searchable(hive, com
     assert found.results[0].memory.source == "site/a.md"
 
 
+def test_page_saved_on_western_windows_is_stored_as_written(hive, company, write):
+    page = write("terms.md", "# Terms\r\n\r\nSee §§ 12\r\n".encode("cp1252"))
+    assert "read as Western Windows" in hive("import", page).err
+    assert company.texts() == ["See §§ 12"]
+
+
 def test_slack_export_fills_a_room_once(hive, company, write):
     write("slack/users.json", '[{"id": "U1", "real_name": "Ops Lead"}]')
     write("slack/channels.json", '[{"id": "C1", "name": "ops"}]')

@@ -38,7 +38,13 @@ def find_header(lines: Sequence[Line]) -> int:
         if count >= fewest or (count == fewest - 1 > 1 and not lines[index].cells[0])
     ]
     stands_apart = len(full) > 2 and full[0] + 1 not in counts and full[1] + 1 in counts
-    return full[1] if stands_apart and counts[full[0]] == 2 else full[0]
+    return full[1] if stands_apart and _is_caption(lines[full[0]]) else full[0]
+
+
+def _is_caption(line: Line) -> bool:
+    """Such as `Owner:, Finance` or `Exported, 2026-03-14`, as wide as a table of two columns."""
+    cells = [cell for cell in line.cells if cell]
+    return len(cells) == 2 and bool(re.search(r"[\d:]", "".join(cells)))
 
 
 def named_rows(
@@ -70,8 +76,11 @@ def _refuse_data_as_header(header: Line, body: Sequence[Line]) -> None:
     """Where a table plainly has no header, its first row would be lost."""
     names = [name for name in header.cells if name]
     only_numbers = not any(re.search(r"[^\W\d]", name) for name in names)
-    first_values = zip(header.cells, body[0].cells, strict=False)
-    if only_numbers or any(name and name == value for name, value in first_values):
+    first_values = list(zip(header.cells, body[0].cells, strict=False))
+    repeats_a_value = any(name and name == value for name, value in first_values)
+    # A table of years by region leaves the corner above the regions empty.
+    has_empty_corner = any(value and not name for name, value in first_values[:1])
+    if repeats_a_value or (only_numbers and not has_empty_corner):
         raise FileError(
             header.where,
             f"this looks like data ({', '.join(names)[:80]}); add a row that names the columns",

@@ -46,7 +46,10 @@ def _content_rows(path: Path, text: str, header: _Header, notify: Notify) -> Ite
             raise FileError(at_line(path, header_line), f"two columns give the {field}; rename one")
     ignored = [name for name in names if name and not field_for(name)]
     if ignored:
-        notify(f"{path}: ignored the columns {', '.join(ignored)}")
+        notify(
+            f"{path}: ignored the columns {', '.join(ignored)}; to keep every column, "
+            f'give "{names[fields.index("content")]}" another name'
+        )
 
     short_lines = []
     for line, cells in _split(path, text, separator):
@@ -100,18 +103,19 @@ def _header_rank(header: _Header) -> tuple[int, int, int]:
     return len(fields), -header.line, len(header.names)
 
 
-def _fit(path: Path, text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows the separator gives as many cells as the header, and how many."""
+def _fit(path: Path, text: str, separator: str) -> tuple[int, bool, int]:
+    """Ranks a separator, foremost by how many of the first rows it makes as wide as the header."""
     rows = [cells for _, cells in _first_rows(path, text, separator) if any(cells)]
     if not rows:
-        return 0, 0
+        return 0, False, 0
     start = find_header([Line("", cells) for cells in rows])
     width = len(rows[start])
     fitting = sum(len(cells) == width for cells in rows[start:])
     # One column is the last resort, but better than a header that is far down the file.
     if width == 1 or start > fitting + 3 or (start and fitting == 1):
-        return 0, 0
-    return fitting, width
+        return 0, False, 0
+    # Commas are in texts and numbers too, so another separator that fits as well is the one.
+    return fitting, separator != ",", width
 
 
 def _first_rows(path: Path, text: str, separator: str) -> Sequence[tuple[int, list[str]]]:

@@ -1,6 +1,5 @@
 """HTML as Markdown, without what surrounds a page's own text."""
 
-import codecs
 import copy
 import re
 import warnings
@@ -8,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+import webencodings  # type: ignore[import-untyped]
 from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
@@ -27,14 +27,12 @@ _DATE_NAMES = (
     *("article:modified_time", "og:updated_time", "last-modified", "dcterms.modified", "changed"),
     *("article:published_time", "date", "dcterms.date", "dc.date", "dcterms.created", "created"),
 )
-# Pages often declare one of these and hold another, or its wider Windows form.
-_DETECTED_ENCODINGS = ("ascii", "utf-8", "utf-16", "iso8859-1", "cp1252", "euc_kr", "cp949")
 _MOST_SPANNED_COLUMNS = 50
 
 
 def read_web_page(path: Path, data: bytes, encoding: str | None, notify: Notify) -> Document:
-    html = decode_file(path, data, encoding or _declared_encoding(data), notify)
     with catching_damage(path, "HTML"), warnings.catch_warnings():
+        html = decode_file(path, data, encoding or _declared_encoding(data), notify)
         warnings.simplefilter("ignore", UnusualUsageWarning)
         page = BeautifulSoup(html, "lxml")
         title = page.select_one("head title")
@@ -53,7 +51,10 @@ def to_markdown(content: Tag) -> str:
     for link in content.select("a:not([href^='http'])"):
         link.unwrap()
     for table in content.select("table"):
-        _repeat_merged_cells(table)
+        if table.find(["table", "h1"]):
+            _flatten(table)
+        else:
+            _repeat_merged_cells(table)
     converter = MarkdownConverter(
         heading_style="atx",
         bullets="-",
@@ -75,11 +76,17 @@ def _own_content(page: BeautifulSoup) -> Tag:
     return main[0] if len(main) == 1 else page
 
 
+def _flatten(table: Tag) -> None:
+    """For a table that lays out a page. As a Markdown table, all its text would be on one line."""
+    parts = [part for part in table.select("tr, td, th") if part.find_parent("table") is table]
+    for part in (table, *parts):
+        part.name = "div"
+
+
 def _repeat_merged_cells(table: Tag) -> None:
     """Markdown has no cell that spans rows, and without it the others would shift to the left."""
-    rows = [row for row in table.select("tr") if row.find_parent("table") is table]
     hanging: dict[int, tuple[Tag, int]] = {}  # by column: a cell, and the last row that it spans
-    for number, row in enumerate(rows):
+    for number, row in enumerate(table.select("tr")):
         cells = [cell.extract() for cell in row.find_all(["td", "th"], recursive=False)]
         hanging = {column: pair for column, pair in hanging.items() if pair[1] >= number}
         column = 0
@@ -99,12 +106,12 @@ def _span(cell: Tag, name: str) -> int:
 
 
 def _declared_encoding(data: bytes) -> str | None:
-    with suppress(LookupError):
-        name = codecs.lookup(EncodingDetector.find_declared_encoding(data, True) or "utf-8").name
-        "".encode(name)  # base64 and the like are codecs too
-        if name not in _DETECTED_ENCODINGS:
-            return name
-    return None
+    """As a browser takes it, unless an editor saved the page as UTF-8 and left the declaration."""
+    declared = webencodings.lookup(EncodingDetector.find_declared_encoding(data, True) or "")
+    is_utf8 = data.decode(errors="ignore").encode() == data
+    if not declared or declared.name.startswith("utf-") or is_utf8:
+        return None
+    return str(declared.codec_info.name)
 
 
 def _date(page: BeautifulSoup) -> datetime | None:
