@@ -161,6 +161,51 @@ def test_every_visible_sheet_gives_its_rows_as_they_are_shown(read, notes):
     assert "hidden sheet Pay" in notes[0]
 
 
+def test_sheet_that_is_no_tidy_table_loses_nothing(read, notes):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        book.add_worksheet("Note").write("A1", "Prices include tax")
+        sheet = book.add_worksheet("Rates")
+        sheet.write_column("A1", [1, 2])
+        sheet.write_column("B1", [40, 55], book.add_format({"num_format": "[$€-407]#,##0"}))
+        sheet = book.add_worksheet("Calls")
+        sheet.write_row("A1", ["유형", "내용"])
+        sheet.write_row("A2", ["문의", "배송 지연"])
+
+    assert [each.content for each in read("a.xlsx", data.getvalue())] == [
+        "Prices include tax",
+        "1 | 40 €",
+        "2 | 55 €",
+        "유형: 문의\n내용: 배송 지연",
+    ]
+    assert "sheet Rates, row 1: found no header" in notes[1]
+
+
+@pytest.mark.parametrize(
+    ("style", "shown"),
+    [
+        ('0"만원"', "5000 만원"),
+        ("[$USD] #,##0.00", "5000 USD"),
+        ('_("$"* #,##0_);_("$"* (#,##0);_("$"* "-"_)', "5000 $"),
+        ("[$-412]#,##0", "5000"),
+        ('#,##0,"천원"', "5000"),
+    ],
+)
+def test_number_keeps_the_unit_that_its_format_gives_it(read, style, shown):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["Limit", 5000], book.add_format({"num_format": style}))
+    assert read("a.xlsx", data.getvalue())[0].content == f"Limit: {shown}"
+
+
+def test_mistyped_type_in_a_sheet_of_rules_is_named(read, notes):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["type", "rule", "rul"])
+        sheet.write_column("B1", ["content", "Ask first", "Keep receipts"])
+    assert len(read("a.xlsx", data.getvalue())) == 2
+    assert 'row 3: "rul" is not a type' in notes[-1]
+
+
 UNREADABLE = {
     "scan.pdf": (lambda: pdf(SCAN), "may be scanned"),
     "locked.pdf": (lambda: pdf("Secret", encrypt="password"), "it is encrypted"),

@@ -22,6 +22,10 @@ class Line(NamedTuple):
     cells: list[str]
 
 
+class NoHeader(FileError):
+    """A table's first row is data."""
+
+
 def find_header(lines: Sequence[Line]) -> int:
     """The index of the first row that is about as full as most. The rows above it are titles."""
     filled = ((index, line.cells) for index, line in enumerate(lines) if any(line.cells))
@@ -61,6 +65,8 @@ def named_rows(
     _refuse_data_as_header(header, body)
     names = [" ".join(name.split()) for name in header.cells]
     notify(f"{header.where}: took the columns' names from here: {', '.join(filter(None, names))}")
+    if titles := sum(any(line.cells) for line in lines[:start]):
+        notify(f"{header.where}: left out the rows above the columns' names: {titles}")
 
     columns = _field_columns(header, body, options, notify)
     rows = []
@@ -81,7 +87,7 @@ def _refuse_data_as_header(header: Line, body: Sequence[Line]) -> None:
     # A table of years by region leaves the corner above the regions empty.
     has_empty_corner = any(value and not name for name, value in first_values[:1])
     if repeats_a_value or (only_numbers and not has_empty_corner):
-        raise FileError(
+        raise NoHeader(
             header.where,
             f"this looks like data ({', '.join(names)[:80]}); add a row that names the columns",
         )
@@ -104,8 +110,11 @@ def _field_columns(
         elif field == "create_time" and field not in columns:
             if _are_past_dates(cells, options, notify):
                 columns[field] = values
-        elif field in ("type", "title", "tags") and _fit_field(field, cells):
+        elif field in ("type", "title", "tags") and fit_field(field, cells):
             columns.setdefault(field, values)
+        elif field == "type" and any(fit_field(field, [cell]) for cell in cells):
+            where, value = next(cell for cell in cells if not fit_field(field, [cell]))
+            notify(f'{where}: "{value[:80]}" is not a type, so "{name}" gives no row its type')
     return columns
 
 
@@ -122,7 +131,7 @@ def _are_past_dates(
     return all(time.date() <= tomorrow for time in times)
 
 
-def _fit_field(field: str, cells: Sequence[tuple[str, str]]) -> bool:
+def fit_field(field: str, cells: Sequence[tuple[str, str]]) -> bool:
     try:
         for where, value in cells:
             check_field(InputRow(where, {field: value}), field)

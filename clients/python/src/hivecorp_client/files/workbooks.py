@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, time
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,15 @@ import openpyxl
 from openpyxl.utils import range_boundaries
 
 from hivecorp_client.files.archives import last_saved, open_office_file
-from hivecorp_client.files.columns import Line, find_header, named_rows
+from hivecorp_client.files.columns import Line, NoHeader, find_header, fit_field, named_rows
 from hivecorp_client.files.memories import ImportOptions
 from hivecorp_client.files.rows import FileRows, InputRow, Layout, field_for
 from hivecorp_client.files.text import Notify, readable_name
 
 _DEFAULT_SHEET_NAME = re.compile(r"(Sheet|시트) ?\d*")
+# In a number format: `[$USD-409]`, a quoted word such as "만원", or a bare sign.
+_UNIT = re.compile(r"""\[\$([^]-]+)|" *([^\W\d][^"]*)"|(?<![\[_])([€£₩¥원$])""")
+_IN_THOUSANDS = re.compile(r"[0#],+(?![0#,])")
 _MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
@@ -40,24 +43,42 @@ def read_workbook(path: Path, data: bytes, options: ImportOptions, notify: Notif
         title = readable_name(path.stem)
         if name != title and not _DEFAULT_SHEET_NAME.fullmatch(name):
             title += f", {name}"
-        rows += _field_rows(lines) or named_rows(title, lines, options, notify)
+        rows += _sheet_rows(title, lines, options, notify)
     return FileRows(Layout.COLUMNS, rows, changed)
 
 
-def _field_rows(lines: list[Line]) -> list[InputRow]:
-    """The rows of a sheet that has `content` and no column that isn't a memory's field."""
-    if not lines:
+def _sheet_rows(
+    title: str, lines: list[Line], options: ImportOptions, notify: Notify
+) -> list[InputRow]:
+    filled = [line for line in lines if any(line.cells)]
+    if not filled:
         return []
+    with suppress(NoHeader):  # one such sheet shouldn't cost the workbook its others
+        if rows := _field_rows(lines) or named_rows(title, lines, options, notify):
+            return rows
+    notify(f"{filled[0].where}: found no header, so the sheet's rows have no column names")
+    return [
+        InputRow(where, {"title": title, "content": " | ".join(filter(None, cells))})
+        for where, cells in filled
+    ]
+
+
+def _field_rows(lines: list[Line]) -> list[InputRow]:
+    """The rows of a sheet that lists memories: each has `content`, and nothing but fields."""
     header, *body = lines[find_header(lines) :]
     fields = {number: field_for(name) or "" for number, name in enumerate(header.cells) if name}
     names = list(fields.values())
-    if "content" not in names or "" in names or len(set(names)) < len(names):
+    if "" in names or len(set(names)) < len(names):
         return []
-    return [
-        InputRow(where, {fields[n]: cell for n, cell in enumerate(cells) if n in fields})
+    rows = [
+        (where, {fields[n]: cell for n, cell in enumerate(cells) if n in fields})
         for where, cells in body
         if any(cells)
     ]
+    types = [(where, values.get("type", "")) for where, values in rows]
+    if all(values.get("content") for _, values in rows) and fit_field("type", types):
+        return [InputRow(where, values) for where, values in rows]
+    return []
 
 
 def _lines(path: Path, sheet: Any, archive: zipfile.ZipFile) -> list[Line]:
@@ -101,5 +122,13 @@ def _cell_text(cell: Any) -> str:
         if "%" in re.sub(r'"[^"]*"|\\.', "", style):
             return f"{value * 100:.15g}%"
         digits = len(style) if re.fullmatch("0+", style) else 0
-        return f"{value:.15g}".zfill(digits)
+        number = (str(value) if isinstance(value, int) else f"{value:.15g}").zfill(digits)
+        return f"{number} {_unit(style)}".rstrip()
     return str(value).replace("_x000D_", "").strip()
+
+
+def _unit(style: str) -> str:
+    """What a format shows beside its number, unless it shows another number than the cell's."""
+    positive = style.partition(";")[0]
+    units = ["".join(groups) for groups in _UNIT.findall(positive)]
+    return units[0] if len(units) == 1 and not _IN_THOUSANDS.search(positive) else ""
