@@ -5,6 +5,7 @@ import zipfile
 from datetime import date, datetime
 
 import docx
+import openpyxl
 import pytest
 import xlsxwriter
 from PIL import Image
@@ -134,6 +135,25 @@ def test_web_page_that_is_laid_out_in_a_table_keeps_its_paragraphs(read):
     )
 
 
+def test_web_page_reads_the_same_however_its_source_is_laid_out(read):
+    html = b"""<p>Up to <strike>500</strike>
+        100 euros for 10<sup>3</sup> km<br>Ask first</p>
+        <table>
+          <tr>
+            <th>Years</th>
+            <th>Days</th>
+          </tr>
+          <tr>
+            <td>1</td>
+            <td>15</td>
+          </tr>
+        </table>"""
+    assert read("a.html", html)[0].content == (
+        "Up to ~~500~~ 100 euros for 10^3^ km\nAsk first\n\n"
+        "| Years | Days |\n| --- | --- |\n| 1 | 15 |"
+    )
+
+
 def test_every_visible_sheet_gives_its_rows_as_they_are_shown(read, notes):
     with xlsxwriter.Workbook(data := io.BytesIO(), {"default_date_format": "d/m/yy"}) as book:
         book.set_properties({"created": datetime(2025, 1, 15, 9, 30)})
@@ -204,6 +224,47 @@ def test_mistyped_type_in_a_sheet_of_rules_is_named(read, notes):
         sheet.write_column("B1", ["content", "Ask first", "Keep receipts"])
     assert len(read("a.xlsx", data.getvalue())) == 2
     assert 'row 3: "rul" is not a type' in notes[-1]
+
+
+def test_header_of_two_rows_names_each_column_by_both(read):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("A1:C1", "Budget")
+        sheet.merge_range("A2:A3", "Team")
+        sheet.merge_range("B2:C2", "Q1")
+        sheet.write_row("B3", ["Plan", "Actual"])
+        sheet.write_row("A4", ["Ops", 10, 12])
+    (row,) = read("a.xlsx", data.getvalue())
+    assert row.content == "Team: Ops\nQ1 Plan: 10\nQ1 Actual: 12"
+
+
+def test_hidden_column_is_left_out_unless_it_limits_who_may_read(read, notes):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["Post", "Salary", "roles"])
+        sheet.write_row("A2", ["Lead", 9000, "HR"])
+        sheet.set_column("B:XFD", options={"hidden": True})
+    (row,) = read("a.xlsx", data.getvalue())
+    assert (row.content, row.roles) == ("Post: Lead\nroles: HR", ["HR"])
+    assert notes[0].endswith("left out the hidden columns B")
+
+
+def test_sheet_with_roles_is_never_read_without_its_header(read):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["Bonus", "roles"])
+        sheet.write_row("A2", ["Bonus", "HR"])
+    with pytest.raises(FileError, match="row 1: this looks like data"):
+        read("a.xlsx", data.getvalue())
+
+
+def test_formula_that_was_never_calculated_is_named(read, notes):
+    book = openpyxl.Workbook()  # the other writer gives every formula a value
+    book.active.append(["Item", "Total"])
+    book.active.append(["Tea", "=2*3"])
+    book.save(data := io.BytesIO())
+    assert read("a.xlsx", data.getvalue())[0].content == "Item: Tea"
+    assert "cell B2: left out formulas" in notes[0]
 
 
 UNREADABLE = {

@@ -50,6 +50,8 @@ def to_markdown(content: Tag) -> str:
     # Only a link to another site means something once the page has left its folder.
     for link in content.select("a:not([href^='http'])"):
         link.unwrap()
+    for struck in content.select("strike"):
+        struck.name = "s"  # the name that the converter knows
     for table in content.select("table"):
         if table.find(["table", "h1"]):
             _flatten(table)
@@ -61,7 +63,10 @@ def to_markdown(content: Tag) -> str:
         strip=["b", "strong", "i", "em"],
         escape_asterisks=False,
         escape_underscores=False,
+        sup_symbol="^",
         table_infer_header=True,
+        wrap=True,
+        wrap_width=None,  # a paragraph on one line, however the source was wrapped
     )
     return re.sub(r"\n\s*\n", "\n\n", converter.convert_soup(content)).strip()
 
@@ -88,6 +93,7 @@ def _repeat_merged_cells(table: Tag) -> None:
     hanging: dict[int, tuple[Tag, int]] = {}  # by column: a cell, and the last row that it spans
     for number, row in enumerate(table.select("tr")):
         cells = [cell.extract() for cell in row.find_all(["td", "th"], recursive=False)]
+        row.smooth()  # or the converter keeps the line ends that stood between the cells
         hanging = {column: pair for column, pair in hanging.items() if pair[1] >= number}
         column = 0
         while cells or column in hanging:
