@@ -276,6 +276,7 @@ UNREADABLE = {
     "empty.xlsx": (lambda: b"", "it is damaged"),
     "huge.docx": (lambda: zipped("word/document.xml", 2**30), "1,024 MiB.* limit is 100 MiB"),
     "huge.xlsx": (lambda: zipped("xl/workbook.xml", 2**30), "1,024 MiB.* limit is 100 MiB"),
+    "old.doc": (lambda: b"\xd0\xcf\x11\xe0", "not read; save it as .docx"),
     "app.html": (lambda: b"<script>draw()</script>", "it has no text"),
 }
 

@@ -62,6 +62,7 @@ def test_public_channel_becomes_a_room_with_authors_times_and_threads(read, note
     assert [each.caused_by for each in messages] == ["", "", messages[0].id, ""]
     assert messages[0].create_time.ToJsonString() == "2025-01-15T09:30:00.000200Z"
     assert "direct messages: 2; --private" in notes[0]
+    assert "such as slack-배포" in notes[1]
 
 
 def test_private_conversations_come_only_on_request_and_in_rooms_of_their_own(read):
@@ -92,6 +93,10 @@ def test_zip_gives_the_same_messages_though_it_does_not_flag_its_names(read, tmp
         ({"text": "a &lt;@U1&gt; &amp;lt; cut \ud83d"}, "a <@U1> &lt; cut"),
         ({"text": "", "files": [{"name": "q3.pdf", "url_private": "?t=x"}]}, "[file: q3.pdf]"),
         ({"text": "Alert", "attachments": [{"title": "Disk", "text": "91%"}]}, "Alert\nDisk\n91%"),
+        ({"attachments": [{"fields": [{"title": "Host", "value": "db-1"}]}]}, "Host: db-1"),
+        ({"attachments": [{"blocks": [{"text": {"text": "Merged"}}]}]}, "Merged"),
+        ({"text": "See", "attachments": [{"from_url": "u", "text": "A preview"}]}, "See"),
+        ({"attachments": [{"from_url": "u", "is_share": True, "text": "Go"}]}, "> Shared: Go"),
         ({"blocks": [{"type": "section", "text": {"type": "mrkdwn", "text": "Done"}}]}, "Done"),
     ],
 )

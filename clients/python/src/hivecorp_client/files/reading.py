@@ -30,6 +30,12 @@ _NOTES = (".md", ".markdown", ".txt", ".text")
 _TABLES = (".csv", ".tsv", ".tab")
 _JSON = (".jsonl", ".ndjson", ".json")
 _DOCUMENTS = (".pdf", ".docx", ".xlsx", ".xlsm", ".html", ".htm")
+# Documents that are not read, and what to save each as.
+_SAVE_AS = {
+    **dict.fromkeys((".doc", ".odt", ".rtf"), ".docx"),
+    **dict.fromkeys((".xls", ".xlsb", ".ods"), ".xlsx"),
+    **dict.fromkeys((".hwp", ".hwpx", ".ppt", ".pptx", ".odp"), ".pdf"),
+}
 # Hidden files, Office's lock files, and what macOS adds to a zip.
 _NOT_FOR_PEOPLE = (".", "~$", "__MACOSX")
 
@@ -94,7 +100,10 @@ def _files_in(folder: Path, notify: Notify) -> Iterator[Path]:
     for parent, folders, names in folder.walk(on_error=refuse):
         folders[:] = sorted(name for name in folders if not name.startswith(_NOT_FOR_PEOPLE))
         for path in sorted(parent / name for name in names if not name.startswith(_NOT_FOR_PEOPLE)):
-            if path.suffix.lower() in (*_NOTES, *_TABLES, *_DOCUMENTS) and path.is_file():
+            if (
+                path.suffix.lower() in (*_NOTES, *_TABLES, *_DOCUMENTS, *_SAVE_AS)
+                and path.is_file()
+            ):
                 yield path
             else:
                 others.append(str(path.relative_to(folder)))
@@ -102,7 +111,10 @@ def _files_in(folder: Path, notify: Notify) -> Iterator[Path]:
         examples = ", ".join(others[:3])
         if len(others) > 3:
             examples += f" and {len(others) - 3} more"
-        notify(f"{folder}: left out what is not a page or a table ({examples})")
+        notify(
+            f"{folder}: left out what is not a page or a table ({examples}); "
+            "import JSON or a Slack export by its own path"
+        )
 
 
 def _add_file(found: Input, path: Path, options: ImportOptions, reporter: Reporter) -> None:
@@ -127,6 +139,10 @@ def _read_file(
             return synaptic.read_synaptic(path, notify)
         raw = file.read()
     suffix = path.suffix.lower()
+    if suffix in _SAVE_AS:
+        raise UnreadableDocument(
+            path, f"{suffix} files are not read; save it as {_SAVE_AS[suffix]}"
+        )
     if suffix in _DOCUMENTS:
         return _read_document(path, raw, options, notify)
     text = decode_file(path, raw, options.encoding, notify)

@@ -42,7 +42,11 @@ def read_slack(path: Path, options: ImportOptions, reporter: Reporter) -> list[L
             archive = stack.enter_context(zipfile.ZipFile(path, metadata_encoding="utf-8"))
             files = _files_in(path, archive)
         files = {unicodedata.normalize("NFC", name): file for name, file in files.items()}
-        return list(_read_conversations(path, files, options, reporter))
+        entries = list(_read_conversations(path, files, options, reporter))
+    if entries:
+        example = entries[0].record.message.room_id
+        reporter.notify(f"{path}: each conversation is a room, such as {example}")
+    return entries
 
 
 def _files_in(path: Path, archive: zipfile.ZipFile) -> dict[str, _File]:

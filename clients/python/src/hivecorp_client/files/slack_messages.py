@@ -38,15 +38,25 @@ def said(message: Mapping[str, Any], names: Mapping[str, str]) -> str:
         return ""
     lines = [message.get("text") or "\n".join(_block_texts(message.get("blocks")))]
     for attachment in message.get("attachments") or ():
-        if not attachment.get("from_url"):  # or it is the preview of a link
-            parts = [attachment.get(key) for key in ("pretext", "title", "text")]
-            lines += [part for part in parts if part] or [attachment.get("fallback") or ""]
+        lines += _attachment_lines(attachment)
     text = _MARKUP.sub(lambda found: _readable(found[1], found[2] or "", names), "\n".join(lines))
     text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     for file in message.get("files") or ():
         if name := file.get("name") or file.get("title"):
             text += f"\n[file: {name}]"
     return _whole(text)
+
+
+def _attachment_lines(attachment: Mapping[str, Any]) -> list[str]:
+    if attachment.get("is_share"):
+        return [f"> {attachment.get('author_name') or 'Shared'}: {attachment.get('text') or ''}"]
+    if attachment.get("from_url"):
+        return []  # the preview of a link
+    parts = [attachment.get(key) for key in ("pretext", "title", "text")]
+    for field in attachment.get("fields") or ():
+        parts.append(": ".join(str(field[key]) for key in ("title", "value") if field.get(key)))
+    parts += _block_texts(attachment.get("blocks"))
+    return [part for part in parts if part] or [attachment.get("fallback") or ""]
 
 
 def _readable(target: str, label: str, names: Mapping[str, str]) -> str:
