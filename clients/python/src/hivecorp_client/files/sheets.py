@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, time
 from itertools import zip_longest
 from typing import Any, NamedTuple
+from zipfile import ZipFile
 
 from openpyxl.utils import get_column_letter, range_boundaries
 
@@ -33,8 +34,9 @@ class _Range(NamedTuple):
     bottom: int
 
 
-def sheet_lines(where: str, sheet: Any, xml: bytes, notify: Notify) -> list[Line]:
-    """`xml` is the sheet's source, for what openpyxl tells only if it holds the whole workbook."""
+def sheet_lines(where: str, sheet: Any, archive: ZipFile, notify: Notify) -> list[Line]:
+    # For what openpyxl tells only if it holds the whole workbook in memory.
+    xml = archive.read(sheet._worksheet_path)
     sheet.reset_dimensions()  # some programs state a wrong size
     rows: _Rows = {}
     for number, row in enumerate(sheet.iter_rows(), 1):

@@ -26,9 +26,8 @@ def read_workbook(path: Path, data: bytes, options: ImportOptions, notify: Notif
         with closing(book):
             for sheet in book.worksheets:
                 if sheet.sheet_state == "visible":
-                    xml = archive.read(sheet._worksheet_path)
                     where = f"{path}, sheet {sheet.title}"
-                    sheets[sheet.title] = sheet_lines(where, sheet, xml, notify)
+                    sheets[sheet.title] = sheet_lines(where, sheet, archive, notify)
                 else:
                     notify(f"{path}: left out the hidden sheet {sheet.title}")
         changed = last_saved(archive)
