@@ -1,10 +1,16 @@
 """The model can tell which memory is newer and where it is from, and can replace an old one."""
 
 import json
+import re
 from datetime import UTC, datetime
 
+import pytest
+
+from hive.memory.v1.memory_pb2 import ListMemoriesRequest
 from hive.tools.v1 import tools_pb2
+from hivecorp_testing.checks import refused
 from hivecorp_testing.model import call
+from hivecorp_testing.tokens import SECRET, bearer
 
 # In Seoul it is the next day.
 LATE = datetime(2025, 3, 4, 20, tzinfo=UTC)
@@ -69,3 +75,30 @@ def test_model_is_told_to_search_first_exactly_while_its_role_has_the_tool(start
         assert "knowledge_search" in request.tool_names
         assert "search with knowledge_search in both languages" in request.system
     assert "knowledge_search" not in revoked.text + " ".join(revoked.tool_names)
+
+
+@pytest.mark.parametrize("room_id", ["demo", ""])
+def test_agent_that_follows_the_tools_advice_leaves_only_the_new_fact(start, model, room_id):
+    hive, admin, member = start(auth_secret=SECRET), bearer(admin=True), bearer(rooms=["demo"])
+    old = hive.remember("The meal allowance is 40 euros", "DECISION", admin, room_id=room_id)
+    new = "The meal allowance was raised to 55 euros"
+
+    def script(request):
+        if request.step == 1:
+            return call("store_knowledge", content=new)
+        if request.step == 2:
+            advised = re.search(r"as in (\[.*\])", request.results[-1])[1]
+            return call("store_knowledge", content=new, supersedes=json.loads(advised))
+        return "Done."
+
+    model.script = script
+    last = hive.chat("It is 55 now", metadata=member)[-1]
+    if not room_id:
+        assert old.content in last.paused.approvals[0].arguments_json
+        with refused("PERMISSION_DENIED", "whole company"):
+            hive.resume(last, metadata=bearer(rooms=["demo"], approve=True))
+        last = hive.resume(last, metadata=bearer(sub="lead", approve=True))[-1]
+    assert last.finished.turn.reply == "Done."
+    (kept,) = hive.memory.ListMemories(ListMemoriesRequest(), metadata=admin).memories
+    assert (kept.content, kept.supersedes) == (new, old.id)
+    assert (kept.type, kept.room_id) == (old.DECISION, room_id)

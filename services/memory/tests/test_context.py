@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hivecorp_memory.context.follow_up import is_vague
+from hivecorp_memory.context.follow_up import is_pleasantry, is_vague
 from hivecorp_memory.search import excerpts
 
 ENGLISH = "".join(f"Clause {n} binds both parties until it is revoked. " for n in range(210))
@@ -18,11 +18,14 @@ def texts(messages):
 
 
 def test_a_rule_is_in_the_context_among_500_pieces_of_knowledge(memory):
-    memory.store("No deploys on Friday", type="RULE", title="Deploys")
+    then = datetime(2026, 1, 5, tzinfo=UTC)
+    memory.store("No deploys on Friday", type="RULE", title="Deploys", create_time=then)
     memory.store_all(*(f"We ship product {n} tonight" for n in range(500)))
     context = memory.context("ship it tonight")
     assert contents(context.standing) == ["No deploys on Friday"]
-    assert context.text.startswith("## Company Knowledge\n- [rule] Deploys: No deploys on Friday\n")
+    assert context.text.startswith(
+        "## Company Knowledge\n- [rule, 2026-01-05] Deploys: No deploys on Friday\n"
+    )
 
 
 def test_standing_memories_keep_their_order_and_rules_are_the_last_to_go(memory):
@@ -138,6 +141,39 @@ def test_a_fact_on_the_last_page_of_a_long_text_is_what_the_context_carries(memo
     assert fact in memory.find("escrow")[0]
     assert fact in memory.recall("escrow")[0]
     assert memory.GetMemory(id=stored.id).content == long
+
+
+@pytest.mark.parametrize("max_tokens", [2000, 16_000])
+def test_a_question_about_two_sections_of_a_long_page_gets_both(memory, max_tokens):
+    facts = ["Parking is free in the north garage.", "Visitor badges are blue."]
+    memory.store(f"{ENGLISH}{facts[0]}\n\n{ENGLISH}{facts[1]}\n\n{ENGLISH}", title="Handbook")
+    query = "Where is parking, and what colour are visitor badges?"
+    (page,) = memory.context(query, max_tokens=max_tokens).knowledge
+    (result,) = memory.SearchMemories(query=query).results
+    assert len(result.passages) == 2
+    for shown in (page.content, result.memory.content, "".join(result.passages)):
+        assert all(fact in shown for fact in facts)
+
+
+def test_the_best_hits_fit_a_small_budget_however_long_they_are(memory):
+    memory.store_all(*(f"{ENGLISH} Escrow account {n} is open. {ENGLISH}" for n in range(3)))
+    knowledge = memory.context("escrow", max_tokens=1000).knowledge
+    assert ["Escrow" in each.content for each in knowledge] == [True] * 3
+
+
+@pytest.mark.parametrize("query", ["Thanks!", "thank you all", "감사합니다 ㅎㅎ", "Hi there"])
+def test_thanks_recall_nothing_though_the_words_are_stored(memory, small_talk, query):
+    memory.store(f"Say {query} to customers")
+    memory.say(f"{query} It works.", *small_talk(200))
+    context = memory.context(query)
+    assert (contents(context.knowledge), texts(context.recalled)) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "query", ["감사 일정", "감사", "Thanks, and the refund?", "hello@example.org"]
+)
+def test_more_than_thanks_is_no_pleasantry(query):
+    assert not is_pleasantry(query)
 
 
 def test_the_budget_holds_and_nothing_comes_twice(memory):

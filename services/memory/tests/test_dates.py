@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hivecorp_memory.search.messages import dates
+from hivecorp_memory.search import dates
 
 WEDNESDAY = dates.Calendar(date(2026, 3, 11), years=[2026])
 
@@ -31,9 +31,9 @@ def periods(query):
         ("2026-03-06 1", "지난주 금요일|last Friday"),
         ("2026-03-07 2", "last weekend|지난 주말"),
         ("2026-03-08 4", "the past 3 days|최근 3일"),
-        ("2026-02-01 28", "last month|지난달|in February|2월에|2026-02|Feb 2026"),
+        ("2026-02-01 28", "last month|지난달|in February|2월에|26년 2월|2026-02|Feb 2026"),
         ("2025-06-01 92", "summer of 2025|작년 여름"),
-        ("2025-10-01 92", "Q4 2025"),
+        ("2025-10-01 92", "Q4 2025|2025년 4분기"),
         ("2025-01-01 365", "last year|작년에|in 2025|2025년"),
     ],
 )

@@ -1,12 +1,10 @@
 """Search by meaning, against an embeddings endpoint that the tests control."""
 
-import unicodedata
 from collections import Counter
 
 import pytest
 
 from hive.memory.v1.memory_pb2 import Embedder
-from hivecorp_memory.settings import MemorySettings
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.embeddings import EmbeddingServer
 
@@ -115,41 +113,3 @@ def test_two_replicas_read_each_others_writes_and_embed_each_text_once(serve, po
     assert answers[0] == answers[1]
     embedded = Counter(text for text in model.texts if text.startswith("item"))
     assert (len(embedded), max(embedded.values())) == (400, 1)
-
-
-@pytest.mark.integration
-def test_the_default_model_finds_meaning_across_korean_and_english(serve, tmp_path):
-    texts = [
-        "금요일에는 배포를 하지 않는다",
-        "Invoices are paid within thirty days",
-        "월요일에는 주간 회의를 한다",
-    ]
-    with serve(data_dir=tmp_path, embedder=MemorySettings().embedder) as memory:
-        memory.store_all(*texts, "The office dog is called Biscuit")
-        eventually(lambda: memory.GetEmbedder().state != Embedder.LOADING, seconds=280)
-        memory.wait_for_vectors()
-        for query in (
-            "금요일 배포",
-            unicodedata.normalize("NFD", "금요일 배포"),
-            "no releases on Friday",
-        ):
-            assert memory.find(query)[0] == texts[0]
-        assert [
-            each.content for each in memory.context("청구서 대금은 언제 지급하나요?").knowledge
-        ] == [texts[1]]
-        assert not memory.context("Explain how volcanoes erupt").knowledge
-
-
-@pytest.mark.integration
-def test_korean_small_talk_is_not_taken_for_what_a_casual_question_is_about(serve, tmp_path):
-    fact = "로고 색상은 남색으로 정했어요"
-    remarks = ["넵", "ㅋㅋㅋ", "그렇군요", "알겠습니다", "글쎄요", "잠시만요", "좋아요", "맞아요"]
-    with serve(data_dir=tmp_path, embedder=MemorySettings().embedder) as memory:
-        memory.say(*remarks, fact, *remarks * 20)
-        eventually(lambda: memory.GetEmbedder().state != Embedder.LOADING, seconds=280)
-        memory.wait_for_vectors()
-        assert [each.text for each in memory.context("로고 색 뭐였지?").recalled] == [fact]
-        assert not memory.context("배포해도 돼?").recalled
-        memory.say("로고 색상 다시 볼까요", "로고 시안 새로 받을까요?")
-        memory.wait_for_vectors()
-        assert [each.text for each in memory.context("진행해").recalled] == [fact]

@@ -54,6 +54,8 @@ def test_a_query_finds_what_the_author_it_names_said(memory, small_talk):
         "Release Manager",
         "@qa:example.org",
         "김민수",
+        "Will",
+        "May Chen",
         *(f"dev{n}" for n in range(30)),
     ]
     for author in authors:
@@ -63,6 +65,9 @@ def test_a_query_finds_what_the_author_it_names_said(memory, small_talk):
         ("Release Manager's view of the budget", "Release Manager"),
         ("budget, according to @qa", "@qa:example.org"),
         ("민수님이 말한 budget", "김민수"),
+        ("what did Will say about the budget?", "Will"),
+        ("May's view of the budget", "May Chen"),
+        ("Will we meet the budget, dev3?", "dev3"),
         ("what did dev7 say", "dev7"),
     ]:
         assert (
@@ -132,7 +137,7 @@ def test_an_answer_is_found_through_its_question(memory, small_talk):
     assert "ClickHouse, I think." in memory.recall("analytics database", limit=2)
 
 
-def test_signals_keep_the_names_that_programs_read(memory):
+def test_explain_names_every_signal(memory):
     # No one message has every signal, so the names are gathered from several hits.
     start = datetime.fromisoformat("2026-03-01T09:00Z")
     said = [
@@ -150,13 +155,22 @@ def test_signals_keep_the_names_that_programs_read(memory):
     memory.store("The cache is cleared weekly")
     hits = memory.SearchMessages(room_id="room", query="kim lee cache 2026-03-01", explain=True)
     assert {name for hit in hits.results for name in hit.signals} == {
-        *("words", "passage", "document", "all_words", "meaning", "gist", "answers", "continues"),
-        *("meaning_around", "words_before", "words_around", "burst_words", "burst_meaning"),
-        *("author", "other_author", "author_on_self", "date", "near_date", "before_date"),
-        *("tells_when", "specifics", "asks", "opens"),
+        *("words", "passage", "document", "all_words", "meaning", "gist", "answers"),
+        *("meaning_before", "words_around", "burst_words", "burst_meaning"),
+        *("author", "other_author", "date", "near_date", "before_date"),
+        *("tells_when", "length", "asks", "opens"),
     }
     (hit,) = memory.SearchMemories(query="cache", explain=True).results
-    assert set(hit.signals) == {"words", "passage", "meaning", "links", "resonance"}
+    assert set(hit.signals) == {
+        "words",
+        "passage",
+        "meaning",
+        "date",
+        "type",
+        "links",
+        "resonance",
+        "succeeds",
+    }
 
 
 def test_the_signals_of_a_hit_add_up_to_its_score(memory):

@@ -1,4 +1,6 @@
 import json
+import re
+from datetime import datetime
 
 import pytest
 
@@ -260,3 +262,52 @@ def test_rule_and_its_copy_are_superseded_by_one_approved_call(company):
     (new,) = company.memories()
     assert (new.type, new.supersedes) == (new.RULE, old.id)
     assert company.get(copy).archived_by == "ops-lead"
+
+
+def test_search_keeps_to_a_type_and_to_whole_days_in_the_companys_zone(company):
+    settings = memory.UpdateCompanySettingsRequest(settings={"time_zone": "Asia/Seoul"})
+    company.memory.UpdateCompanySettings(settings, metadata=ADMIN)
+    times = ["05-31T23:59", "06-01T00:00", "06-30T23:59", "07-01T00:00"]
+    for number, time in enumerate(times):
+        then = {"create_time": datetime.fromisoformat(f"2025-{time}+09:00")}
+        kind = "DECISION" if number % 2 else "LESSON"
+        company.remember(f"Budget m{number}", type=kind, source="plan.md\n- [x]", **then)
+        company.say("eng", f"Budget s{number}", **then)
+
+    def found(**arguments):
+        return re.findall(r"Budget (\w+)", company.search(**arguments).output)
+
+    assert found(since="2025-06-01", until="2025-06-30") == ["m2", "m1", "s2", "s1"]
+    assert sorted(found(query="budget", until="2025-06")) == ["m0", "m1", "m2", "s0", "s1", "s2"]
+    assert found(since="0001", until="9999", type="decision") == ["m3", "m1"]
+    _, known, _, _, said = company.search(since="2025-07-01").output.splitlines()
+    assert known.endswith('(decision, 2025-07-01, source "plan.md - [x]"): Budget m3')
+    assert said.endswith(", 2025-07-01 00:00 KST: Budget s3")
+    assert "as in 2026-06-30" in company.search(since="last week").output
+    assert "swap them" in company.search(since="2025-07", until="2025-06").output
+
+
+def test_listing_says_when_it_is_not_complete(company):
+    for count, is_cut in [(20, False), (1, True)]:
+        notes = memory.BatchCreateMemoriesRequest(memories=[{"content": "A note"}] * count)
+        company.memory.BatchCreateMemories(notes, metadata=ADMIN)
+        output = company.search(since="2000").output
+        assert (output.count("A note"), "older ones too" in output) == (20, is_cut)
+
+
+def test_search_shows_the_passages_of_a_long_memory_that_matched(company):
+    filler = "Then a step follows, as in any other week. " * 100
+    company.remember(f"Welcome. {filler}Parking is free.\n\n{filler}Badges are blue.\n\n{filler}")
+    output = company.search(query="parking badges").output
+    assert "Parking is free" in output
+    assert "Badges are blue" in output
+    assert "Welcome" not in output
+
+
+def test_storing_names_no_older_memory_that_the_calls_role_may_not_read(company):
+    shown = company.remember("The meal allowance is 40 euros", room_id="eng")
+    company.remember("The meal allowance is 90 euros", room_id="eng", roles=["CTO"])
+    company.remember("The meal allowance is 91 euros", room_id="hr")
+    output = company.store("The meal allowance was raised to 55 euros").output
+    assert shown.id in output
+    assert re.findall(r"\d+ euros", output) == ["40 euros"]

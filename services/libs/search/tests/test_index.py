@@ -1,8 +1,8 @@
 import numpy as np
 
 from hivecorp_search import scoring, text
-from hivecorp_search.embedder import quantize
 from hivecorp_search.index import Entry, Index
+from hivecorp_search.vectors import QueryVector, quantize
 
 
 def index_of(**texts):
@@ -31,7 +31,8 @@ def test_a_long_item_matches_by_its_closest_passage():
     index = index_of(short="no vector yet", long=body)
     spans = text.passages(body)
     vectors = quantize(np.random.default_rng(0).normal(size=(len(spans), 384)).astype(np.float32))
-    index.set_vectors("long", vectors.tobytes())
-    found = scoring.match(index, scoring.Query({}, vectors[1]), index.live)
-    assert found.meaning.astype(float).round(1).tolist() == [0, 1]
-    assert found.best_span(index, 1) == spans[1]
+    index.set_vectors({"long": vectors.tobytes()})
+    query = QueryVector(vectors[1], english_mean=0, korean_mean=0, deviation=0.1, small_talk=0)
+    found = scoring.match(index, scoring.Query({}, query), index.live)
+    assert found.meaning.astype(float).round().tolist() == [0, 10]
+    assert found.best_spans(index, 1) == [spans[1]]

@@ -74,10 +74,10 @@ def plain_bert(weights, ids):
 
 
 def test_the_converted_model_computes_what_bert_does_whatever_else_is_in_the_batch(tmp_path):
-    model = LocalModel(prepare(write_model(tmp_path / "m"), tmp_path / "cache", print))
+    model = LocalModel("m", prepare(write_model(tmp_path / "m"), tmp_path / "cache", print))
     vectors = model.encode(["hen " * 100, "red fox", "fox hen hen red."], urgent=False)
     weights = load_file(tmp_path / "m/model.safetensors")
-    for vector, ids in zip(vectors, [[4] * 16, [2, 3, 1], [3, 4, 4, 2, 1]], strict=True):
+    for vector, ids in zip(vectors, [[4] * 16, [2, 3], [3, 4, 4, 2, 1]], strict=True):
         # int8 arithmetic is off by up to 0.1 here; leaving one weight out is off by 0.3.
         assert vector == pytest.approx(plain_bert(weights, ids), abs=0.15)
 
@@ -90,7 +90,7 @@ def test_those_who_race_convert_once_and_new_weights_are_a_new_model(tmp_path):
         )
     assert progress.count("converting") == 1
     other = prepare(write_model(tmp_path / "m", seed=1), tmp_path / "cache", print)
-    assert LocalModel(other).id != LocalModel(folder).id
+    assert LocalModel("m", other).id != LocalModel("m", folder).id
 
 
 def test_fetching_ahead_fails_clearly_for_a_model_that_can_not_run(tmp_path):

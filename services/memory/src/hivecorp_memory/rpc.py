@@ -11,7 +11,8 @@ from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.learning import feedback, upkeep
 from hivecorp_memory.records import company_settings, links, memories, rooms
 from hivecorp_memory.search.excerpts import fit_in_response
-from hivecorp_memory.search.memories import search_memories
+from hivecorp_memory.search.memories.replaced import may_replace
+from hivecorp_memory.search.memories.search import search_memories
 from hivecorp_memory.search.messages.search import search_messages
 from hivecorp_memory.search.shelving import room_key
 from hivecorp_runtime.auth.identity import Caller
@@ -22,7 +23,9 @@ class MemoryServicer:
     deps: Dependencies
 
     async def CreateMemory(self, request: pb.CreateMemoryRequest, caller: Caller) -> pb.Memory:
-        return await self.deps.database.write(memories.create, self.deps, request, caller)
+        stored = await self.deps.database.write(memories.create, self.deps, request, caller)
+        stored.may_replace.extend(await may_replace(self.deps, stored, caller))
+        return stored
 
     async def BatchCreateMemories(
         self, request: pb.BatchCreateMemoriesRequest, caller: Caller
@@ -121,10 +124,10 @@ class MemoryServicer:
     async def GetEmbedder(self, request: pb.GetEmbedderRequest, caller: Caller) -> pb.Embedder:
         settings, embedder = self.deps.settings, self.deps.shelves.embedder
         # An endpoint's URL may hold a key, and the detail may name the operator's hosts and paths.
-        is_endpoint = "://" in settings.embedder
+        configured = settings.embedder_model if "://" in settings.embedder else settings.embedder
         return pb.Embedder(
             state=pb.Embedder.State.Value(embedder.state.name),
-            model=settings.embedder_model if is_endpoint else settings.embedder,
+            model=embedder.model_name or configured,
             detail=embedder.detail if caller.admin else "",
         )
 

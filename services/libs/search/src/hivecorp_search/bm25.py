@@ -1,16 +1,14 @@
 """BM25. A term adds `idf` times `saturated_frequency` to the score of a document that has it."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
 _K1 = 1.2
 
 
-def idf(having: int, total: int) -> float:
+def idf(having: int | NDArray[np.intp], total: int) -> NDArray[np.float64]:
     """The inverse document frequency of a term that `having` of the `total` documents have."""
-    return math.log(1 + (total - having + 0.5) / (having + 0.5))
+    return np.log((total + 1) / (np.asarray(having) + 0.5))
 
 
 def saturated_frequency(

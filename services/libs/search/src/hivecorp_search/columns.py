@@ -1,6 +1,7 @@
 """The growing arrays that an index is made of."""
 
 from array import array
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -47,13 +48,28 @@ class Postings:
     def nbytes(self) -> int:
         return len(self.lists) * self._BYTES_PER_KEY + self._count * self._BYTES_PER_NUMBER
 
-    def add(self, keys: list[str], number: int) -> None:
-        self._count += len(keys)
-        for key in keys:
-            try:
-                self.lists[key].append(number)
-            except KeyError:
-                self.lists[key] = array("i", [number])
+    def extend(self, key: str, numbers: Iterable[int]) -> None:
+        added = array("i", numbers)
+        self._count += len(added)
+        if key in self.lists:
+            self.lists[key] += added
+        else:
+            self.lists[key] = added
 
     def get(self, key: str) -> NDArray[np.intp]:
         return np.array(self.lists.get(key, ()), np.intp)
+
+
+def ranges(starts: NDArray[np.intp], lengths: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The ranges of whole numbers that have these starts and lengths, end to end."""
+    places = lengths.cumsum() - lengths
+    return np.arange(lengths.sum()) + np.repeat(starts - places, lengths)
+
+
+def runs(values: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The distinct values and how often each occurs, given that equal ones are side by side."""
+    is_boundary = np.ones(len(values) + 1, np.bool_)
+    np.not_equal(values[1:], values[:-1], out=is_boundary[1:-1])
+    boundaries = is_boundary.nonzero()[0]
+    starts, ends = boundaries[:-1], boundaries[1:]
+    return values[starts], ends - starts

@@ -30,7 +30,7 @@ def prepare(model: str, models: Path, progress: Progress) -> Path:
     if (source / MANIFEST).is_file():
         return source
     is_folder = source.is_dir()
-    name = f"folder-{_fingerprint(source)}" if is_folder else re.sub(r"[^\w.-]", "--", model)
+    name = f"folder-{_fingerprint(source)}" if is_folder else _folder_name(model)
     target = models / name
     if (target / MANIFEST).is_file():
         return target
@@ -49,6 +49,15 @@ def prepare(model: str, models: Path, progress: Progress) -> Path:
             (work / "converted").rename(target)
             shutil.rmtree(work)
     return target
+
+
+def is_prepared(model: str, models: Path) -> bool:
+    """Whether a model of the Hugging Face Hub can be loaded with no network."""
+    return (models / _folder_name(model) / MANIFEST).is_file()
+
+
+def _folder_name(model: str) -> str:
+    return re.sub(r"[^\w.-]", "--", model)
 
 
 def _download(model: str, folder: Path, progress: Progress) -> Path:

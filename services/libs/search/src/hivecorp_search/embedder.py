@@ -10,22 +10,17 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import structlog
-from numpy.typing import NDArray
 
 from hivecorp_runtime.errors import Unavailable
 from hivecorp_runtime.retry import Backoff
-from hivecorp_search.conversion import Progress, prepare
-from hivecorp_search.models import EmbeddingModel, EndpointModel, Floats, LocalModel
-from hivecorp_search.settings import EmbedderSettings
+from hivecorp_search.conversion import Progress, is_prepared, prepare
+from hivecorp_search.models import EmbeddingModel, EndpointModel, LocalModel
+from hivecorp_search.settings import DEFAULT_MODEL, EARLIER_DEFAULT_MODEL, EmbedderSettings
+from hivecorp_search.vectors import Calibration, QueryVector, Vectors, quantize
 
 log = structlog.get_logger(__name__)
 
-type Vectors = NDArray[np.int8]
-"""Unit vectors times SCALE. Their products are exact, so every replica ranks alike."""
-
-SCALE = 400
 _FIRST_RETRY_SECONDS = 2
 _LONGEST_RETRY_SECONDS = 300
 
@@ -45,7 +40,8 @@ class Embedder:
         self.detail = ""
         """The progress while loading, or why it failed."""
         self._model: EmbeddingModel | None = None
-        self._running_queries: dict[str, asyncio.Task[Vectors | None]] = {}
+        self._calibration: Calibration | None = None
+        self._running_queries: dict[str, asyncio.Task[QueryVector | None]] = {}
         self._closed = threading.Event()
         self._query_threads = ThreadPoolExecutor(4, "embed-query")
         self._background_thread = ThreadPoolExecutor(1, "embed")
@@ -58,7 +54,12 @@ class Embedder:
         """Empty until the model has loaded."""
         return self._model.id if self._model else ""
 
-    async def query(self, text: str) -> Vectors | None:
+    @property
+    def model_name(self) -> str:
+        """Empty until the model has loaded."""
+        return self._model.name if self._model else ""
+
+    async def query(self, text: str) -> QueryVector | None:
         """The text's vector, or None if search must go by words for now."""
         text = " ".join(text.split())
         if self.state is not State.READY or not text:
@@ -68,9 +69,11 @@ class Embedder:
             self._running_queries[text] = asyncio.create_task(self._query(text))
         return await asyncio.shield(self._running_queries[text])
 
-    def as_query(self, vector: Vectors) -> Vectors:
-        """Adjusts a text's vector for use as a query; see `without_small_talk`."""
-        return without_small_talk(self._model, vector) if self._model else vector
+    def as_query(self, vector: Vectors | None) -> QueryVector | None:
+        """A stored vector as a query, to find what is like its text."""
+        if vector is None or not self._calibration:
+            return None
+        return self._calibration.as_query(vector)
 
     async def passages(self, texts: Sequence[str]) -> Vectors:
         """The vectors of texts to be stored. Batches run one at a time. Raises Unavailable."""
@@ -86,7 +89,7 @@ class Embedder:
         for threads in (self._query_threads, self._background_thread):
             threads.shutdown(wait=False, cancel_futures=True)
 
-    async def _query(self, text: str) -> Vectors | None:
+    async def _query(self, text: str) -> QueryVector | None:
         try:
             vectors = await self._encode(self._query_threads, [text])
             return self.as_query(vectors[0])
@@ -111,7 +114,9 @@ class Embedder:
         while not self._closed.is_set():
             started = time.monotonic()
             try:
-                self._model = load(self._report_progress)
+                model = load(self._report_progress)
+                self._calibration = Calibration(model)
+                self._model = model
             except Exception as error:
                 self._set_failed(error)
                 # An attempt that was slow to fail, such as a download, earns as long a pause.
@@ -133,35 +138,39 @@ class Embedder:
             log.info("the embedder is ready")
 
     def _set_failed(self, error: Exception) -> None:
-        cause = str(error).strip().partition("\n")[0][:300]
-        self.detail = f"{type(error).__name__}: {cause}; check HIVE_EMBEDDER, or set it to none"
+        self.detail = f"{_cause(error)}; check HIVE_EMBEDDER, or set it to none"
         if self.state is not State.FAILED:
             self.state = State.FAILED
             log.warning("the embedder failed; search goes by words", cause=self.detail)
-
-
-def quantize(vectors: Floats) -> Vectors:
-    """Scales each vector to the length SCALE and rounds it to int8."""
-    lengths = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-    scaled: Floats = np.rint(vectors / lengths * SCALE)
-    return np.clip(scaled, -127, 127).astype(np.int8)
-
-
-def without_small_talk(model: EmbeddingModel, vector: Vectors) -> Vectors:
-    """The vector less its component in the direction of small talk.
-
-    The default model puts casual Korean nearer to "ㅋㅋ" and "네" than to its own subject.
-    """
-    if model.small_talk is None:
-        return vector
-    return quantize(vector - np.dot(vector, model.small_talk) * model.small_talk)
 
 
 def load_model(settings: EmbedderSettings, progress: Progress) -> EmbeddingModel:
     if settings.embedder.startswith(("http://", "https://")):
         key = settings.embedder_api_key.get_secret_value() if settings.embedder_api_key else ""
         return EndpointModel(settings.embedder, settings.embedder_model, key)
-    return LocalModel(prepare(settings.embedder, settings.models, progress))
+    return LocalModel(settings.embedder, prepare(settings.embedder, settings.models, progress))
+
+
+def _load_model_or_earlier_default(
+    settings: EmbedderSettings, progress: Progress
+) -> EmbeddingModel:
+    """An upgraded machine that can't fetch the new default goes on with the model that it has."""
+    try:
+        return load_model(settings, progress)
+    except Exception as error:
+        is_default = settings.embedder == DEFAULT_MODEL
+        if not is_default or not is_prepared(EARLIER_DEFAULT_MODEL, settings.models):
+            raise
+        log.warning(
+            "the default embedding model can't be fetched; using the earlier one until a restart",
+            cause=_cause(error),
+        )
+    return load_model(settings.model_copy(update={"embedder": EARLIER_DEFAULT_MODEL}), progress)
+
+
+def _cause(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}"
 
 
 @dataclass
@@ -179,7 +188,8 @@ async def open_embedder(settings: EmbedderSettings) -> AsyncIterator[Embedder]:
     key = (settings.embedder, settings.embedder_model, settings.embedder_api_key, settings.models)
     if key not in _shared:
         off = settings.embedder.lower() == "none"
-        _shared[key] = _SharedEmbedder(Embedder(None if off else partial(load_model, settings)))
+        load = None if off else partial(_load_model_or_earlier_default, settings)
+        _shared[key] = _SharedEmbedder(Embedder(load))
     shared = _shared[key]
     shared.users += 1
     try:

@@ -10,16 +10,17 @@ Each item's text is cut into *passages*, which are numbered in the same way acro
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
-import simsimd
 from numpy.typing import NDArray
 
-from hivecorp_search.columns import Column, Postings
-from hivecorp_search.embedder import SCALE, Vectors, quantize
-from hivecorp_search.text import Span, passages, terms
+from hivecorp_search.columns import Column, Postings, ranges
+from hivecorp_search.text import Span, passages
+from hivecorp_search.vectors import QueryVector, Vectors, quantize
+from hivecorp_search.words import index_words
 
 type Mask = NDArray[np.bool_]
 type Scores = NDArray[np.float32]
@@ -30,16 +31,15 @@ _EMPTY_INDEX_BYTES = 4096
 _BYTES_PER_ID = 200
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """What is indexed of one item."""
 
     id: str
     text: str
-    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Values to filter by, for `Index.with_label`."""
-    numbers: Mapping[str, int] = field(default_factory=dict)
-    """Values to rank by, for `Index.numbers`. Every entry of a shelf has the same keys."""
+    labels: Mapping[str, Sequence[str]] = MappingProxyType({})
+    """Values to filter by, for `Index.with_label`. Every entry of a shelf has the same keys."""
+    numbers: Mapping[str, int] = MappingProxyType({})
+    """Values to rank by, for `Index.numbers`, likewise."""
     split: Callable[[str], list[Span]] = passages
     """How the text is cut into passages, each of which gets a vector."""
 
@@ -65,6 +65,7 @@ class Index:
         self._owners = Column(np.intp)
         self._spans = Column(np.int32, 2)
         self._questions = Column(np.bool_)
+        self._korean = Column(np.bool_)
         self._passage_lengths = Column(np.float32)
         self._terms = Postings()  # a passage's number, once for each time that it has the term
         self._vectors: Column[np.int8] | None = None
@@ -73,60 +74,60 @@ class Index:
         """Adds the entries, whose ids differ, in place of any that have those ids."""
         if not entries:
             return
-        passage = len(self._owners.values)
-        lengths, bounds = [], []  # one for each entry
-        owners, spans, passage_lengths, questions = [], [], [], []  # one for each passage
-        for entry in entries:
-            self.remove(entry.id)
-            slot = len(self.ids)
-            self.ids.append(entry.id)
-            self.slots[entry.id] = slot
-            for name, values in entry.labels.items():
-                self._labels[name].add(list(values), slot)
-            length = 0
-            for start, end in entry.split(entry.text):
-                part = entry.text[start:end]
-                part_terms = terms(part)
-                self._terms.add(part_terms, passage)
-                questions.append(part.rstrip().endswith(("?", "？")))
-                owners.append(slot)
-                spans.append((start, end))
-                passage_lengths.append(len(part_terms))
-                length += len(part_terms)
-                passage += 1
-            lengths.append(length)
-            bounds.append(passage)
-
-        for name in entries[0].numbers:
-            self._numbers[name].extend([entry.numbers[name] for entry in entries])
+        first_slot, first_passage = len(self.ids), len(self._owners.values)
+        slots = range(first_slot, first_slot + len(entries))
+        ids = [entry.id for entry in entries]
+        for item_id in self.slots.keys() & ids:
+            self.remove(item_id)
+        self.ids += ids
+        self.slots.update(zip(ids, slots, strict=True))
         self._live.extend([True] * len(entries))
         self._embedded.grow_to(len(self.ids))
-        self._lengths.extend(lengths)
-        self._bounds.extend(bounds)
-        self._owners.extend(owners)
-        self._spans.extend(spans)
-        self._questions.extend(questions)
-        self._passage_lengths.extend(passage_lengths)
-        if self._vectors:
-            self._vectors.grow_to(passage)
+        for name in entries[0].numbers:
+            self._numbers[name].extend([entry.numbers[name] for entry in entries])
+        for name in entries[0].labels:
+            having = defaultdict(list)
+            for slot, entry in zip(slots, entries, strict=True):
+                for value in entry.labels[name]:
+                    having[value].append(slot)
+            for value, its_slots in having.items():
+                self._labels[name].extend(value, its_slots)
+
+        spans = [entry.split(entry.text) for entry in entries]
+        parts = [
+            entry.text[start:end]
+            for entry, its_spans in zip(entries, spans, strict=True)
+            for start, end in its_spans
+        ]
+        indexed = index_words(self._terms, parts, first_passage)
+        counts = np.array([len(its_spans) for its_spans in spans])
+        self._bounds.extend(first_passage + counts.cumsum())
+        self._lengths.extend(np.add.reduceat(indexed.lengths, counts.cumsum() - counts))
+        self._owners.extend(np.repeat(np.arange(first_slot, len(self.ids)), counts))
+        edges = np.fromiter(chain.from_iterable(chain.from_iterable(spans)), np.int32)
+        self._spans.extend(edges.reshape(-1, 2))
+        self._questions.extend([part.rstrip().endswith(("?", "？")) for part in parts])
+        self._korean.extend(indexed.is_korean)
+        self._passage_lengths.extend(indexed.lengths)
 
     def remove(self, item_id: str) -> None:
         if item_id in self.slots:
             self._live.values[self.slots.pop(item_id)] = False
 
-    def set_vectors(self, item_id: str, packed: bytes | None) -> None:
-        """Takes the int8 vectors of the item's passages, end to end, or None to drop them."""
-        slot = self.slots[item_id]
-        first, end = self._bounds.values[slot : slot + 2].tolist()
-        self._embedded.values[slot] = packed is not None
-        if packed is not None:
-            vectors = np.frombuffer(packed, np.int8).reshape(end - first, -1)
-            if not self._vectors:
-                self._vectors = Column(np.int8, vectors.shape[1])
-                self._vectors.grow_to(len(self._owners.values))
-            self._vectors.values[first:end] = vectors
-        elif self._vectors:
-            self._vectors.values[first:end] = 0
+    def set_vectors(self, packed: Mapping[str, bytes]) -> None:
+        """Takes, by id, the int8 vectors of each item's passages, end to end."""
+        if not packed:
+            return
+        slots = np.array([self.slots[item_id] for item_id in packed], np.intp)
+        rows, _ = self.passages_in(slots)
+        vectors = np.frombuffer(b"".join(packed.values()), np.int8).reshape(len(rows), -1)
+        self._vectors = self._vectors or Column(np.int8, vectors.shape[1])
+        self._vectors.grow_to(len(self._owners.values))
+        self._vectors.values[rows] = vectors
+        self._embedded.values[slots] = True
+
+    def drop_vectors(self, item_id: str) -> None:
+        self._embedded.values[self.slots[item_id]] = False
 
     @property
     def live(self) -> Mask:
@@ -149,6 +150,11 @@ class Index:
         return self._owners.values
 
     @property
+    def first_passages(self) -> Slots:
+        """Each item's first passage."""
+        return self._bounds.values[:-1]
+
+    @property
     def passage_lengths(self) -> Scores:
         """Each passage's number of terms."""
         return self._passage_lengths.values
@@ -157,6 +163,11 @@ class Index:
     def questions(self) -> Mask:
         """Which passages end in a question mark."""
         return self._questions.values
+
+    @property
+    def korean(self) -> Mask:
+        """Which passages are mostly Korean."""
+        return self._korean.values
 
     @property
     def nbytes(self) -> int:
@@ -189,6 +200,13 @@ class Index:
             mask[self._labels[label].get(value)] = True
         return mask & self._live.values
 
+    def with_terms(self, terms: Iterable[str]) -> Mask:
+        """The items that have one of these terms."""
+        mask = np.zeros(len(self.ids), np.bool_)
+        for term in terms:
+            mask[self.owners[self._terms.get(term)]] = True
+        return mask
+
     def has_label(self, label: str, value: str) -> bool:
         """Whether any item has had the value, which is quicker to tell than `with_label`."""
         return value in self._labels[label].lists
@@ -209,10 +227,7 @@ class Index:
         """The items' passages in one array, and where in that array each item's begin."""
         first = self._bounds.values[slots]
         counts = self._bounds.values[slots + 1] - first
-        starts = counts.cumsum() - counts
-        # An item's passages are consecutive, so each is its place in the array plus one offset.
-        offsets = np.repeat(first - starts, counts)
-        return np.arange(counts.sum()) + offsets, starts
+        return ranges(first, counts), counts.cumsum() - counts
 
     def span(self, passage: int) -> Span:
         """Where the passage is in its item's text."""
@@ -223,26 +238,28 @@ class Index:
         """The passages that have the term, ascending, and once for each time that they have it."""
         return self._terms.get(term)
 
-    def mean_vector(self, slots: Iterable[int]) -> Vectors | None:
-        """The mean of the vectors of the items' passages, weighted by length, if there are any."""
-        rows = [passage for slot in slots for passage in self.passages_of(slot)]
-        if not self._vectors or not rows:
+    def mean_vector(self, passages: Slots) -> Vectors | None:
+        """The mean of the passages' vectors, weighted by length, if any has a vector."""
+        rows = passages[self.embedded[self.owners[passages]]]
+        if not self._vectors or not len(rows):
             return None
         return quantize(self._passage_lengths.values[rows] @ self._vectors.values[rows])
 
-    def cosines(self, vector: Vectors | None) -> Scores:
-        """Each passage's cosine with the vector; 0 where either has none."""
-        if vector is None or not self._vectors:
-            return np.zeros(len(self._owners.values), np.float32)
-        products = simsimd.cdist(vector[None], self._vectors.values, "dot", out_dtype="float32")
-        cosines: Scores = np.asarray(products, np.float32)[0] / np.float32(SCALE**2)
-        return cosines
+    def meaning(self, query: QueryVector | None) -> Scores:
+        """Each passage's standard score for the query; 0 where either has no vector."""
+        scores = np.zeros(len(self.owners), np.float32)
+        if query and self._vectors:
+            count = len(self._vectors.values)  # the newest passages may have no row yet
+            scores[:count] = query.standard_scores(
+                self._vectors.values, self._korean.values[:count]
+            )
+            scores *= self.embedded[self.owners]
+        return scores
 
     def best_of_passages(self, scores: Scores) -> Scores:
         """For each item, the highest of its passages' scores."""
         if len(scores) == len(self.ids):  # every item has one passage
             return scores
-        first_passages = self._bounds.values[:-1]
-        best: Scores = scores[first_passages]
+        best: Scores = scores[self.first_passages]
         np.maximum.at(best, self._owners.values, scores)
         return best

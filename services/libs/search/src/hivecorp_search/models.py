@@ -20,8 +20,7 @@ type Floats = NDArray[np.float32]
 class EmbeddingModel(Protocol):
     id: str
     """Differs between any two models whose vectors must not be compared."""
-    small_talk: Floats | None
-    """The unit vector towards remarks that say nothing, such as "응", if that is known."""
+    name: str
 
     def encode(self, texts: Sequence[str], *, urgent: bool) -> Floats:
         """One row for each text. `urgent` means that a caller is waiting."""
@@ -33,12 +32,13 @@ class LocalModel:
     # Small batches of like lengths waste little on padding and stay in the processor's cache.
     _BATCH = 8
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, name: str, folder: Path) -> None:
         # Slow to import, and a service that runs no model never needs them.
         import ctranslate2
         from tokenizers import Tokenizer, Truncation
 
         manifest = json.loads((folder / MANIFEST).read_bytes())
+        self.name = name
         self.id: str = manifest["fingerprint"]
         self._pools_first_token = manifest["first_token"]
         tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
@@ -48,12 +48,9 @@ class LocalModel:
         # The workers share the weights. Background work takes one, so queries always have others.
         workers = min(os.cpu_count() or 1, 4) + 1
         self._encoder = ctranslate2.Encoder(str(folder), intra_threads=1, inter_threads=workers)
-        self.small_talk = self._find_small_talk()
 
     def encode(self, texts: Sequence[str], *, urgent: bool) -> Floats:
-        # With no closing punctuation, the default model can hardly tell short Korean texts apart.
-        punctuated = (f"{text}." if text[-1:].isalnum() else text for text in texts)
-        tokens = [self._tokenizer.encode(text).ids for text in punctuated]
+        tokens = [self._tokenizer.encode(text).ids for text in texts]
         shortest_first = sorted(range(len(texts)), key=lambda number: len(tokens[number]))
         vectors = {}
         for batch in batched(shortest_first, self._BATCH):
@@ -64,25 +61,16 @@ class LocalModel:
                 vectors[number] = states[:pooled_tokens].mean(axis=0)
         return np.array([vectors[number] for number in range(len(texts))], np.float32)
 
-    def _find_small_talk(self) -> Floats | None:
-        remarks = self.encode(["음", "응", "그래요", "뭐야?", "그렇지"], urgent=False).sum(axis=0)
-        direction: Floats = remarks / np.linalg.norm(remarks)
-        # Some models put every text in that direction, and with it removed nothing would match.
-        (fact,) = self.encode(["Invoices are paid within a month"], urgent=False)
-        fact_is_elsewhere = fact @ direction < np.linalg.norm(fact) / 2
-        return direction if fact_is_elsewhere else None
-
 
 class EndpointModel:
     """A model behind an OpenAI-style embeddings endpoint."""
 
     _BATCH = 32
-    small_talk: Floats | None = None
 
     def __init__(self, url: str, model: str, key: str) -> None:
         url = url.rstrip("/")
         self._url = url if "/embeddings" in url else f"{url}/embeddings"
-        self._model = model
+        self.name = model
         self._client = httpx2.Client(headers={"authorization": f"Bearer {key}"} if key else {})
         self._dimensions = len(self._post(["hello"], timeout=30)[0])
         self.id = hashlib.sha256(f"{url} {model} {self._dimensions}".encode()).hexdigest()[:16]
@@ -108,7 +96,7 @@ class EndpointModel:
         return np.zeros((1, self._dimensions), np.float32)
 
     def _post(self, texts: Sequence[str], timeout: float) -> Floats:
-        body = {"model": self._model, "input": list(texts)}
+        body = {"model": self.name, "input": list(texts)}
         response = self._client.post(self._url, json=body, timeout=timeout).raise_for_status()
         rows = sorted(response.json()["data"], key=lambda row: row.get("index", 0))
         return np.array([row["embedding"] for row in rows], np.float32)

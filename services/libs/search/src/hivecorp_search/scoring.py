@@ -1,16 +1,24 @@
 """How well each item of an index matches a query, by words and by meaning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hivecorp_search import bm25, text
-from hivecorp_search.embedder import Embedder, Vectors
+from hivecorp_search.columns import runs
+from hivecorp_search.embedder import Embedder
 from hivecorp_search.index import Index, Mask, Scores, Slots
+from hivecorp_search.vectors import QueryVector
 
 _BM25_B = 0.75
+_MEANING_OF_ALL_WORDS = 7.0
+"""The standard score that is assumed, for lack of a vector, of a text with all the query's words."""
+_SMALL_TALK_LEAD = 3.0
+_MAX_SPANS = 3
+_SPAN_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -19,7 +27,7 @@ class Query:
 
     terms: Mapping[str, float]
     """Each term's weight."""
-    vector: Vectors | None = None
+    vector: QueryVector | None = None
 
     @classmethod
     async def of(cls, query: str, embedder: Embedder) -> Self:
@@ -27,92 +35,88 @@ class Query:
         return cls(text.query_terms(query), await embedder.query(query))
 
 
-class FoundTerm(NamedTuple):
-    """A term of the query that the index has."""
+class Occurrences(NamedTuple):
+    """Which items have which of the query's terms: one value for each such pair, in term order."""
 
-    weight: float
-    """Its weight in the query times its idf."""
+    terms: Slots
+    """The term's place in the query."""
     slots: Slots
-    """The allowed items that have it."""
 
 
 @dataclass(frozen=True)
 class Match:
-    """How well each item matches a query. Items that were not allowed score 0."""
+    """How well each item matches a query. Items that were not allowed score 0.
+
+    No score depends on how well the other items match, so one stray word in common stays small even
+    if nothing has more.
+    """
 
     words: Scores
-    """BM25 of the whole item."""
+    """BM25 of the whole item, where 1 is an item of average length that has each term once."""
     passage: Scores
-    """BM25 of its best passage."""
+    """The same for its best passage."""
     coverage: Scores
     """The share of the query's terms that it has, each weighted by its idf: 0 to 1."""
     meaning: Scores
-    """The cosine of its closest passage; 0 while it or the query has no vector."""
-    terms: Sequence[FoundTerm]
+    """The standard score of its closest passage. While that has no vector, a guess from words."""
     passage_words: Scores
-    """BM25 of each passage in the index."""
+    """`passage` for each passage in the index."""
     passage_meaning: Scores
-    """The cosine of each passage in the index."""
+    """`meaning` for each passage in the index."""
+    term_weights: Scores
+    """Each term's weight in the query times its idf, where 1 is a term that only one item has."""
+    occurrences: Occurrences
+    is_small_talk: bool
+    """Whether the query is far more like a greeting or thanks than like any item."""
 
-    def best_span(self, index: Index, slot: int) -> text.Span:
-        """Where in the item's text the match is. For a short text, that is all of it."""
+    def best_spans(self, index: Index, slot: int) -> list[text.Span]:
+        """Where in the item's text the matches are, the best first. A short text matches whole."""
         passages = index.passages_of(slot)
         _, text_length = index.span(passages[-1])
-        if text_length <= text.PASSAGE_BYTES:
-            return 0, text_length
-        words = self.passage_words[passages.start : passages.stop]
-        meaning = self.passage_meaning[passages.start : passages.stop]
-        best = int(np.argmax(relative_to_best(words) + meaning))
-        return index.span(passages[best])
+        if text_length <= text.PASSAGE_BYTES and len(passages) == 1:
+            return [(0, text_length)]
+        own = slice(passages.start, passages.stop)
+        words = self.passage_words[own] * _MEANING_OF_ALL_WORDS
+        scores = self.passage_meaning[own] + words
+        best_first = np.argsort(-scores, kind="stable")[:_MAX_SPANS].tolist()
+        # A further passage must stand out from the rest of its own text.
+        usual = float(np.median(scores))
+        enough = usual + (scores[best_first[0]] - usual) * (1 - _SPAN_SHARE)
+        further = [place for place in best_first[1:] if scores[place] > enough]
+        return [index.span(passages[place]) for place in (best_first[0], *further)]
 
 
 def match(index: Index, query: Query, allowed: Mask) -> Match:
     """Scores the allowed items. The others don't even count in the word statistics."""
     allowed_passages = allowed[index.owners]
-    item_count = int(allowed.sum())
-    passage_count = int(allowed_passages.sum())
-    total_length = max(float(index.lengths.sum(where=allowed, dtype=np.float64)), 1)
+    query_weights = np.array(list(query.terms.values()))
+    found = [index.occurrences(term) for term in query.terms]
+    terms = np.repeat(np.arange(len(found)), [len(each) for each in found])
+    passages = np.concatenate(found) if found else terms
+    kept = allowed_passages[passages]
+    terms, passages = terms[kept], passages[kept]
 
-    words = np.zeros(len(allowed), np.float32)
-    coverage = np.zeros(len(allowed), np.float32)
-    passage_words = np.zeros(len(allowed_passages), np.float32)
-    found_terms = []
-    total_weight = 0.0
-    for term, query_weight in query.terms.items():
-        occurrences = index.occurrences(term)
-        occurrences = occurrences[allowed_passages[occurrences]]
-        slots, counts = runs(index.owners[occurrences])
-        weight = query_weight * bm25.idf(len(slots), item_count)
-        total_weight += weight
-        if not len(slots):
-            continue
-        found_terms.append(FoundTerm(weight, slots))
-        coverage[slots] += weight
-        relative_lengths = index.lengths[slots] * item_count / total_length
-        words[slots] += weight * _frequency(counts, relative_lengths)
+    items = _bm25(query_weights, terms, index.owners[passages], index.lengths, allowed)
+    parts = _bm25(query_weights, terms, passages, index.passage_lengths, allowed_passages)
 
-        # The same again, with each passage as a document of its own.
-        passages, counts = runs(occurrences)
-        weight = query_weight * bm25.idf(len(passages), passage_count)
-        relative_lengths = index.passage_lengths[passages] * passage_count / total_length
-        passage_words[passages] += weight * _frequency(counts, relative_lengths)
-
-    cosines = index.cosines(query.vector) * allowed_passages
+    passage_meaning = index.meaning(query.vector) * allowed_passages
+    lacks_vector = allowed & ~index.embedded if query.vector else allowed
+    if lacks_vector.any():
+        guesses = _MEANING_OF_ALL_WORDS * items.coverage * lacks_vector
+        passage_meaning += guesses[index.owners]
+    meaning = index.best_of_passages(passage_meaning)
+    small_talk = query.vector.small_talk if query.vector else 0
     return Match(
-        words=words,
-        passage=index.best_of_passages(passage_words),
-        coverage=coverage / np.float32(total_weight or 1),
-        meaning=index.best_of_passages(cosines),
-        terms=found_terms,
-        passage_words=passage_words,
-        passage_meaning=cosines,
+        words=items.scores,
+        passage=index.best_of_passages(parts.scores),
+        coverage=items.coverage,
+        meaning=meaning,
+        passage_words=parts.scores,
+        passage_meaning=passage_meaning,
+        term_weights=items.term_weights,
+        occurrences=items.occurrences,
+        is_small_talk=bool(small_talk > meaning.max(initial=0) + _SMALL_TALK_LEAD),
     )
-
-
-def relative_to_best(scores: Scores) -> Scores:
-    """The scores divided by the highest of them, which puts BM25 on the scale of a cosine."""
-    highest = scores.max(initial=0)
-    return scores / highest if highest > 0 else scores
 
 
 def top(scores: Scores, allowed: Mask, limit: int) -> Slots:
@@ -126,14 +130,32 @@ def top(scores: Scores, allowed: Mask, limit: int) -> Slots:
     return slots[best_first[:limit]]
 
 
-def runs(values: Slots) -> tuple[Slots, Slots]:
-    """The distinct values and how often each occurs, given that equal ones are side by side."""
-    is_boundary = np.ones(len(values) + 1, np.bool_)
-    np.not_equal(values[1:], values[:-1], out=is_boundary[1:-1])
-    boundaries = is_boundary.nonzero()[0]
-    starts, ends = boundaries[:-1], boundaries[1:]
-    return values[starts], ends - starts
+class _Bm25(NamedTuple):
+    scores: Scores
+    coverage: Scores
+    term_weights: Scores
+    occurrences: Occurrences
 
 
-def _frequency(counts: Slots, relative_lengths: Scores) -> Scores:
-    return bm25.saturated_frequency(counts, relative_lengths, b=_BM25_B).astype(np.float32)
+def _bm25(
+    query_weights: NDArray[np.float64],
+    terms: Slots,
+    found_in: Slots,
+    lengths: Scores,
+    allowed: Mask,
+) -> _Bm25:
+    """Scores items or passages, given the term and the document of each occurrence, in order."""
+    pairs, counts = runs(terms << 32 | found_in)
+    terms, found_in = pairs >> 32, pairs & 0xFFFFFFFF
+    total = max(int(np.count_nonzero(allowed)), 1)
+    average_length = max(float(lengths.sum(where=allowed, dtype=np.float64)), 1) / total
+    having = np.maximum(np.bincount(terms, minlength=len(query_weights)), 1)
+    weights = query_weights * bm25.idf(having, total) / bm25.idf(1, total)
+    shares = (weights / (weights.sum() or 1))[terms]
+    frequencies = bm25.saturated_frequency(counts, lengths[found_in] / average_length, b=_BM25_B)
+    return _Bm25(
+        scores=np.bincount(found_in, shares * frequencies, len(allowed)).astype(np.float32),
+        coverage=np.bincount(found_in, shares, len(allowed)).astype(np.float32),
+        term_weights=weights.astype(np.float32),
+        occurrences=Occurrences(terms, found_in),
+    )

@@ -7,12 +7,13 @@ from pydantic import Field, SecretStr
 
 from hivecorp_runtime.settings import ServerSettings
 
-DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+EARLIER_DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class EmbedderSettings(ServerSettings):
     embedder: str = DEFAULT_MODEL
-    """What gives texts their vectors: a BERT-style model on the Hugging Face Hub, a folder that
+    """What gives texts their vectors: a BERT or XLM-R model on the Hugging Face Hub, a folder that
     holds one, the URL of an OpenAI-style embeddings endpoint, or `none` for words alone."""
     embedder_model: str = ""
     """The `model` to ask an embeddings endpoint for."""

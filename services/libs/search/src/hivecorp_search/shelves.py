@@ -7,7 +7,7 @@ rows, caches it, and applies the latest changes to it before every search.
 import asyncio
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import batched, islice
@@ -36,7 +36,8 @@ type LoadEntries = Callable[[sa.Connection, ShelfKey, Sequence[str]], Iterable[E
 """Reads the entries that have these ids, 1,000 at most, with the texts that `put` was given."""
 
 _ENTRIES_AT_ONCE = 1000
-_PASSAGES_AT_ONCE = 64
+_CHARACTERS_INDEXED_AT_ONCE = 1_000_000
+_PASSAGES_AT_ONCE = 256
 _COUNT_BACKLOG_SECONDS = 5
 _PAUSE_AFTER_WRITE_SECONDS = 0.15
 # An index is built again once its dead slots outnumber its live ones by this many.
@@ -229,18 +230,36 @@ class Shelves:
 
         written = [row for row in present if row.written > cached.revision]
         written.sort(key=lambda row: row.written)
-        for ids in batched((row.id for row in written), _ENTRIES_AT_ONCE):
-            entries = {entry.id: entry for entry in self._load(conn, key, ids)}
-            index.add([entries[item_id] for item_id in ids if item_id in entries])
+        for entries in self._entries_in_batches(conn, key, [row.id for row in written]):
+            index.add(entries)
 
+        vectors = {}
         for row in present:
             if row.id not in index.slots:
                 continue
-            if cached.model and row.model == cached.model:
-                index.set_vectors(row.id, row.vectors)
+            if row.vectors and row.model == cached.model:
+                vectors[row.id] = row.vectors
             elif row.written <= cached.revision:
                 # The text is the same, but a replica with another model has embedded it again.
-                index.set_vectors(row.id, None)
+                index.drop_vectors(row.id)
+        for ids in batched(vectors, _ENTRIES_AT_ONCE):
+            index.set_vectors({item_id: vectors[item_id] for item_id in ids})
+
+    def _entries_in_batches(
+        self, conn: sa.Connection, key: ShelfKey, all_ids: Sequence[str]
+    ) -> Iterator[list[Entry]]:
+        """Those that exist, in order. Large batches are quicker to index, and take more memory."""
+        batch: list[Entry] = []
+        characters = 0
+        for ids in batched(all_ids, _ENTRIES_AT_ONCE):
+            entries = {entry.id: entry for entry in self._load(conn, key, ids)}
+            for entry in filter(None, map(entries.get, ids)):
+                batch.append(entry)
+                characters += len(entry.text)
+                if characters > _CHARACTERS_INDEXED_AT_ONCE:
+                    yield batch
+                    batch, characters = [], 0
+        yield batch
 
 
 @asynccontextmanager

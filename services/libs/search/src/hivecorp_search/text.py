@@ -1,5 +1,6 @@
 """From text in any script to the terms that are indexed, and from a long text to its passages."""
 
+import re
 import threading
 import unicodedata
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ type Span = tuple[int, int]
 """A start and an end in a text, as for a slice."""
 
 PASSAGE_BYTES = 480
-"""About 110 tokens of English or Korean; the default model reads 128."""
+"""About 110 tokens of English or Korean; some models read only 128."""
 _QUERY_CHARACTERS = 2000
 _LONGEST_TERM = 64
 _LONGEST_TOKEN = PASSAGE_BYTES // 2
@@ -44,7 +45,8 @@ _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 # Normalising sorts a run of marks in quadratic time, with the GIL held. No language stacks 30.
 _MARK = r"[\p{M}\uff9e\uff9f]"
 _MARK_RUN = regex.compile(rf"({_MARK}{{30}}){_MARK}+")
-_SENTENCE_END = regex.compile(r"[.!?…][\"')\]]*\s+|[。！？]\s*|\n\s*\n\s*")
+_SPACE = r"[^\S\x1c-\x1f]"  # Unicode's white space, which is narrower than Python's
+_SENTENCE_END = re.compile(rf"[.!?…][\"')\]]*{_SPACE}+|[。！？]{_SPACE}*|\n{_SPACE}*\n{_SPACE}*")
 
 _ENGLISH = Stemmer.Stemmer("english", maxCacheSize=0)
 _RUSSIAN = Stemmer.Stemmer("russian", maxCacheSize=0)
@@ -102,11 +104,18 @@ def passages(text: str) -> list[Span]:
         start = end
 
 
+def first_passage(text: str) -> str:
+    _, end = passages(text[: PASSAGE_BYTES + 1])[0]
+    return text[:end]
+
+
 def sentences(text: str) -> list[Span]:
     """Spans like `passages`, but one for each sentence if the text is a short one."""
     # The first test saves encoding a long text.
     if len(text) <= _SHORT_TEXT_BYTES and len(text.encode()) <= _SHORT_TEXT_BYTES:
-        ends = [match.end() for match in _SENTENCE_END.finditer(text) if match.end() < len(text)]
+        ends = [match.end() for match in _SENTENCE_END.finditer(text)]
+        if ends and ends[-1] == len(text):
+            ends.pop()
         if len(ends) < _MAX_SENTENCES:
             return list(pairwise([0, *ends, len(text)]))
     return passages(text)

@@ -9,6 +9,7 @@ finds.
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -21,6 +22,7 @@ from hive.memory.v1.memory_pb2 import (
 from hivecorp_client.rendering import render_memories
 from hivecorp_memory.access import Reader
 from hivecorp_memory.context.budget import NEWEST_MESSAGES, Budget, saving_for, take_recent
+from hivecorp_memory.context.follow_up import is_pleasantry
 from hivecorp_memory.context.recall import ContextSearch
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search import excerpts, shelving
@@ -68,15 +70,24 @@ async def assemble_context(
 
     def add_search_results(conn: sa.Connection) -> None:
         search = ContextSearch(
-            conn, deps, reader, request, memory_index, room.index, context.recent
+            conn=conn,
+            deps=deps,
+            reader=reader,
+            request=request,
+            memory_index=memory_index,
+            room_index=room.index,
+            recent=context.recent,
+            zone=ZoneInfo(room.time_zone),
+            tokens=budget.tokens,
         )
         messages = search.messages(room.query, message_vector)
         memories = search.memories(query_text, memory_vector)
         _add_knowledge(context, budget, memories, messages)
         _add_recalled(context, budget, messages, max(_RECALLED_TOKENS, max_tokens // 6))
 
-    await deps.database.read(add_search_results)
-    context.text = render_memories([*context.standing, *context.knowledge])
+    if not is_pleasantry(query_text):
+        await deps.database.read(add_search_results)
+    context.text = render_memories([*context.standing, *context.knowledge], room.time_zone)
     context.estimated_tokens = max_tokens - budget.tokens
     return context
 

@@ -66,7 +66,7 @@ def take_recent(budget: Budget, newest_first: Iterable[ChatMessage]) -> list[Cha
     for message in newest_first:
         cost = excerpts.cost(message)
         if cost > newest_limit:
-            message = excerpts.cut(message, span=(0, 0), max_tokens=usual_limit // 3)
+            message = excerpts.cut(message, spans=[(0, 0)], max_tokens=usual_limit // 3)
             cost = excerpts.cost(message)
         tokens = total_tokens[-1] + cost
         size = total_bytes[-1] + _response_bytes(message)

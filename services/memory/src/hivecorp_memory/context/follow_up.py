@@ -1,4 +1,4 @@
-"""Telling a follow-up such as "yes, do it" from a query that stands by itself."""
+"""Telling a follow-up such as "yes, do it" or mere thanks from a query that stands by itself."""
 
 import re
 
@@ -17,11 +17,29 @@ _FILLER = re.compile(
     r"|\b(?:좋아|좋습|진행[해하]|계속[해하]|해\s?[줘주]|어떻게|됐)[가-힣]*",
     re.I,
 )
+_PLEASANTRY = re.compile(
+    r"\b(?:thanks?|thx|ty|cheers|appreciated?|hi|hello|hey|(?:good ?)?(?:bye|morning|night)"
+    r"|good (?:afternoon|evening)|(?:great|good|nice) (?:job|work)|lol|(?:ha){2,})\b"
+    r"|\b(?:고마[워웠]|고맙|감사[합해드했요]|땡큐|안녕|반[가갑]|수고|고생|좋은 (?:아침|하루))\w*"
+    r"|[\u110f\u1112]{2,}",  # ㅋㅋ and ㅎㅎ, as they are once normalised
+    re.I,
+)
+_POLITE = re.compile(
+    r"\b(?:you|so|very|much|a lot|many|again|all|everyone|team|there|that['’]s|ok|okay|great"
+    r"|perfect|for (?:the|your) help|정말|너무|진짜|다들|모두|덕분에|많으셨\w+|넵|네)\b",
+    re.I,
+)
 # Limits on `_content_bytes`. Bytes, because in UTF-8 a Korean word is as long as an English one.
 _EMPTY_BYTES = 3
 _REFERRING_BYTES = 32
 _SHORT_BYTES = 16
 _SHORT_CHARACTERS = 10
+
+
+def is_pleasantry(query: str) -> bool:
+    """Whether it is only thanks or a greeting. "Yes, thanks" is more: it answers something."""
+    rest, count = _PLEASANTRY.subn(" ", query)
+    return bool(count) and not re.search(r"\w", _POLITE.sub(" ", rest))
 
 
 def is_vague(query: str) -> bool:

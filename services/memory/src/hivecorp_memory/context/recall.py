@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import cached_property
 from itertools import chain, zip_longest
 
@@ -11,21 +12,30 @@ from hive.memory.v1.memory_pb2 import AssembleContextRequest, ChatMessage, Memor
 from hivecorp_memory.access import Reader
 from hivecorp_memory.context import follow_up
 from hivecorp_memory.dependencies import Dependencies
-from hivecorp_memory.search.hits import Hit, read_excerpts, read_hits
-from hivecorp_memory.search.memories import allowed_memories, rank_memories
+from hivecorp_memory.search import excerpts
+from hivecorp_memory.search.hits import Hit, read_hits, read_readable
+from hivecorp_memory.search.memories.query import Constraints, parse_constraints
+from hivecorp_memory.search.memories.ranking import MemoryRanker
+from hivecorp_memory.search.memories.search import allowed_memories
 from hivecorp_memory.search.messages.query import MessageQuery
 from hivecorp_memory.search.messages.ranking import rank_messages
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_memory.store import messages as message_store
 from hivecorp_search import text
-from hivecorp_search.embedder import Vectors
 from hivecorp_search.index import Index, Mask, Slots
 from hivecorp_search.scoring import Query
+from hivecorp_search.text import Span
+from hivecorp_search.vectors import QueryVector
 
 _SEARCHED_TYPES = (Memory.LESSON, Memory.KNOWLEDGE, Memory.DECISION)
-_MAX_MEMORIES = 12
+_BEST_MEMORIES = 3
+"""This many reach the context however weakly they match, and are shown at greater length."""
+_MAX_MEMORIES = 16
+_MAX_LISTED_MEMORIES = 50
+_CLEAR_MATCH = 4.0
 _MAX_MESSAGES = 80
 _EXCERPT_TOKENS = 800
+_LEAST_TOKENS = 200
 _LAST_EXCHANGE_MESSAGES = 3
 _MAX_MESSAGES_TO_REPLY = 32  # how far after a message its reply is looked for
 
@@ -46,18 +56,33 @@ class ContextSearch:
     room_index: Index
     recent: Sequence[ChatMessage]
     """The messages that the context already has."""
+    zone: tzinfo
+    tokens: int
+    """What is left of the budget."""
 
-    def memories(self, query_text: str, vector: Vectors | None) -> list[Memory]:
-        if not self.memory_index.slots:
+    def memories(self, query_text: str, vector: QueryVector | None) -> list[Memory]:
+        index = self.memory_index
+        if not index.slots:
             return []
-        found = self._find_memories(Query(text.query_terms(query_text), vector))
-        # A short query that finds nothing may be a follow-up in words that `is_vague` lacks.
-        is_follow_up = self._is_vague or (not found and follow_up.is_short(query_text))
-        if is_follow_up and self._last_exchange:
-            return _interleave(self._find_memories(self._last_exchange), found)
-        return found
+        with index.lock:
+            allowed = allowed_memories(index, self.reader, self.request.room_id, _SEARCHED_TYPES)
+            constraints = parse_constraints(query_text, index, allowed, self.zone)
+            limit = _MAX_LISTED_MEMORIES if constraints.asks_for_list else _MAX_MEMORIES
+            embedder = self.deps.shelves.embedder
+            ranker = MemoryRanker(self.conn, self.reader.company, index, embedder, allowed)
+            ranked = ranker.rank(Query(text.query_terms(query_text), vector), constraints, limit)
+            best = 0 if self._is_vague else _BEST_MEMORIES
+            hits = ranked[:best] + [hit for hit in ranked[best:] if hit.relevant]
 
-    def messages(self, query: MessageQuery, vector: Vectors | None) -> list[list[ChatMessage]]:
+            # A short query with no clear match may be a follow-up in words that `is_vague` lacks.
+            is_unclear = not any(hit.score >= _CLEAR_MATCH for hit in hits)
+            is_follow_up = self._is_vague or (is_unclear and follow_up.is_short(query_text))
+            if is_follow_up and self._last_exchange:
+                ranked = ranker.rank(self._last_exchange, Constraints(), _MAX_MEMORIES)
+                hits = _interleave([hit for hit in ranked if hit.relevant], hits)
+        return self._read_memories(hits)
+
+    def messages(self, query: MessageQuery, vector: QueryVector | None) -> list[list[ChatMessage]]:
         """Groups of one or two: a message that was found, then its question or answer if any."""
         found = self._find_messages(query, vector)
         if self._is_vague and self._last_exchange:
@@ -79,27 +104,24 @@ class ContextSearch:
             return None
         with self.room_index.lock:
             slots = self.room_index.with_ids(message.id for message in last).nonzero()[0]
-            vector = self.room_index.mean_vector(slots)
-        if vector is not None:
-            vector = self.deps.shelves.embedder.as_query(vector)
+            passages, _ = self.room_index.passages_in(slots)
+            vector = self.deps.shelves.embedder.as_query(self.room_index.mean_vector(passages))
         joined = "\n".join(message.text for message in last)
         return Query(text.query_terms(text.shorten(joined)), vector)
 
-    def _find_memories(self, query: Query) -> list[Memory]:
-        index, room_id = self.memory_index, self.request.room_id
-        with index.lock:
-            allowed = allowed_memories(index, self.reader, room_id, _SEARCHED_TYPES)
-            hits = rank_memories(
-                self.conn, self.reader.company, index, query, allowed, _MAX_MEMORIES
-            )
-        relevant = [hit for hit in hits if hit.relevant]
-        found = read_hits(
-            self.conn, memory_store.rows, self.reader, room_id, relevant, _EXCERPT_TOKENS
-        )
-        return [memory for _, memory in found]
+    def _read_memories(self, hits: Sequence[Hit]) -> list[Memory]:
+        """Long ones are cut, so that all of the best fit and the others have a share."""
+        best = {hit.id for hit in hits[:_BEST_MEMORIES]}
+        longest = min(_EXCERPT_TOKENS, max(self.tokens // (_BEST_MEMORIES + 1), _LEAST_TOKENS))
+
+        def excerpt(hit: Hit, memory: Memory) -> Memory:
+            return excerpts.cut(memory, hit.spans, longest if hit.id in best else longest // 2)
+
+        room_id = self.request.room_id
+        return read_hits(self.conn, memory_store.rows, self.reader, room_id, hits, excerpt)
 
     def _find_messages(
-        self, query: MessageQuery, vector: Vectors | None
+        self, query: MessageQuery, vector: QueryVector | None
     ) -> list[list[ChatMessage]]:
         index = self.room_index
         recent = {message.id: message for message in self.recent}
@@ -116,11 +138,14 @@ class ContextSearch:
             counterparts = _counterparts(index, allowed, hits)
 
         # Unless a counterpart is a hit too, no passage of it matched, and its start is shown.
-        spans = {each: (0, 0) for each in counterparts.values() if each not in recent}
-        spans |= {hit.id: hit.span for hit in hits.values()}
-        messages = read_excerpts(
-            self.conn, message_store.rows, self.reader, self.request.room_id, spans, _EXCERPT_TOKENS
+        spans: dict[str, Sequence[Span]] = {
+            each: [(0, 0)] for each in counterparts.values() if each not in recent
+        }
+        spans |= {hit.id: hit.spans for hit in hits.values()}
+        found = read_readable(
+            self.conn, message_store.rows, self.reader, self.request.room_id, spans
         )
+        messages = {each.id: excerpts.cut(each, spans[each.id], _EXCERPT_TOKENS) for each in found}
         groups = []
         for hit_id in hits:
             if hit_id not in messages:
@@ -139,7 +164,7 @@ def _is_shown(hit: Hit, recent: dict[str, ChatMessage]) -> bool:
     if message is None:
         return False
     # Of a very long recent message only the start is shown, and the rest can be recalled.
-    _, passage_end = hit.span
+    _, passage_end = hit.spans[0]
     return not message.excerpt or passage_end < len(message.text)
 
 
@@ -170,12 +195,15 @@ def _counterpart(index: Index, allowed: Mask, spoken: Slots, slot: int) -> int |
         return int(replies[0])
 
     # Nothing is linked by `caused_by`, so take what follows a question for its answer.
-    has_question = index.numbers("has_question")
-    if len(earlier) and has_question[earlier[-1]]:
+    if len(earlier) and _has_question(index, earlier[-1]):
         return int(earlier[-1])
-    if len(later) and has_question[slot]:
+    if len(later) and _has_question(index, slot):
         return int(later[0])
     return None
+
+
+def _has_question(index: Index, slot: int) -> bool:
+    return bool(index.questions[index.passages_of(slot)].any())
 
 
 def _interleave[T](first: list[T], second: list[T]) -> list[T]:

@@ -1,11 +1,9 @@
 """Creating, reading, changing and deleting memories. Each public function is one transaction."""
 
-import math
 from collections.abc import Sequence
 from itertools import batched
 
 import sqlalchemy as sa
-from google.protobuf.timestamp_pb2 import Timestamp
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2 import Memory
@@ -17,6 +15,7 @@ from hivecorp_memory.search import shelving
 from hivecorp_memory.store import companies, ratings, tables
 from hivecorp_memory.store import links as link_store
 from hivecorp_memory.store import memories as memory_store
+from hivecorp_memory.store.time_range import TimeRange
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.api.updates import apply_update, check_etag
 from hivecorp_runtime.api.validation import required
@@ -68,10 +67,6 @@ def list_page(
 ) -> pb.ListMemoriesResponse:
     reader = Reader.of(caller, room_id=request.room_id)
     page = Page(request, caller, 0)
-    start_time = _microseconds(request.start_time) if request.HasField("start_time") else None
-    end_time = _microseconds(request.end_time) if request.HasField("end_time") else None
-    if start_time is not None and end_time is not None and start_time > end_time:
-        raise InvalidArgument("start_time is after end_time, so nothing lies between; swap them")
     found = memory_store.scan(
         conn,
         caller.company,
@@ -79,8 +74,7 @@ def list_page(
         types=request.types,
         tags=request.tags,
         room_id=request.room_id,
-        start_time=start_time,
-        end_time=end_time,
+        time_range=TimeRange.of(request),
         with_archived=request.show_archived,
     )
     readable = ((position, memory) for position, memory in found if reader.may_read(memory))
@@ -128,11 +122,6 @@ def delete_unchecked(conn: sa.Connection, company: str, ids: Sequence[str]) -> N
         link_store.delete_touching(conn, company, batch)
         ratings.delete(conn, company, batch)
         tables.shelves.remove(conn, shelving.memories_key(company), batch)
-
-
-def _microseconds(bound: Timestamp) -> int:
-    """Rounded up, so that it divides the stored times as the exact bound does."""
-    return bound.seconds * 1_000_000 + math.ceil(bound.nanos / 1000)
 
 
 def _new_memory(given: Memory, caller: Caller, path: str) -> Memory:

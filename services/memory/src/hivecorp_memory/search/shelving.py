@@ -1,18 +1,20 @@
 """What is indexed: a company's memories on one shelf, and each room's messages on another."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import ChatMessage, Memory
 from hivecorp_memory.access import audience
 from hivecorp_memory.dependencies import Dependencies
+from hivecorp_memory.search.memories.succession import tells_of_change
 from hivecorp_memory.search.messages import authors
-from hivecorp_memory.search.messages.features import text_features
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_memory.store import messages as message_store
 from hivecorp_search.index import Entry
-from hivecorp_search.store import ShelfKey, digest
+from hivecorp_search.store import ShelfKey
 from hivecorp_search.text import sentences
 
 
@@ -29,7 +31,7 @@ def update_memories(
 ) -> None:
     """Puts new, edited and restored memories on their shelf, and takes archived ones off it."""
     key = memories_key(company)
-    texts = {memory.id: _memory_text(memory) for memory in changed if not memory.archived}
+    texts = {memory.id: memory_text(memory) for memory in changed if not memory.archived}
     deps.shelves.put(conn, key, texts)
     deps.shelves.tables.remove(conn, key, [memory.id for memory in changed if memory.archived])
 
@@ -38,7 +40,7 @@ def load_entries(conn: sa.Connection, key: ShelfKey, ids: Sequence[str]) -> Iter
     """Reads what is indexed of these items of a shelf."""
     if key == memories_key(key.company):
         return map(memory_entry, memory_store.rows.stream(conn, key.company, ids))
-    return map(message_entry, message_store.rows.stream(conn, key.company, ids))
+    return map(message_entry, message_store.indexed_rows(conn, key.company, ids))
 
 
 def memory_entry(memory: Memory) -> Entry:
@@ -48,20 +50,21 @@ def memory_entry(memory: Memory) -> Entry:
         "type": [str(memory.type)],
         "tag": list(memory.tags),
     }
-    return Entry(memory.id, _memory_text(memory), labels)
+    text = memory_text(memory)
+    numbers = {"time": memory.create_time.ToMicroseconds(), "is_change": tells_of_change(text)}
+    return Entry(memory.id, text, labels, numbers)
 
 
-def message_entry(message: ChatMessage) -> Entry:
-    labels = {"role": sorted(audience(message.roles)), "author": authors.names_of(message.author)}
+def message_entry(row: message_store.IndexedRow) -> Entry:
+    # An id is held as its hash, so that numpy can compare a whole column. That of "" is 0.
     numbers = {
-        "sequence": message.sequence,
-        "time": message.create_time.seconds,
-        "id_hash": _hash(message.id),
-        "caused_by_hash": _hash(message.caused_by),
-        "is_tool": message.kind == ChatMessage.TOOL,
-        **text_features(message.text),
+        "sequence": row.sequence,
+        "time": row.create_time,
+        "id_hash": hash(row.id),
+        "caused_by_hash": hash(row.caused_by),
+        "is_tool": row.kind == ChatMessage.TOOL,
     }
-    return Entry(message.id, message.text, labels, numbers, split=sentences)
+    return Entry(row.id, row.text, _message_labels(row.roles, row.author), numbers, sentences)
 
 
 def content_offset(memory: Memory) -> int:
@@ -69,13 +72,12 @@ def content_offset(memory: Memory) -> int:
     return len(memory.title) + 1 if memory.title else 0
 
 
-def _memory_text(memory: Memory) -> str:
+def memory_text(memory: Memory) -> str:
+    """The text that is indexed."""
     lines = [memory.title, memory.content, " ".join(memory.tags)]
     return "\n".join(line for line in lines if line)
 
 
-def _hash(message_id: str) -> int:
-    """An id as a number, so that numpy can compare a whole column of them. 0 if it is empty."""
-    if not message_id:
-        return 0
-    return int(digest(message_id), 16) >> 1  # 63 bits, to fit an int64
+@lru_cache(maxsize=4096)
+def _message_labels(roles_json: str, author: str) -> Mapping[str, Sequence[str]]:
+    return {"role": sorted(audience(json.loads(roles_json))), "author": authors.names_of(author)}

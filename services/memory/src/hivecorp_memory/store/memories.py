@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from hive.memory.v1.memory_pb2 import Memory
 from hivecorp_memory.store.rows import RowsById
 from hivecorp_memory.store.tables import memories
+from hivecorp_memory.store.time_range import TimeRange
 
 STANDING_TYPES = (Memory.RULE, Memory.CULTURE, Memory.PREFERENCE)
 """The types that are in every context, in the order in which they get its budget."""
@@ -67,12 +68,11 @@ def scan(
     types: Collection[int] = (),
     tags: Collection[str] = (),
     room_id: str = "",
-    start_time: int | None = None,
-    end_time: int | None = None,
+    time_range: TimeRange | None = None,
     with_archived: bool = True,
     with_text: bool = True,
 ) -> Iterator[tuple[int, Memory]]:
-    """The memories after a position, each with its own position. Times are microseconds."""
+    """The memories after a position, each with its own position."""
     conditions = []
     if not with_archived:
         conditions.append(~memories.c.archived)
@@ -80,10 +80,9 @@ def scan(
         conditions.append(memories.c.type.in_(set(types)))
     if room_id:
         conditions.append(memories.c.room_id == room_id)
-    if start_time is not None:
-        conditions.append(memories.c.create_time >= start_time)
-    if end_time is not None:
-        conditions.append(memories.c.create_time < end_time)
+    if time_range:
+        conditions.append(memories.c.create_time >= time_range.start)
+        conditions.append(memories.c.create_time < time_range.end)
     if tags:
         # LIKE ignores case on SQLite, so one tag narrows the scan and all are checked below.
         conditions.append(memories.c.tags.contains(json.dumps(min(tags)), autoescape=True))

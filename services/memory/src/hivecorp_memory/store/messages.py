@@ -1,6 +1,7 @@
 """The rows of messages. Writers hold `rooms.lock`."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -8,6 +9,21 @@ from hive.memory.v1.memory_pb2 import ChatMessage
 from hivecorp_memory.store.rows import ROWS_AT_ONCE, Cursor, RowsById
 from hivecorp_memory.store.tables import messages
 from hivecorp_runtime.db import sql
+
+
+class IndexedRow(NamedTuple):
+    """What an index holds of a message. It is several times quicker to read than a ChatMessage."""
+
+    id: str
+    sequence: int
+    kind: int
+    create_time: int
+    caused_by: str
+    author: str
+    roles: str
+    """A JSON list."""
+    text: str
+
 
 rows = RowsById(messages, ChatMessage)
 rows_without_text = RowsById(messages, ChatMessage, without=["text"])
@@ -23,6 +39,14 @@ _ABOVE_ANY_SEQUENCE = 2**63 - 1
 _WITHHELD_IDS = sa.select(messages.c.id).where(
     sql.matching(messages, "company", "room_id"), messages.c.withheld == sa.true()
 )
+_INDEXED = sql.select(IndexedRow, messages).where(
+    sql.matching(messages, "company"), messages.c.id.in_(sa.bindparam("ids", expanding=True))
+)
+
+
+def indexed_rows(conn: sa.Connection, company: str, ids: Sequence[str]) -> list[IndexedRow]:
+    """Those that exist, in no order."""
+    return sql.rows(conn, IndexedRow, _INDEXED, {"is_company": company, "ids": ids})
 
 
 def highest_sequence(conn: sa.Connection, company: str, room_id: str) -> int:

@@ -1,8 +1,8 @@
 """The first step of ranking: how likely each tool is to be one that the task asks for.
 
-A tool's *score* adds up its cosines with the task and its BM25. A softmax turns the scores into
-*probabilities*. A task often asks for several things, so it is also scored in secondary ways, and
-their probabilities are added at lower weights. The sum can therefore exceed 1.
+A tool's *score* adds up how close it is to the task in meaning, and its BM25. A softmax turns them
+into *probabilities*. A task often asks for several things, so it is also scored in secondary ways,
+and their probabilities are added at lower weights. The sum can therefore exceed 1.
 """
 
 import math
@@ -14,18 +14,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hivecorp_search import bm25
+from hivecorp_search.columns import runs
 from hivecorp_search.index import Index, Mask, Slots
-from hivecorp_search.scoring import runs
 from hivecorp_tools.retrieval.snapshot import IndexLayout
 from hivecorp_tools.retrieval.task import TaskQuery
 from hivecorp_tools.store.passages import DETAILS, HEADING, SUMMARY
 
 type Floats = NDArray[np.float64]
 
-# What each signal adds to a score: three cosines, a point of BM25, and a name spelled out in full.
-_SUMMARY_WEIGHT = 7.5
-_DETAILS_WEIGHT = 3.0
-_SENTENCE_WEIGHT = 3.0
+# What each signal adds to a score: three standard scores, a point of BM25, and a whole name.
+_SUMMARY_WEIGHT = 0.65
+_DETAILS_WEIGHT = 0.26
+_SENTENCE_WEIGHT = 0.26
 _BM25_WEIGHT = 0.26
 _NAME_WEIGHT = 1.0
 _BM25_B = 0.5
@@ -132,10 +132,10 @@ def _softmax(scores: Floats) -> Floats:
 def _meaning_scores(
     index: Index, layout: IndexLayout, allowed: Mask, task: TaskQuery, by_words: Floats
 ) -> Floats:
-    cosines = index.cosines(task.vector)
-    summary = cosines[layout.first_passage + SUMMARY]
-    details = cosines[layout.first_passage + DETAILS]
-    sentence = index.best_of_passages(cosines * layout.is_sentence)[layout.slots]
+    meaning = np.maximum(index.meaning(task.vector), 0)
+    summary = meaning[layout.first_passage + SUMMARY]
+    details = meaning[layout.first_passage + DETAILS]
+    sentence = index.best_of_passages(meaning * layout.is_sentence)[layout.slots]
     scores = _SUMMARY_WEIGHT * summary + _DETAILS_WEIGHT * details + _SENTENCE_WEIGHT * sentence
     scores *= allowed
     # A tool that has no vector yet would lose to any that has one, so its words stand in for it.

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from hivecorp_search import text
-from hivecorp_search.embedder import Embedder, Vectors
+from hivecorp_search.embedder import Embedder
+from hivecorp_search.vectors import QueryVector
 from hivecorp_tools.retrieval.korean import english_words
 
 # A capitalized word inside a sentence, or a quotation.
@@ -19,7 +20,7 @@ _TERMS_AT_EACH_END = 32
 @dataclass(frozen=True)
 class TaskQuery:
     terms: tuple[str, ...]
-    vector: Vectors | None
+    vector: QueryVector | None
     has_proper_name: bool
     """If so, some tool will probably have to look that name up."""
     is_question: bool

@@ -118,7 +118,7 @@ class Memory(_message.Message):
         title: _builtins.str
         """Its title."""
         passage: _builtins.str
-        """The part of its content that is most like the new memory."""
+        """The start of its content."""
         room_id: _builtins.str
         """The only room in which it is known. Empty: the whole company."""
         @_builtins.property

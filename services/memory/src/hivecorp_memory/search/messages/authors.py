@@ -14,6 +14,11 @@ _NAME_SUFFIX = re.compile(
     r"(?:님|씨)?(?:이?(?:가|는|랑|도|를|의|와|에게|한테)?|은|을|과|께서?)|(?:さん|[はがのと]|说).*"
 )
 _NAME_LENGTHS_BEFORE_SUFFIX = (4, 3, 2)
+_NAMES_THAT_ARE_WORDS = frozenset(["will", "may"])
+# "Will we ship?" and "May I merge?" name nobody.
+_STARTS_A_QUESTION = re.compile(
+    r"(?:Will|May) (?:I|you|he|she|it|we|they|the|there|this|that|our|my|any\w*|some\w*)\b"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -23,9 +28,12 @@ def names_of(author: str) -> tuple[str, ...]:
     # One word of several keeps its capital, or "Deploy Bot" would be named by every "deploy".
     names = {words[0].casefold()} if len(words) == 1 else set(words)
     given_names = {name[1:] for name in names if _KOREAN_FULL_NAME.fullmatch(name)}
-    usable = [
-        name for name in names | given_names if len(name) > 1 and name.lower() not in FUNCTION_WORDS
-    ]
+    # Will and May keep their capital too.
+    usable = {
+        name.capitalize() if name in _NAMES_THAT_ARE_WORDS else name
+        for name in names | given_names
+        if len(name) > 1 and name.lower() not in FUNCTION_WORDS - _NAMES_THAT_ARE_WORDS
+    }
     return tuple(sorted(usable))
 
 
@@ -34,6 +42,8 @@ def find(query: str, index: Index, allowed: Mask) -> tuple[list[str], list[text.
     names = []
     spans = []
     for word in _WORD.finditer(query):
+        if _STARTS_A_QUESTION.match(query, word.start()):
+            continue
         for name in _possible_names(word[0]):
             if index.has_label("author", name) and _wrote_any(name, index, allowed):
                 names.append(name)
@@ -45,11 +55,11 @@ def find(query: str, index: Index, allowed: Mask) -> tuple[list[str], list[text.
 def _possible_names(word: str) -> list[str]:
     word = _local_part(word)
     without_suffix = [
-        word[:length].casefold()
+        word[:length]
         for length in _NAME_LENGTHS_BEFORE_SUFFIX
         if _NAME_SUFFIX.fullmatch(word[length:])
     ]
-    return [word.casefold(), word, *without_suffix]
+    return [name for each in (word, *without_suffix) for name in (each.casefold(), each)]
 
 
 def _wrote_any(name: str, index: Index, allowed: Mask) -> bool:

@@ -11,18 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hivecorp_memory.search.messages.query import MessageQuery
-from hivecorp_search.embedder import Vectors
+from hivecorp_memory.search.times import HOUR, days_from
 from hivecorp_search.index import Index, Mask, Scores, Slots
-from hivecorp_search.scoring import FoundTerm, Match, Query, match, relative_to_best, top
+from hivecorp_search.scoring import Match, Query, match, top
+from hivecorp_search.vectors import QueryVector
 
-_PAUSE_SECONDS = 1800
+_PAUSE = HOUR // 2
 _LONGEST_BURST = 48
 # In a room with more messages than this, only the bursts of the best rough matches are ranked.
 _LARGE_ROOM = 1000
 _ROUGH_MATCHES = 60
 _MAX_TERMS = 48
 _DOCUMENT_TERMS = 120  # the length at which a message is half a remark and half a document
-_SECONDS_PER_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,6 @@ class Candidates:
     query: MessageQuery
     matched: Match
     """The scores of the whole index, by slot."""
-    query_has_vector: bool
     slots: Slots
     after_pause: Mask
     starts_burst: Mask
@@ -53,28 +52,31 @@ class Candidates:
 
     @cached_property
     def words(self) -> Scores:
-        """BM25, relative to the best candidate's."""
-        return relative_to_best(self.matched.words[self.slots])
+        """BM25, where 1 is a message of average length that has each of the query's terms."""
+        return self.matched.words[self.slots]
 
     @cached_property
-    def terms(self) -> list[FoundTerm]:
-        """The heaviest of the query's terms that the room has."""
-        heaviest_first = sorted(self.matched.terms, key=lambda term: term.weight, reverse=True)
-        return heaviest_first[:_MAX_TERMS]
+    def terms(self) -> Slots:
+        """The places in the query of the heaviest terms that the room has."""
+        found = np.unique(self.matched.occurrences.terms)
+        heaviest_first = np.argsort(-self.matched.term_weights[found], kind="stable")
+        return found[heaviest_first[:_MAX_TERMS]]
 
     @cached_property
     def has_term(self) -> Scores:
         """A row for each of `terms`, with 1 for the messages that have it."""
-        rows = np.zeros((len(self.terms), len(self.index.ids)), np.bool_)
-        for row, term in zip(rows, self.terms, strict=True):
-            row[term.slots] = True
-        return rows[:, self.slots].astype(np.float32)
+        rows = np.zeros((len(self.matched.term_weights), len(self.slots)), np.bool_)
+        terms, slots = self.matched.occurrences
+        places = np.minimum(self.slots.searchsorted(slots), len(self.slots) - 1)
+        is_candidate = self.slots[places] == slots
+        rows[terms[is_candidate], places[is_candidate]] = True
+        return rows[self.terms].astype(np.float32)
 
     @cached_property
     def term_shares(self) -> Scores:
-        """For each of `terms`, its share of their total weight."""
-        weights = np.array([term.weight for term in self.terms], np.float32)
-        return weights / max(float(weights.sum()), 1e-9)
+        """For each of `terms`, its share of the weight of all the query's terms."""
+        weights = self.matched.term_weights
+        return weights[self.terms] / max(float(weights.sum()), 1e-9)
 
     @property
     def passages(self) -> Slots:
@@ -91,13 +93,9 @@ class Candidates:
         return self.index.passages_in(self.slots)
 
     @cached_property
-    def passage_cosines(self) -> Scores:
-        """For each of `passages`. Where a vector is missing, the cosine is guessed from words."""
-        owners = self.index.owners[self.passages]
-        has_cosine = self.index.embedded[owners] & self.query_has_vector
-        cosines = self.matched.passage_meaning[self.passages]
-        guesses = 0.1 + 0.6 * self.matched.coverage[owners]
-        return np.where(has_cosine, cosines, guesses).astype(np.float32)
+    def passage_meaning(self) -> Scores:
+        """The standard score of each of `passages`."""
+        return self.matched.passage_meaning[self.passages]
 
     @cached_property
     def passage_is_question(self) -> Mask:
@@ -105,9 +103,13 @@ class Candidates:
         return self.index.questions[self.passages]
 
     @cached_property
+    def has_question(self) -> Mask:
+        return np.logical_or.reduceat(self.passage_is_question, self.passage_starts)
+
+    @cached_property
     def meaning(self) -> Scores:
-        """The cosine of its closest passage."""
-        return self.best_of_passages(self.passage_cosines)
+        """The standard score of its closest passage."""
+        return self.matched.meaning[self.slots]
 
     @cached_property
     def shortness(self) -> Scores:
@@ -126,7 +128,7 @@ class Candidates:
     @cached_property
     def days_from_date(self) -> Scores:
         """How many days after the nearest of the query's dates it was said; negative if before."""
-        return _days_from_date(self.numbers("time"), self.query)
+        return days_from(self.numbers("time"), self.query.periods)
 
     def numbers(self, name: str) -> NDArray[np.int64]:
         """One of the numbers that `shelving.message_entry` indexed."""
@@ -161,13 +163,13 @@ class Candidates:
 
 
 def choose_candidates(
-    index: Index, query: MessageQuery, vector: Vectors | None, allowed: Mask, limit: int
+    index: Index, query: MessageQuery, vector: QueryVector | None, allowed: Mask, limit: int
 ) -> Candidates:
     """All of the allowed messages or, in a large room, the bursts that are likely to matter."""
     matched = match(index, Query(query.terms, vector), allowed)
     slots = allowed.nonzero()[0]
     times = index.numbers("time")[slots]
-    after_pause = np.abs(np.diff(times, prepend=times[0])) > _PAUSE_SECONDS
+    after_pause = np.abs(np.diff(times, prepend=times[0])) > _PAUSE
     starts_burst = _mark_bursts(after_pause)
 
     if len(slots) > _LARGE_ROOM:
@@ -182,7 +184,6 @@ def choose_candidates(
         index=index,
         query=query,
         matched=matched,
-        query_has_vector=vector is not None,
         slots=slots,
         after_pause=after_pause,
         starts_burst=starts_burst,
@@ -206,22 +207,12 @@ def _rough_scores(
 ) -> Scores:
     """A cheap score for each of the slots, from words, meaning, author and date."""
     bonus = np.float32(0.5)
-    scores: Scores = (relative_to_best(matched.words) + 2 * matched.meaning)[slots]
+    scores: Scores = (matched.words + matched.meaning / 4)[slots]
     if query.authors:
         scores += bonus * index.with_label("author", query.authors)[slots]
     if query.periods:
-        days = _days_from_date(times, query)
+        days = days_from(times, query.periods)
         on_the_date = days == 0
         within_a_week = np.abs(days) < 7
         scores += bonus * on_the_date + bonus * within_a_week
     return scores
-
-
-def _days_from_date(times: NDArray[np.int64], query: MessageQuery) -> Scores:
-    """For each time, the days since the nearest of the query's periods. Infinite if it has none."""
-    nearest = np.full(len(times), np.inf, np.float32)
-    for start, end in query.periods:
-        closest_in_period = np.clip(times, int(start), int(end) - 1)
-        days = ((times - closest_in_period) / _SECONDS_PER_DAY).astype(np.float32)
-        nearest = np.where(np.abs(days) < np.abs(nearest), days, nearest)
-    return nearest

@@ -8,21 +8,21 @@ from hivecorp_memory.search.hits import Hit
 from hivecorp_memory.search.messages.candidates import Candidates, choose_candidates
 from hivecorp_memory.search.messages.query import MessageQuery
 from hivecorp_memory.search.messages.signals import SIGNALS
-from hivecorp_search.embedder import Vectors
 from hivecorp_search.index import Index, Mask, Scores
 from hivecorp_search.scoring import top
+from hivecorp_search.vectors import QueryVector
 
 
 class _Threshold(NamedTuple):
-    """A message passes with this share of the query's words, or with this cosine."""
+    """A message passes with this share of the query's words, or with this standard score."""
 
     coverage: float
-    cosine: float
+    meaning: float
 
 
-_RETURNED = _Threshold(coverage=1e-9, cosine=0.15)
-_RELEVANT = _Threshold(coverage=0.05, cosine=0.2)
-_ROOM_HAS_AN_ANSWER = _Threshold(coverage=0.2, cosine=0.4)
+_RETURNED = _Threshold(coverage=1e-9, meaning=1.5)
+_RELEVANT = _Threshold(coverage=0.05, meaning=1.5)
+_ROOM_HAS_AN_ANSWER = _Threshold(coverage=0.2, meaning=3.0)
 """Unless some message passes this, the room has nothing on the query and none is relevant."""
 _RELEVANT_MARGIN = 7.0
 """Scores are log odds, so a message this far below the best is a thousand times less likely."""
@@ -32,7 +32,7 @@ _WEIGHTS = np.array([signal.weight for signal in SIGNALS], np.float32)
 
 
 def rank_messages(
-    index: Index, query: MessageQuery, vector: Vectors | None, allowed: Mask, limit: int
+    index: Index, query: MessageQuery, vector: QueryVector | None, allowed: Mask, limit: int
 ) -> list[Hit]:
     if not allowed.any():
         return []
@@ -46,6 +46,7 @@ def rank_messages(
         return []
 
     room_has_an_answer = _passes(candidates, _ROOM_HAS_AN_ANSWER).any()
+    room_has_an_answer &= not candidates.matched.is_small_talk
     near_the_best = scores >= scores[best[0]] - _RELEVANT_MARGIN
     relevant = _passes(candidates, _RELEVANT) & near_the_best & room_has_an_answer
 
@@ -58,7 +59,7 @@ def rank_messages(
                 id=index.ids[slot],
                 score=scores.item(place),
                 signals={name: value for name, value in parts if value},
-                span=candidates.matched.best_span(index, slot),
+                spans=candidates.matched.best_spans(index, slot),
                 relevant=relevant.item(place),
             )
         )
@@ -73,9 +74,9 @@ def signal_values(candidates: Candidates) -> Scores:
 def _passes(candidates: Candidates, threshold: _Threshold) -> Mask:
     """The messages that match, follow a question that does, or have the named date or author."""
     coverage = candidates.matched.coverage[candidates.slots]
-    cosine = candidates.matched.meaning[candidates.slots]
-    matches = (coverage >= threshold.coverage) | (cosine >= threshold.cosine)
-    matching_question = matches & (candidates.numbers("has_question") > 0)
+    meaning = candidates.matched.meaning[candidates.slots]
+    matches = (coverage >= threshold.coverage) | (meaning >= threshold.meaning)
+    matching_question = matches & candidates.has_question
     answers_one = candidates.of_neighbour(matching_question.astype(np.float32), -1) > 0
     on_the_date = candidates.days_from_date == 0
     passes: Mask = matches | answers_one | on_the_date

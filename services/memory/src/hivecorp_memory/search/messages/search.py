@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from hive.memory.v1.memory_pb2 import SearchMessagesRequest, SearchMessagesResponse
+from hive.memory.v1.memory_pb2 import ChatMessage, SearchMessagesRequest, SearchMessagesResponse
 from hivecorp_memory.access import Reader
 from hivecorp_memory.dependencies import Dependencies
-from hivecorp_memory.search import shelving
-from hivecorp_memory.search.hits import RESULT_TOKENS, read_hits, result_limit
+from hivecorp_memory.search import excerpts, shelving, times
+from hivecorp_memory.search.hits import RESULT_TOKENS, Hit, newest_hits, read_hits, result_limit
 from hivecorp_memory.search.messages.query import MessageQuery, parse_query
 from hivecorp_memory.search.messages.ranking import rank_messages
 from hivecorp_memory.store import companies
@@ -34,11 +34,18 @@ async def search_messages(
 ) -> SearchMessagesResponse:
     required(request.room_id, "room_id")
     reader = Reader.of(caller, request.role, request.room_id)
-    required(request.query, "query")
+    time_range = times.searched_range(request)
     room = await open_room(deps, reader, request.room_id, request.query)
     index, query = room.index, room.query
     vector = await deps.shelves.embedder.query(query.topic)
     limit = result_limit(request.limit)
+
+    def result(hit: Hit, message: ChatMessage) -> SearchMessagesResponse.Result:
+        return SearchMessagesResponse.Result(
+            message=excerpts.cut(message, hit.spans, RESULT_TOKENS),
+            score=hit.score,
+            signals=hit.signals if request.explain else None,
+        )
 
     def rank_and_read(conn: sa.Connection) -> SearchMessagesResponse:
         omitted: Sequence[str] = ()
@@ -46,14 +53,12 @@ async def search_messages(
             omitted = message_store.withheld_ids(conn, caller.company, request.room_id)
         with index.lock:
             allowed = reader.mask(index) & ~index.with_ids(omitted)
-            hits = rank_messages(index, query, vector, allowed, limit)
-        found = read_hits(conn, message_store.rows, reader, request.room_id, hits, RESULT_TOKENS)
-        results = (
-            SearchMessagesResponse.Result(
-                message=message, score=hit.score, signals=hit.signals if request.explain else None
-            )
-            for hit, message in found
-        )
+            allowed &= times.within(index, time_range)
+            if request.query.strip():
+                hits = rank_messages(index, query, vector, allowed, limit)
+            else:
+                hits = newest_hits(index, allowed, limit)
+        results = read_hits(conn, message_store.rows, reader, request.room_id, hits, result)
         return SearchMessagesResponse(
             results=within_response(results), pending_embeddings=deps.shelves.pending(index)
         )

@@ -9,16 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from hivecorp_memory.search.messages.candidates import Candidates
-from hivecorp_search import bm25
+from hivecorp_search import bm25, text
 from hivecorp_search.index import Mask, Scores
-from hivecorp_search.scoring import relative_to_best
 
 _DATE_DECAY_DAYS = 7
+_ENOUGH_TERMS = 40
+_TIME_TERMS = text.terms(
+    "yesterday today tomorrow tonight ago recently since last next week weekend month year monday "
+    "tuesday wednesday thursday friday saturday sunday 어제 오늘 내일 지난 작년 내년 요일"
+)
 
 
 class Signal(NamedTuple):
     name: str
-    """Its key in the `signals` of a search result, which programs read."""
+    """Its key in the `signals` of a search result."""
     weight: float
     values: Callable[[Candidates], Scores | Mask]
 
@@ -30,7 +34,7 @@ def words(candidates: Candidates) -> Scores:
 
 def long_message_passage(candidates: Candidates) -> Scores:
     """It is long, and one of its passages has the query's words."""
-    best_passage = relative_to_best(candidates.matched.passage[candidates.slots])
+    best_passage = candidates.matched.passage[candidates.slots]
     return best_passage * (1 - candidates.shortness)
 
 
@@ -46,50 +50,39 @@ def all_words(candidates: Candidates) -> Scores:
 
 def closest_statement(candidates: Candidates) -> Scores:
     """One of its sentences that is not a question is close to the query in meaning."""
-    statement_cosines = candidates.passage_cosines * ~candidates.passage_is_question
-    return candidates.best_of_passages(statement_cosines)
+    statement_meaning = candidates.passage_meaning * ~candidates.passage_is_question
+    return candidates.best_of_passages(statement_meaning)
 
 
 def overall_meaning(candidates: Candidates) -> Scores:
     """Its sentences together, each weighted by its length, are close to the query in meaning."""
     lengths = candidates.index.passage_lengths[candidates.passages] + 1
-    weighted_cosines, total_length, total_squared_length = np.add.reduceat(
-        [candidates.passage_cosines * lengths, lengths, lengths**2],
+    weighted_meaning, total_length, total_squared_length = np.add.reduceat(
+        [candidates.passage_meaning * lengths, lengths, lengths**2],
         candidates.passage_starts,
         axis=1,
     )
-    # The cosine needs the norm of the weighted sum of the sentences' vectors. It is estimated as
+    # The score needs the norm of the weighted sum of the sentences' vectors. It is estimated as
     # the geometric mean of the norms if they all pointed the same way and if none did.
     parallel_norm = total_length
     orthogonal_norm = np.sqrt(total_squared_length)
-    cosines = weighted_cosines / np.sqrt(parallel_norm * orthogonal_norm)
-    scores: Scores = cosines * candidates.shortness
+    meaning = weighted_meaning / np.sqrt(parallel_norm * orthogonal_norm)
+    scores: Scores = meaning * candidates.shortness
     return scores
 
 
 def follows_question(candidates: Candidates) -> Scores:
     """The message before it asks something like the query."""
-    question_cosines = candidates.passage_cosines * candidates.passage_is_question
-    closest_question = candidates.best_of_passages(question_cosines)
+    question_meaning = candidates.passage_meaning * candidates.passage_is_question
+    closest_question = candidates.best_of_passages(question_meaning)
     return candidates.of_neighbour(closest_question, -1) * candidates.shortness
 
 
-def continues_topic(candidates: Candidates) -> Scores:
-    """The message two before it, which is often by the same author, is close to the query."""
-    return candidates.of_neighbour(candidates.meaning, -2) * candidates.shortness
-
-
-def meaning_around(candidates: Candidates) -> Scores:
-    """It or something within two messages of it is close to the query."""
-    around = [candidates.of_neighbour(candidates.meaning, offset) for offset in (-1, -2, 1, 2)]
-    best_neighbour = np.max(around, axis=0)
-    scores: Scores = np.maximum(candidates.meaning, best_neighbour * candidates.shortness)
+def meaning_before(candidates: Candidates) -> Scores:
+    """One of the five messages before it is close to the query, so it may settle the matter."""
+    before = [candidates.of_neighbour(candidates.meaning, -distance) for distance in range(1, 6)]
+    scores: Scores = np.max(before, axis=0) * candidates.shortness
     return scores
-
-
-def words_before(candidates: Candidates) -> Scores:
-    """The query's words are in it or in the three messages that lead up to it."""
-    return candidates.coverage_with_neighbours(-1, -2, -3)
 
 
 def words_around(candidates: Candidates) -> Scores:
@@ -103,10 +96,11 @@ def burst_words(candidates: Candidates) -> Scores:
     counts = np.add.reduceat(candidates.has_term, candidates.burst_starts, axis=1).astype(np.intp)
     bursts = counts.shape[1]
     # BM25 with each burst as a document, whose length doesn't count.
-    idf = np.array([bm25.idf(having, bursts) for having in (counts > 0).sum(axis=1).tolist()])
+    idf = bm25.idf((counts > 0).sum(axis=1), bursts)
     frequencies = bm25.saturated_frequency(counts, np.ones(bursts), b=0)
     by_burst = (idf[:, None] * frequencies).sum(axis=0, dtype=np.float32)
-    return relative_to_best(by_burst)[candidates.burst] * candidates.shortness
+    by_burst /= bm25.idf(1, bursts) * max(sum(candidates.query.terms.values()), 1)
+    return by_burst[candidates.burst] * candidates.shortness
 
 
 def burst_meaning(candidates: Candidates) -> Scores:
@@ -124,11 +118,6 @@ def first_named_author(candidates: Candidates) -> Mask:
 def other_named_author(candidates: Candidates) -> Mask:
     """The query names its author, but after another."""
     return candidates.by_named_author & ~first_named_author(candidates)
-
-
-def author_in_first_person(candidates: Candidates) -> Mask:
-    """The query names its author, who speaks in the first person."""
-    return candidates.by_named_author & (candidates.numbers("first_person") > 0)
 
 
 def on_date(candidates: Candidates) -> Mask:
@@ -149,12 +138,12 @@ def soon_before_date(candidates: Candidates) -> Scores:
 def mentions_time(candidates: Candidates) -> Mask:
     """It mentions a time, and the query asks for one or names one."""
     query_is_about_time = candidates.query.asks_when or bool(candidates.query.periods)
-    return (candidates.numbers("mentions_time") > 0) & query_is_about_time
+    return candidates.index.with_terms(_TIME_TERMS if query_is_about_time else ())[candidates.slots]
 
 
-def names_and_numbers(candidates: Candidates) -> Scores:
-    """It has names or numbers in it. Up to three count."""
-    return np.log1p(np.minimum(candidates.numbers("names_and_numbers"), 3), dtype=np.float32)
+def length(candidates: Candidates) -> Scores:
+    """It has enough words to say something, unlike "ok" or "on it"."""
+    return np.log1p(np.minimum(candidates.index.lengths[candidates.slots], _ENOUGH_TERMS))
 
 
 def share_of_questions(candidates: Candidates) -> Scores:
@@ -179,26 +168,23 @@ def _closeness_to_date(candidates: Candidates) -> Scores:
 # The weights are fitted by tests/benchmarks/memory_fit.py.
 SIGNALS = (
     Signal("words", 1.00, words),
-    Signal("passage", 4.93, long_message_passage),
-    Signal("document", 2.62, long_message_words),
-    Signal("all_words", 2.34, all_words),
-    Signal("meaning", 1.00, closest_statement),
-    Signal("gist", 1.93, overall_meaning),
-    Signal("answers", 2.05, follows_question),
-    Signal("continues", 1.23, continues_topic),
-    Signal("meaning_around", 4.06, meaning_around),
-    Signal("words_before", 1.68, words_before),
-    Signal("words_around", 1.55, words_around),
-    Signal("burst_words", 1.27, burst_words),
-    Signal("burst_meaning", 0.95, burst_meaning),
-    Signal("author", 2.25, first_named_author),
-    Signal("other_author", 1.16, other_named_author),
-    Signal("author_on_self", 0.59, author_in_first_person),
+    Signal("passage", 6.74, long_message_passage),
+    Signal("document", 6.00, long_message_words),
+    Signal("all_words", 2.38, all_words),
+    Signal("meaning", 0.10, closest_statement),
+    Signal("gist", 0.35, overall_meaning),
+    Signal("answers", 0.14, follows_question),
+    Signal("meaning_before", 0.25, meaning_before),
+    Signal("words_around", 3.09, words_around),
+    Signal("burst_words", 2.48, burst_words),
+    Signal("burst_meaning", 0.41, burst_meaning),
+    Signal("author", 2.85, first_named_author),
+    Signal("other_author", 1.87, other_named_author),
     Signal("date", 1.00, on_date),
-    Signal("near_date", 4.35, soon_after_date),
-    Signal("before_date", 3.37, soon_before_date),
-    Signal("tells_when", 1.68, mentions_time),
-    Signal("specifics", 0.34, names_and_numbers),
-    Signal("asks", -0.61, share_of_questions),
-    Signal("opens", 0.85, follows_pause),
+    Signal("near_date", 4.21, soon_after_date),
+    Signal("before_date", 3.40, soon_before_date),
+    Signal("tells_when", 1.55, mentions_time),
+    Signal("length", 0.96, length),
+    Signal("asks", -1.48, share_of_questions),
+    Signal("opens", 0.74, follows_pause),
 )

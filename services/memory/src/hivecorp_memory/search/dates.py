@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from hivecorp_search.text import Span
@@ -16,12 +16,6 @@ class Period:
     first: date
     end: date
     """The day after the last."""
-
-    def seconds(self, zone: tzinfo) -> tuple[float, float]:
-        """Its start and end in that time zone, in seconds since the epoch."""
-        start = datetime.combine(self.first, time(), zone)
-        end = datetime.combine(self.end, time(), zone)
-        return start.timestamp(), end.timestamp()
 
 
 @dataclass(frozen=True)
@@ -96,7 +90,9 @@ _MONTH = (
 )
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
-_ANY_YEAR = rf"(?:{_YEAR}\s*[년年]?|(?P<year_phrase>{_any_of(_YEAR_PHRASES)}))"
+_ANY_YEAR = (
+    rf"(?:{_YEAR}\s*[년年]?|(?P<short_year>\d\d)년|(?P<year_phrase>{_any_of(_YEAR_PHRASES)}))"
+)
 _THEN_YEAR = rf"(?:,?\s*(?:of\s+)?{_ANY_YEAR})"
 _WEEKDAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)}|[{_KOREAN_WEEKDAYS}](?=요일))(?:요일)?"
 
@@ -106,6 +102,8 @@ def _absolute(match: re.Match[str], calendar: Calendar) -> Iterator[Period]:
     parts = {name: value for name, value in match.groupdict().items() if value}
     if "year" in parts:
         years: Sequence[int] = [int(parts["year"])]
+    elif "short_year" in parts:
+        years = [2000 + int(parts["short_year"])]
     elif "year_phrase" in parts:
         years = [calendar.today.year - _meaning_of(parts["year_phrase"]).amount]
     else:
@@ -173,11 +171,13 @@ _FORMS: list[tuple[str, _Parser]] = [
     (rf"{_SEASON}{_THEN_YEAR}", _absolute),
     (rf"{_ANY_YEAR}\s*{_SEASON}", _absolute),
     (rf"q(?P<quarter>[1-4]){_THEN_YEAR}", _absolute),
+    (rf"(?:{_ANY_YEAR}\s*)?(?P<quarter>[1-4])\s*분기", _absolute),
+    (r"q(?P<quarter>[1-4])\b", _absolute),
     (rf"{_YEAR}[-/](?P<month>\d\d)(?![-\d])", _absolute),
     (r"(?P<month>\d\d?)(?P<either_order>/)(?P<day>\d\d?)(?![/\d])", _absolute),
     # Alone, "may" and "march" are verbs and a year is a number, so these need a word before them.
-    (rf"(?:in|during|of|since|last|this|early|mid|late)[\s-]+{_MONTH}", _absolute),
-    (rf"(?:in|during|of|since)\s+{_YEAR}", _absolute),
+    (rf"(?:in|during|of|from|since|last|this|early|mid|late)[\s-]+{_MONTH}", _absolute),
+    (rf"(?:in|during|of|from|since)\s+{_YEAR}", _absolute),
     (rf"{_YEAR}\s*[년年]", _absolute),
     (rf"(?:last|past|최근|지난)\s*{_COUNT}\s*{_UNIT}", _last_count),
     (rf"{_COUNT}\s*{_UNIT}\s*(?:ago|전(?![체부송]))", _count_ago),
@@ -185,6 +185,8 @@ _FORMS: list[tuple[str, _Parser]] = [
     (rf"(?:last|지난|저번)\s*{_WEEKDAY}", _last_weekday),
 ]
 _NOT_INSIDE_A_WORD = r"(?<![a-z0-9_/가-힣])"
+_SINCE_BEFORE = re.compile(r"\bsince\s*$")
+_SINCE_AFTER = re.compile(r"\s*(?:이후|이래|부터(?!.*까지))")
 _PATTERNS = [
     (re.compile(f"{_NOT_INSIDE_A_WORD}(?:{form})", re.ASCII), parse) for form, parse in _FORMS
 ]
@@ -200,10 +202,24 @@ def find(query: str, calendar: Calendar) -> tuple[list[Period], list[Span]]:
         for match in list(pattern.finditer(unmatched)):
             if found := list(parse(match, calendar)):
                 start, end = match.span()
+                if _means_since(unmatched, start, end):
+                    found = _until_today(found, calendar.today)
                 periods += found
                 spans.append((start, end))
                 unmatched = unmatched[:start] + "\0" * (end - start) + unmatched[end:]
     return periods, spans
+
+
+def _means_since(query: str, start: int, end: int) -> bool:
+    before = query[max(start - len("since "), 0) : start]
+    in_english = query.startswith("since", start) or _SINCE_BEFORE.search(before)
+    return bool(in_english or _SINCE_AFTER.match(query, end))
+
+
+def _until_today(periods: list[Period], today: date) -> list[Period]:
+    """From the latest of the periods that has begun. If none has, they stay as they are."""
+    begun = [period.first for period in periods if period.first <= today]
+    return [Period(max(begun), today + timedelta(days=1))] if begun else periods
 
 
 def _meaning_of(phrase: str) -> _Ago:

@@ -1,0 +1,115 @@
+"""Telling from their texts which memories follow which on one subject.
+
+A fact often changes without anyone saying which memory is now out of date, and the new memory may
+share no word with a question that the old one answers well. So a search looks at what was written
+after its best hits.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hivecorp_memory.search.times import HOUR
+from hivecorp_search import text
+from hivecorp_search.embedder import Embedder
+from hivecorp_search.index import Index, Mask, Scores
+from hivecorp_search.scoring import Match, Query, match, top
+
+SAME_SUBJECT = 6.0
+"""The subject score from which two memories are taken to be about one thing."""
+_WORDS_WEIGHT = 6.0
+_CHANGE = re.compile(
+    r"\b(?:now|no longer|any ?more|instead|from today|chang(?:ed|es to)|mov(?:ed|es|ing) to"
+    r"|switch(?:ed|es|ing)|replac(?:ed|es|ing)|migrated|dropped|raised|lowered|increased|reduced"
+    r"|extended|shortened|renamed|retired|abolished|cancell?ed|t(?:akes|ook) over|previous(?:ly)?"
+    r"|former(?:ly)?|used to|updated?|correction)\b"
+    r"|변경|교체|전환|폐지|중단|인상|인하|상향|하향|축소|확대|개정|정정"
+    r"|바[꾸꾼꿨꿔뀌뀐뀜뀝]|옮[기긴겼겨김]|늘[린렸]|줄[인였]|올렸|낮[춘췄]"
+    r"|앞으로|이제|더 이상|예전|기존|(?:오늘|이번 \w+|다음 \w+|\d[월일])부터",
+    re.I,
+)
+
+# A newer memory's likelihood of being the successor is its subject score plus these.
+_QUERY_WEIGHT = 0.5
+CHANGE_BONUS = 1.5
+_LEAST_LIKELIHOOD = 4.0
+_CERTAIN_LIKELIHOOD = 10.0
+_SUCCESSORS = 2
+# To go ahead of an older memory, a newer one must answer the query nearly as well.
+_MEANING_MARGIN = 1.5
+_SHARE_OF_COVERAGE = 0.8
+_STEP = 0.01
+
+
+class Seed(NamedTuple):
+    """One of a search's best hits."""
+
+    slot: int
+    text: str
+
+
+def tells_of_change(memory_text: str) -> bool:
+    """Whether it begins with words such as "no longer", "switched" or 변경."""
+    return bool(_CHANGE.search(memory_text, endpos=text.PASSAGE_BYTES))
+
+
+def subject_scores(index: Index, matched: Match) -> Scores:
+    """Given the match with one memory's first passage, how much like it each memory's own is."""
+    scores = matched.passage_meaning + _WORDS_WEIGHT * matched.passage_words
+    return scores[index.first_passages]
+
+
+def successor_gains(
+    index: Index,
+    embedder: Embedder,
+    seeds: Sequence[Seed],
+    matched: Match,
+    scores: Scores,
+    allowed: Mask,
+    *,
+    may_pass: bool,
+) -> Scores:
+    """What each memory gains as the likely successor of a seed.
+
+    It gains a share of the gap to the seed's score. With `may_pass`, one that is on the same
+    subject and answers the query as well goes ahead of the seed.
+    """
+    times, is_change = index.numbers("time"), index.numbers("is_change") > 0
+    raised = scores.copy()
+    for seed in sorted(seeds, key=lambda seed: times[seed.slot]):
+        # Memories that are written together complete each other, unless one says otherwise.
+        gap = times - times[seed.slot]
+        newer = allowed & ((gap >= HOUR) | (gap > 0) & is_change)
+        if not newer.any():
+            continue
+        vector = embedder.as_query(index.mean_vector(index.first_passages[[seed.slot]]))
+        its_opening = Query(text.query_terms(text.first_passage(seed.text)), vector)
+        subject = subject_scores(index, match(index, its_opening, allowed))
+        likelihood = subject + _QUERY_WEIGHT * matched.meaning + CHANGE_BONUS * is_change
+
+        for slot in top(likelihood, newer & (likelihood > _LEAST_LIKELIHOOD), _SUCCESSORS):
+            share = np.interp(likelihood[slot], [_LEAST_LIKELIHOOD, _CERTAIN_LIKELIHOOD], [0, 0.95])
+            gain = share * max(scores[seed.slot] - scores[slot], _STEP)
+            raised[slot] = max(raised[slot], scores[slot] + gain)
+
+        if may_pass:
+            passing = (
+                newer & (subject >= SAME_SUBJECT) & _answers_as_well(index, matched, seed.slot)
+            )
+            slots = np.flatnonzero(passing)
+            oldest_first = slots[np.argsort(times[slots], kind="stable")]
+            ahead = raised[seed.slot] + _STEP * np.arange(1, len(slots) + 1)
+            raised[oldest_first] = np.maximum(raised[oldest_first], ahead)
+    return raised - scores
+
+
+def _answers_as_well(index: Index, matched: Match, seed: int) -> Mask:
+    """Asked about Acme's contract, a newer note on Beta's is alike, but it lacks the name."""
+    margin = _MEANING_MARGIN + CHANGE_BONUS * index.numbers("is_change")
+    is_korean = index.korean[index.first_passages]
+    has_the_words = matched.coverage >= _SHARE_OF_COVERAGE * matched.coverage[seed]
+    is_close = matched.meaning >= matched.meaning[seed] - margin
+    answers: Mask = is_close & (has_the_words | (is_korean != is_korean[seed]))
+    return answers
