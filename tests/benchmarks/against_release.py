@@ -25,11 +25,11 @@ NO_LIMITS = {"turn_max_steps": 101, "turn_max_tokens": 2_000_000_000, "turn_max_
 
 
 def install(commit, folder):
-    """Returns that commit's hive-local."""
+    """Returns the folder of that commit's commands."""
     subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, folder], check=True)
     subprocess.run(["git", "-C", folder, "checkout", "--quiet", commit], check=True)
     subprocess.run(["make", "--silent", "-C", folder, "setup"], check=True)
-    return folder / ".venv/bin/hive-local"
+    return folder / ".venv/bin"
 
 
 def add_rules(bench, contents):
@@ -111,7 +111,8 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model = stack.enter_context(ScriptedModel(record=False))
         benches, processes = [], []
-        for n, command in enumerate(["hive-local", install(arguments.commit, folder / "old")]):
+        old = install(arguments.commit, folder / "old") / "hive-local"
+        for n, command in enumerate(["hive-local", old]):
             data_dir = folder / f"data {n}"
             settings = {"data_dir": data_dir, "log_level": "error"} | NO_LIMITS | model.settings
             processes.append(stack.enter_context(Process(command, **settings)))

@@ -260,10 +260,10 @@ def scale(bench):
 
 
 @contextmanager
-def fresh(data):
+def fresh(data, command="hive-memory"):
     with (
         tempfile.TemporaryDirectory() as folder,
-        Process("hive-memory", data_dir=folder) as process,
+        Process(command, data_dir=folder, log_level="error") as process,
         grpc.insecure_channel(process.address) as channel,
     ):
         yield Bench(data, Path(folder), process, MemoryServiceStub(channel))

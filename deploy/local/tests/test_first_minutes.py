@@ -12,6 +12,7 @@ import pytest
 
 from hive.memory.v1 import memory_pb2
 from hivecorp_local.sample import TAG, offer_sample
+from hivecorp_search.settings import DEFAULT_MODEL
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.model import Reply, ScriptedModel, call
 from hivecorp_testing.processes import BIN, environment
@@ -63,6 +64,22 @@ def test_removed_sample_stays_removed(tmp_path):
             hive.memory.DeleteMemory(memory_pb2.DeleteMemoryRequest(id=memory.id))
         assert offer_sample(hive.address, tmp_path) == ""
         assert not hive.memory.ListMemories(everything).memories
+
+
+@pytest.mark.integration
+def test_sample_recalls_its_english_lesson_for_a_korean_question(tmp_path):
+    with stack(data_dir=tmp_path, embedder=DEFAULT_MODEL) as hive:
+        offer_sample(hive.address, tmp_path)
+
+        def is_embedded():
+            state = hive.memory.GetEmbedder(memory_pb2.GetEmbedderRequest()).state
+            found = hive.memory.SearchMemories(memory_pb2.SearchMemoriesRequest(query="x"))
+            return state == memory_pb2.Embedder.READY and not found.pending_embeddings
+
+        eventually(is_embedded, seconds=280)
+        request = memory_pb2.AssembleContextRequest(query="결제 장애 원인이 뭐였지?")
+        knowledge = hive.memory.AssembleContext(request).knowledge
+        assert "Checkout outage" in [memory.title for memory in knowledge[:3]]
 
 
 def test_company_with_its_own_data_gets_no_sample(tmp_path):

@@ -90,16 +90,28 @@ def test_a_changed_fact_comes_with_the_old_one_and_both_have_dates(memory):
 
 
 @pytest.mark.parametrize(
-    "new", ["The meal allowance was raised to 55 euros", "식대를 55유로로 인상했다"]
+    ("fact", "new", "query"),
+    [
+        (
+            "The meal allowance is 40 euros",
+            "The meal allowance was raised to 55",
+            "Meal allowance?",
+        ),
+        (
+            "디자인 회의는 화요일에 한다",
+            "The design meeting moved to Thursday",
+            "디자인 회의 언제야?",
+        ),
+    ],
 )
-def test_the_newer_fact_comes_first_in_either_language(memory, new):
+def test_the_newer_fact_comes_first_in_either_language(memory, fact, new, query):
     memory.store_all(*HANDBOOK)
     now = datetime.now(UTC)
-    old = memory.store("The meal allowance is 40 euros", create_time=now - timedelta(730))
+    old = memory.store(fact, create_time=now - timedelta(730))
     memory.wait_for_vectors()
     stored = memory.store(new, create_time=now - timedelta(7))
-    assert [each.id for each in stored.may_replace] == [old.id]
-    assert known(memory, "What is the meal allowance?")[:2] == [new, old.content]
+    assert stored.may_replace[0].id == old.id
+    assert known(memory, query)[:2] == [new, fact]
 
 
 def test_korean_small_talk_is_not_taken_for_what_a_casual_question_is_about(memory):

@@ -15,10 +15,10 @@ from hivecorp_search.vectors import QueryVector
 
 _BM25_B = 0.75
 _MEANING_OF_ALL_WORDS = 7.0
-"""The standard score that is assumed, for lack of a vector, of a text with all the query's words."""
+"""The standard score assumed, for lack of a vector, of a text with all the query's words."""
 _SMALL_TALK_LEAD = 3.0
-_MAX_SPANS = 3
-_SPAN_SHARE = 0.7
+_MAX_PASSAGES = 3
+_FURTHER_PASSAGE_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -70,20 +70,23 @@ class Match:
     """Whether the query is far more like a greeting or thanks than like any item."""
 
     def best_spans(self, index: Index, slot: int) -> list[text.Span]:
-        """Where in the item's text the matches are, the best first. A short text matches whole."""
+        """Where in the item's text its `best_passages` are."""
+        return [index.span(passage) for passage in self.best_passages(index, slot)]
+
+    def best_passages(self, index: Index, slot: int) -> list[int]:
+        """The item's passages that match, the best first."""
         passages = index.passages_of(slot)
-        _, text_length = index.span(passages[-1])
-        if text_length <= text.PASSAGE_BYTES and len(passages) == 1:
-            return [(0, text_length)]
+        if len(passages) == 1:
+            return list(passages)
         own = slice(passages.start, passages.stop)
         words = self.passage_words[own] * _MEANING_OF_ALL_WORDS
         scores = self.passage_meaning[own] + words
-        best_first = np.argsort(-scores, kind="stable")[:_MAX_SPANS].tolist()
+        best_first = np.argsort(-scores, kind="stable")[:_MAX_PASSAGES].tolist()
         # A further passage must stand out from the rest of its own text.
         usual = float(np.median(scores))
-        enough = usual + (scores[best_first[0]] - usual) * (1 - _SPAN_SHARE)
+        enough = usual + (scores[best_first[0]] - usual) * _FURTHER_PASSAGE_SHARE
         further = [place for place in best_first[1:] if scores[place] > enough]
-        return [index.span(passages[place]) for place in (best_first[0], *further)]
+        return [passages[place] for place in (best_first[0], *further)]
 
 
 def match(index: Index, query: Query, allowed: Mask) -> Match:

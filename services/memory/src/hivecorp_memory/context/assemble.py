@@ -22,7 +22,7 @@ from hive.memory.v1.memory_pb2 import (
 from hivecorp_client.rendering import render_memories
 from hivecorp_memory.access import Reader
 from hivecorp_memory.context.budget import NEWEST_MESSAGES, Budget, saving_for, take_recent
-from hivecorp_memory.context.follow_up import is_pleasantry
+from hivecorp_memory.context.follow_up import is_pleasantry, says_nothing
 from hivecorp_memory.context.recall import ContextSearch
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search import excerpts, shelving
@@ -32,6 +32,8 @@ from hivecorp_memory.store import messages as message_store
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.tasks import gather
 from hivecorp_search import text
+from hivecorp_search.index import Index
+from hivecorp_search.vectors import QueryVector
 
 # Recalled messages may take this many tokens, or a sixth of the budget if that is more. A larger
 # room has more that seems relevant, and without a limit prompts would grow with it.
@@ -61,10 +63,14 @@ async def assemble_context(
             _add_standing(conn, context, budget, reader, request)
         context.recent.extend(take_recent(budget, chain(newest, history)))
 
-    # An empty shelf needs no vector, and the embedder spends no time on an empty text.
+    async def vector(topic: str, index: Index) -> QueryVector | None:
+        """By meaning, a query that says nothing of its own would find only others like it."""
+        is_useful = index.slots and not says_nothing(query_text) and not is_pleasantry(query_text)
+        return await deps.shelves.embedder.query(topic) if is_useful else None
+
     memory_vector, message_vector, _ = await gather(
-        deps.shelves.embedder.query(query_text if memory_index.slots else ""),
-        deps.shelves.embedder.query(room.query.topic if room.index.slots else ""),
+        vector(query_text, memory_index),
+        vector(room.query.topic, room.index),
         deps.database.read(add_standing_and_recent),
     )
 

@@ -48,6 +48,11 @@ def is_vague(query: str) -> bool:
     return _content_bytes(query) <= limit
 
 
+def says_nothing(query: str) -> bool:
+    """Whether it has only words such as "yes", "that" and 진행해."""
+    return not _content_bytes(query)
+
+
 def is_short(query: str) -> bool:
     """Whether the query is short enough to be a follow-up in words that aren't listed here."""
     return _content_bytes(query) <= _SHORT_BYTES or len(query) <= _SHORT_CHARACTERS

@@ -37,6 +37,7 @@ _MAX_MESSAGES = 80
 _EXCERPT_TOKENS = 800
 _LEAST_TOKENS = 200
 _LAST_EXCHANGE_MESSAGES = 3
+_INTERJECTION_CHARACTERS = 4  # "Okay" and 맞아요 are on no subject
 _MAX_MESSAGES_TO_REPLY = 32  # how far after a message its reply is looked for
 
 
@@ -87,7 +88,10 @@ class ContextSearch:
         found = self._find_messages(query, vector)
         if self._is_vague and self._last_exchange:
             exchange = MessageQuery(topic="", terms=self._last_exchange.terms)
-            return _interleave(self._find_messages(exchange, self._last_exchange.vector), found)
+            # They would be their own best matches, beside which nothing else is relevant.
+            own_ids = [message.id for message in self._last_messages]
+            like_them = self._find_messages(exchange, self._last_exchange.vector, own_ids)
+            return _interleave(like_them, found)
         return found
 
     @cached_property
@@ -95,11 +99,16 @@ class ContextSearch:
         query_text = text.shorten(self.request.query.strip())
         return bool(query_text) and follow_up.is_vague(query_text)
 
+    @property
+    def _last_messages(self) -> list[ChatMessage]:
+        spoken = [message for message in self.recent if message.kind != ChatMessage.TOOL]
+        last = spoken[-_LAST_EXCHANGE_MESSAGES:]
+        return [message for message in last if len(message.text) > _INTERJECTION_CHARACTERS]
+
     @cached_property
     def _last_exchange(self) -> Query | None:
         """The last few messages as a query. Their vectors are stored, so nothing is embedded."""
-        spoken = [message for message in self.recent if message.kind != ChatMessage.TOOL]
-        last = spoken[-_LAST_EXCHANGE_MESSAGES:]
+        last = self._last_messages
         if not last:
             return None
         with self.room_index.lock:
@@ -121,7 +130,7 @@ class ContextSearch:
         return read_hits(self.conn, memory_store.rows, self.reader, room_id, hits, excerpt)
 
     def _find_messages(
-        self, query: MessageQuery, vector: QueryVector | None
+        self, query: MessageQuery, vector: QueryVector | None, without: Sequence[str] = ()
     ) -> list[list[ChatMessage]]:
         index = self.room_index
         recent = {message.id: message for message in self.recent}
@@ -133,6 +142,7 @@ class ContextSearch:
             shown_whole = sum(not message.excerpt for message in self.recent)
             if allowed.sum() <= shown_whole:
                 return []  # the context has the whole room already
+            allowed &= ~index.with_ids(without)
             ranked = rank_messages(index, query, vector, allowed, _MAX_MESSAGES)
             hits = {hit.id: hit for hit in ranked if hit.relevant and not _is_shown(hit, recent)}
             counterparts = _counterparts(index, allowed, hits)

@@ -17,11 +17,12 @@ from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import Unavailable
 from hivecorp_search import text
 from hivecorp_search.index import Index
-from hivecorp_search.scoring import Query, match, top
+from hivecorp_search.scoring import Query, top
 
 log = structlog.get_logger(__name__)
 
 _MOST = 3
+_LEAST_SUBJECT_SCORE = 5.0
 _SECONDS = 3
 
 
@@ -40,14 +41,14 @@ async def may_replace(deps: Dependencies, new: Memory, caller: Caller) -> list[M
 async def _search(deps: Dependencies, new: Memory, reader: Reader) -> list[Memory.Older]:
     opening = text.first_passage(shelving.memory_text(new))
     subject = await Query.of(opening, deps.shelves.embedder)
-    enough = succession.SAME_SUBJECT - succession.CHANGE_BONUS * succession.tells_of_change(opening)
+    enough = _LEAST_SUBJECT_SCORE - succession.CHANGE_BONUS * succession.tells_of_change(opening)
 
     def rank_and_read(conn: sa.Connection, index: Index) -> list[Memory.Older]:
         with index.lock:
             allowed = allowed_memories(index, reader, new.room_id)
             older = index.numbers("time") <= new.create_time.ToMicroseconds()
             older &= allowed & ~index.with_ids([new.id])
-            scores = succession.subject_scores(index, match(index, subject, allowed))
+            scores = succession.subject_scores(index, subject, allowed)
             ids = [index.ids[slot] for slot in top(scores, older & (scores >= enough), _MOST)]
         found = read_readable(conn, memory_store.rows, reader, new.room_id, ids)
         return [_older(memory) for memory in sorted(found, key=lambda each: ids.index(each.id))]

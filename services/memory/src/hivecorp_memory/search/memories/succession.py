@@ -17,9 +17,13 @@ from hivecorp_search.embedder import Embedder
 from hivecorp_search.index import Index, Mask, Scores
 from hivecorp_search.scoring import Match, Query, match, top
 
-SAME_SUBJECT = 6.0
-"""The subject score from which two memories are taken to be about one thing."""
+CHANGE_BONUS = 1.5
+"""What a subject score is worth more if the newer of the two memories `tells_of_change`."""
 _WORDS_WEIGHT = 6.0
+_LENGTH_PENALTY = 2.0
+_NOTE_TERMS = 40
+_CROWD = 10
+_CROWD_SCORE = 3.0
 _CHANGE = re.compile(
     r"\b(?:now|no longer|any ?more|instead|from today|chang(?:ed|es to)|mov(?:ed|es|ing) to"
     r"|switch(?:ed|es|ing)|replac(?:ed|es|ing)|migrated|dropped|raised|lowered|increased|reduced"
@@ -31,13 +35,13 @@ _CHANGE = re.compile(
     re.I,
 )
 
-# A newer memory's likelihood of being the successor is its subject score plus these.
+# A newer memory's likelihood of being the successor is its subject score plus its match with the query.
 _QUERY_WEIGHT = 0.5
-CHANGE_BONUS = 1.5
-_LEAST_LIKELIHOOD = 4.0
-_CERTAIN_LIKELIHOOD = 10.0
-_SUCCESSORS = 2
-# To go ahead of an older memory, a newer one must answer the query nearly as well.
+_LEAST_LIKELIHOOD = 3.0
+_CERTAIN_LIKELIHOOD = 12.0
+_SUCCESSORS = 3
+# To go ahead of an older memory, a newer one needs this subject score, and must answer as well.
+_SAME_SUBJECT = 6.0
 _MEANING_MARGIN = 1.5
 _SHARE_OF_COVERAGE = 0.8
 _STEP = 0.01
@@ -55,10 +59,17 @@ def tells_of_change(memory_text: str) -> bool:
     return bool(_CHANGE.search(memory_text, endpos=text.PASSAGE_BYTES))
 
 
-def subject_scores(index: Index, matched: Match) -> Scores:
-    """Given the match with one memory's first passage, how much like it each memory's own is."""
-    scores = matched.passage_meaning + _WORDS_WEIGHT * matched.passage_words
-    return scores[index.first_passages]
+def subject_scores(index: Index, passage: Query, allowed: Mask) -> Scores:
+    """How likely each allowed memory is to be about the same thing as a passage of another."""
+    matched = match(index, passage, allowed)
+    scores: Scores = matched.passage_meaning + _WORDS_WEIGHT * matched.passage_words
+    scores = scores[index.first_passages]
+    # A long page is a little like everything.
+    scores -= _LENGTH_PENALTY * np.log(np.maximum(index.lengths / _NOTE_TERMS, 1))
+    # Where many memories are that alike, they share a field and not a subject.
+    if np.count_nonzero(allowed) > _CROWD:
+        scores -= max(scores[top(scores, allowed, _CROWD)[-1]] - _CROWD_SCORE, 0)
+    return scores
 
 
 def successor_gains(
@@ -84,10 +95,13 @@ def successor_gains(
         newer = allowed & ((gap >= HOUR) | (gap > 0) & is_change)
         if not newer.any():
             continue
-        vector = embedder.as_query(index.mean_vector(index.first_passages[[seed.slot]]))
-        its_opening = Query(text.query_terms(text.first_passage(seed.text)), vector)
-        subject = subject_scores(index, match(index, its_opening, allowed))
-        likelihood = subject + _QUERY_WEIGHT * matched.meaning + CHANGE_BONUS * is_change
+        passage = matched.best_passages(index, seed.slot)[0]
+        start, end = index.span(passage)
+        vector = embedder.as_query(index.mean_vector(np.array([passage])))
+        subject = subject_scores(
+            index, Query(text.query_terms(seed.text[start:end]), vector), allowed
+        )
+        likelihood = subject + CHANGE_BONUS * is_change + _QUERY_WEIGHT * matched.meaning
 
         for slot in top(likelihood, newer & (likelihood > _LEAST_LIKELIHOOD), _SUCCESSORS):
             share = np.interp(likelihood[slot], [_LEAST_LIKELIHOOD, _CERTAIN_LIKELIHOOD], [0, 0.95])
@@ -95,21 +109,23 @@ def successor_gains(
             raised[slot] = max(raised[slot], scores[slot] + gain)
 
         if may_pass:
-            passing = (
-                newer & (subject >= SAME_SUBJECT) & _answers_as_well(index, matched, seed.slot)
-            )
-            slots = np.flatnonzero(passing)
+            slots = np.flatnonzero(newer & _may_pass(index, matched, subject, seed.slot))
             oldest_first = slots[np.argsort(times[slots], kind="stable")]
             ahead = raised[seed.slot] + _STEP * np.arange(1, len(slots) + 1)
             raised[oldest_first] = np.maximum(raised[oldest_first], ahead)
     return raised - scores
 
 
-def _answers_as_well(index: Index, matched: Match, seed: int) -> Mask:
-    """Asked about Acme's contract, a newer note on Beta's is alike, but it lacks the name."""
-    margin = _MEANING_MARGIN + CHANGE_BONUS * index.numbers("is_change")
-    is_korean = index.korean[index.first_passages]
+def _may_pass(index: Index, matched: Match, subject: Scores, seed: int) -> Mask:
+    """The memories that are on the seed's subject and answer the query about as well."""
+    allowance = CHANGE_BONUS * index.numbers("is_change")
+    is_close = matched.meaning + allowance >= matched.meaning[seed] - _MEANING_MARGIN
+    # Asked about Acme's contract, a newer note on Beta's is alike, but it lacks the name.
     has_the_words = matched.coverage >= _SHARE_OF_COVERAGE * matched.coverage[seed]
-    is_close = matched.meaning >= matched.meaning[seed] - margin
-    answers: Mask = is_close & (has_the_words | (is_korean != is_korean[seed]))
-    return answers
+    is_korean = index.korean[index.first_passages]
+    may_pass: Mask = is_close & np.where(
+        is_korean == is_korean[seed],
+        (subject >= _SAME_SUBJECT) & has_the_words,
+        subject + allowance >= _SAME_SUBJECT,
+    )
+    return may_pass
