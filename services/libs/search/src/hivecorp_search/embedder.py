@@ -9,11 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import batched
 
+import numpy as np
 import structlog
 
 from hivecorp_runtime.errors import Unavailable
 from hivecorp_runtime.retry import Backoff
+from hivecorp_runtime.tasks import gather
 from hivecorp_search.conversion import Progress, is_prepared, prepare
 from hivecorp_search.models import EmbeddingModel, EndpointModel, LocalModel
 from hivecorp_search.settings import DEFAULT_MODEL, EARLIER_DEFAULT_MODEL, EmbedderSettings
@@ -21,6 +24,8 @@ from hivecorp_search.vectors import Calibration, QueryVector, Vectors, quantize
 
 log = structlog.get_logger(__name__)
 
+_PASSAGES_IN_A_BATCH = 32
+_QUIET_SECONDS = 0.1
 _FIRST_RETRY_SECONDS = 2
 _LONGEST_RETRY_SECONDS = 300
 
@@ -42,9 +47,10 @@ class Embedder:
         self._model: EmbeddingModel | None = None
         self._calibration: Calibration | None = None
         self._running_queries: dict[str, asyncio.Task[QueryVector | None]] = {}
+        self._last_query_time = 0.0
         self._closed = threading.Event()
         self._query_threads = ThreadPoolExecutor(4, "embed-query")
-        self._background_thread = ThreadPoolExecutor(1, "embed")
+        self._background_threads = ThreadPoolExecutor(2, "embed")
         if load:
             # A daemon, because a download must not keep the process from stopping.
             threading.Thread(target=self._load, args=[load], name="embed-load", daemon=True).start()
@@ -64,6 +70,7 @@ class Embedder:
         text = " ".join(text.split())
         if self.state is not State.READY or not text:
             return None
+        self._last_query_time = time.monotonic()
         # A turn asks memory and tools the same thing at once, and in one process once is enough.
         if text not in self._running_queries:
             self._running_queries[text] = asyncio.create_task(self._query(text))
@@ -76,8 +83,23 @@ class Embedder:
         return self._calibration.as_query(vector)
 
     async def passages(self, texts: Sequence[str]) -> Vectors:
-        """The vectors of texts to be stored. Batches run one at a time. Raises Unavailable."""
-        return await self._encode(self._background_thread, texts)
+        """The vectors of texts to be stored. Raises Unavailable.
+
+        They take one core while queries are coming in, and otherwise two.
+        """
+        # Batches of like lengths take equally long, and waste little on padding.
+        batches = list(batched(sorted(dict.fromkeys(texts), key=len), _PASSAGES_IN_A_BATCH))
+        vectors: dict[str, Vectors] = {}
+
+        async def encode(batch: Sequence[str]) -> None:
+            encoded = await self._encode(self._background_threads, batch)
+            vectors.update(zip(batch, encoded, strict=True))
+
+        while batches:
+            cores = 2 if time.monotonic() > self._last_query_time + _QUIET_SECONDS else 1
+            await gather(*map(encode, batches[:cores]))
+            del batches[:cores]
+        return np.array([vectors[text] for text in texts])
 
     async def recover(self) -> None:
         """After a failure, tries the model once more, and is READY again if that works."""
@@ -86,7 +108,7 @@ class Embedder:
 
     def close(self) -> None:
         self._closed.set()
-        for threads in (self._query_threads, self._background_thread):
+        for threads in (self._query_threads, self._background_threads):
             threads.shutdown(wait=False, cancel_futures=True)
 
     async def _query(self, text: str) -> QueryVector | None:

@@ -45,8 +45,8 @@ class LocalModel:
         tokenizer.padding = None
         tokenizer.truncation = Truncation(manifest["max_tokens"])
         self._tokenizer = tokenizer.compile()
-        # The workers share the weights. Background work takes one, so queries always have others.
-        workers = min(os.cpu_count() or 1, 4) + 1
+        # The workers share the weights. Background work takes two, and queries have the others.
+        workers = min(os.cpu_count() or 1, 3) + 2
         self._encoder = ctranslate2.Encoder(str(folder), intra_threads=1, inter_threads=workers)
 
     def encode(self, texts: Sequence[str], *, urgent: bool) -> Floats:

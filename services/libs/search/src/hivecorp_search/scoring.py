@@ -17,6 +17,7 @@ _BM25_B = 0.75
 _MEANING_OF_ALL_WORDS = 7.0
 """The standard score assumed, for lack of a vector, of a text with all the query's words."""
 _SMALL_TALK_LEAD = 3.0
+_SHORT_CHARACTERS = text.PASSAGE_BYTES // 3  # one passage, in any script
 _MAX_PASSAGES = 3
 _FURTHER_PASSAGE_SHARE = 0.3
 
@@ -70,7 +71,10 @@ class Match:
     """Whether the query is far more like a greeting or thanks than like any item."""
 
     def best_spans(self, index: Index, slot: int) -> list[text.Span]:
-        """Where in the item's text its `best_passages` are."""
+        """Where in the item's text its `best_passages` are. A short text matches whole."""
+        _, length = index.span(index.passages_of(slot)[-1])
+        if length <= _SHORT_CHARACTERS:
+            return [(0, length)]
         return [index.span(passage) for passage in self.best_passages(index, slot)]
 
     def best_passages(self, index: Index, slot: int) -> list[int]:
@@ -83,7 +87,7 @@ class Match:
         scores = self.passage_meaning[own] + words
         best_first = np.argsort(-scores, kind="stable")[:_MAX_PASSAGES].tolist()
         # A further passage must stand out from the rest of its own text.
-        usual = float(np.median(scores))
+        usual = np.sort(scores)[(len(scores) - 1) // 2]
         enough = usual + (scores[best_first[0]] - usual) * _FURTHER_PASSAGE_SHARE
         further = [place for place in best_first[1:] if scores[place] > enough]
         return [passages[place] for place in (best_first[0], *further)]

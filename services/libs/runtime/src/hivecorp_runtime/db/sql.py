@@ -81,7 +81,7 @@ def rows[R: NamedTuple](
     parameters: Mapping[str, object] | None = None,
 ) -> list[R]:
     """Runs a query whose columns are the row type's fields, in their order."""
-    return [row_type._make(row) for row in conn.execute(query, parameters)]
+    return list(map(row_type._make, conn.execute(query, parameters).all()))
 
 
 def first[R: NamedTuple](

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -20,6 +21,7 @@ from hivecorp_runtime.settings import ServerSettings
 from hivecorp_runtime.telemetry import telemetry
 
 _CLOSING_SECONDS = 15
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def run_service[S: ServerSettings](
@@ -122,6 +124,10 @@ def run(
             for task in done:
                 task.result()
 
+    # Building an index makes many objects and no cycles. By default Python would spend more time
+    # on looking through them, and through all that the imports made, than on the work itself.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         with telemetry(settings, name):
             asyncio.run(serve())

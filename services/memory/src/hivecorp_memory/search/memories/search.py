@@ -28,6 +28,7 @@ async def search_memories(
     time_range = times.searched_range(request)
     query_text = text.normalize(text.shorten(request.query.strip()))
     query = await Query.of(query_text, deps.shelves.embedder)
+    index = await deps.shelves.open(shelving.memories_key(caller.company))
     limit = result_limit(request.limit)
 
     def result(hit: Hit, memory: Memory) -> SearchMemoriesResponse.Result:
@@ -39,7 +40,7 @@ async def search_memories(
             passages=passages,
         )
 
-    def rank_and_read(conn: sa.Connection, index: Index) -> SearchMemoriesResponse:
+    def rank_and_read(conn: sa.Connection) -> SearchMemoriesResponse:
         zone = ZoneInfo(companies.time_zone(conn, caller.company) or deps.settings.time_zone)
         with index.lock:
             allowed = allowed_memories(index, reader, request.room_id, request.types, request.tags)
@@ -55,7 +56,7 @@ async def search_memories(
             results=within_response(results), pending_embeddings=deps.shelves.pending(index)
         )
 
-    return await deps.shelves.read(shelving.memories_key(caller.company), rank_and_read)
+    return await deps.database.read(rank_and_read)
 
 
 def allowed_memories(

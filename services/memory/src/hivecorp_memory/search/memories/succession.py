@@ -35,7 +35,7 @@ _CHANGE = re.compile(
     re.I,
 )
 
-# A newer memory's likelihood of being the successor is its subject score plus its match with the query.
+# A newer memory is a likely successor by its subject score, and by its match with the query.
 _QUERY_WEIGHT = 0.5
 _LEAST_LIKELIHOOD = 3.0
 _CERTAIN_LIKELIHOOD = 12.0
