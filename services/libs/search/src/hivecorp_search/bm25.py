@@ -8,7 +8,8 @@ _K1 = 1.2
 
 def idf(having: int | NDArray[np.intp], total: int) -> NDArray[np.float64]:
     """The inverse document frequency of a term that `having` of the `total` documents have."""
-    return np.log((total + 1) / (np.asarray(having) + 0.5))
+    weights: NDArray[np.float64] = np.log((total + 1) / (np.asarray(having) + 0.5))
+    return weights
 
 
 def saturated_frequency(

@@ -63,7 +63,8 @@ class Postings:
 def ranges(starts: NDArray[np.intp], lengths: NDArray[np.intp]) -> NDArray[np.intp]:
     """The ranges of whole numbers that have these starts and lengths, end to end."""
     places = lengths.cumsum() - lengths
-    return np.arange(lengths.sum()) + np.repeat(starts - places, lengths)
+    numbers: NDArray[np.intp] = np.arange(lengths.sum()) + np.repeat(starts - places, lengths)
+    return numbers
 
 
 def runs(values: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

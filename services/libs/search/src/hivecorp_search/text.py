@@ -46,7 +46,11 @@ _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 _MARK = r"[\p{M}\uff9e\uff9f]"
 _MARK_RUN = regex.compile(rf"({_MARK}{{30}}){_MARK}+")
 _SPACE = r"[^\S\x1c-\x1f]"  # Unicode's white space, which is narrower than Python's
-_SENTENCE_END = re.compile(rf"[.!?…][\"')\]]*{_SPACE}+|[。！？]{_SPACE}*|\n{_SPACE}*\n{_SPACE}*")
+# It begins with one set of characters, which `re` finds twice as fast as three alternatives.
+_SENTENCE_END = re.compile(
+    r"[.!?…。！？\n]"
+    rf"(?:(?<=[.!?…])[\"')\]]*{_SPACE}+|(?<=[。！？]){_SPACE}*|(?<=\n){_SPACE}*\n{_SPACE}*)"
+)
 
 _ENGLISH = Stemmer.Stemmer("english", maxCacheSize=0)
 _RUSSIAN = Stemmer.Stemmer("russian", maxCacheSize=0)

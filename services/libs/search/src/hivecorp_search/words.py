@@ -2,8 +2,8 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import chain, count
+from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -28,14 +28,10 @@ def index_words(postings: Postings, passages: Sequence[str], first_number: int) 
 
     Each different word is analysed once, and numpy does the work for all of its occurrences.
     """
-    words_of_passage = [passage.split() for passage in passages]
-    word_counts = np.array([len(words) for words in words_of_passage], np.intp)
-    vocabulary, words = _numbered(words_of_passage)
+    vocabulary, words, word_counts = _numbered(map(str.split, passages))
     passage_of_word = np.repeat(np.arange(len(passages)), word_counts)
 
-    terms_of_word = [text.terms(word) for word in vocabulary]
-    term_counts = np.array([len(terms) for terms in terms_of_word], np.intp)
-    names, terms = _numbered(terms_of_word)
+    names, terms, term_counts = _numbered(map(text.terms, vocabulary))
     first_terms = term_counts.cumsum() - term_counts
     occurrences = terms[ranges(first_terms[words], term_counts[words])]
     passage_of_occurrence = np.repeat(passage_of_word, term_counts[words])
@@ -56,8 +52,14 @@ def index_words(postings: Postings, passages: Sequence[str], first_number: int) 
     )
 
 
-def _numbered(lists: Sequence[Sequence[str]]) -> tuple[list[str], NDArray[np.intp]]:
-    """The different strings, and all the lists end to end, as places among those strings."""
+def _numbered(
+    lists: Iterable[Sequence[str]],
+) -> tuple[list[str], NDArray[np.intp], NDArray[np.intp]]:
+    """The different strings, the lists end to end as places among those, and each list's length."""
     places: defaultdict[str, int] = defaultdict(count().__next__)
-    numbers = np.fromiter(map(places.__getitem__, chain.from_iterable(lists)), np.intp)
-    return list(places), numbers
+    numbers: list[int] = []
+    lengths = []
+    for strings in lists:
+        numbers += map(places.__getitem__, strings)
+        lengths.append(len(strings))
+    return list(places), np.array(numbers, np.intp), np.array(lengths, np.intp)

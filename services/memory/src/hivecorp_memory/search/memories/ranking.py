@@ -92,7 +92,7 @@ class MemoryRanker:
             found |= signals["succeeds"] > 0
 
         scores = total()
-        enough = max(_RELEVANT_SCORE, _RELEVANT_SHARE * scores.max())
+        enough = max(_RELEVANT_SCORE, _RELEVANT_SHARE * float(scores.max()))
         is_small_talk = matched.is_small_talk and not constraints.asks_for_list
         return [
             Hit(
@@ -126,7 +126,7 @@ class MemoryRanker:
         """The gains that put the chosen memories above all others, the newest highest."""
         newest_first = times.newest(self.index, chosen, len(chosen))
         gains = np.zeros_like(scores)
-        new_scores = max(scores.max(), _RELEVANT_SCORE) + np.linspace(1, 0.1, len(newest_first))
+        new_scores = scores.max(initial=_RELEVANT_SCORE) + np.linspace(1, 0.1, len(newest_first))
         gains[newest_first] = new_scores - scores[newest_first]
         return gains
 

@@ -207,7 +207,7 @@ def _rough_scores(
 ) -> Scores:
     """A cheap score for each of the slots, from words, meaning, author and date."""
     bonus = np.float32(0.5)
-    scores: Scores = (matched.words + matched.meaning / 4)[slots]
+    scores: Scores = (matched.words + matched.meaning / np.float32(4))[slots]
     if query.authors:
         scores += bonus * index.with_label("author", query.authors)[slots]
     if query.periods:
