@@ -47,6 +47,22 @@ def test_a_changed_model_embeds_again_and_never_mixes_vectors(serve, storage):
             assert set(TEXTS) <= set(model.texts)
 
 
+def test_scores_do_not_depend_on_how_close_a_model_puts_unrelated_texts(serve, tmp_path):
+    scores = []
+    for shared in (0, 2):  # with 2, any two texts have a cosine of about 0.8
+        with (
+            EmbeddingServer(synonyms=SYNONYMS, shared=shared) as model,
+            serve(data_dir=tmp_path / str(shared), embedder=model.url) as memory,
+        ):
+            memory.store_all(*TEXTS)
+            memory.wait_for_vectors()
+            (best, *others) = memory.SearchMemories(query="rent car").results
+            assert best.memory.content == "vehicle lease"
+            assert all(each.score < best.score / 2 for each in others)
+            scores.append(best.score)
+    assert scores[1] == pytest.approx(scores[0], rel=0.3)
+
+
 def test_vectors_outlive_a_restart_and_an_edit_that_keeps_the_text(serve, storage, model):
     with serve(**storage, embedder=model.url) as memory:
         stored = memory.store("vehicle lease")

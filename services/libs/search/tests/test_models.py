@@ -12,13 +12,15 @@ import pytest
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from hive.memory.v1.memory_pb2 import Embedder, GetEmbedderRequest
 from hivecorp_search.conversion import prepare
 from hivecorp_search.embedder import State, open_embedder
 from hivecorp_search.models import LocalModel
-from hivecorp_search.settings import EmbedderSettings
+from hivecorp_search.settings import EARLIER_DEFAULT_MODEL, EmbedderSettings
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.embeddings import EmbeddingServer
-from hivecorp_testing.processes import environment
+from hivecorp_testing.processes import Process, environment
+from hivecorp_testing.stack import Stubs
 
 WORDS = ["[UNK]", ".", "red", "fox", "hen"]
 WIDTH = 32
@@ -80,6 +82,27 @@ def test_the_converted_model_computes_what_bert_does_whatever_else_is_in_the_bat
     for vector, ids in zip(vectors, [[4] * 16, [2, 3], [3, 4, 4, 2, 1]], strict=True):
         # int8 arithmetic is off by up to 0.1 here; leaving one weight out is off by 0.3.
         assert vector == pytest.approx(plain_bert(weights, ids), abs=0.15)
+
+
+def test_xlm_r_counts_positions_from_after_its_padding_token(tmp_path):
+    source = write_model(tmp_path / "m", model_type="xlm-roberta", pad_token_id=1)
+    model = LocalModel("m", prepare(source, tmp_path / "cache", print))
+    weights = load_file(tmp_path / "m/model.safetensors")
+    positions = "embeddings.position_embeddings.weight"
+    weights[positions] = weights[positions][2:]
+    vectors = model.encode(["hen " * 100, "red fox"], urgent=False)
+    for vector, ids in zip(vectors, [[4] * 14, [2, 3]], strict=True):
+        assert vector == pytest.approx(plain_bert(weights, ids), abs=0.15)
+
+
+def test_a_machine_with_no_network_keeps_the_earlier_default_model(tmp_path):
+    converted = prepare(write_model(tmp_path / "m"), tmp_path / "cache", print)
+    converted.rename(converted.with_name(EARLIER_DEFAULT_MODEL.replace("/", "--")))
+    given = {"data_dir": tmp_path, "model_dir": tmp_path / "cache", "HF_HUB_OFFLINE": 1}
+    with Process("hive-memory", **given) as process, Stubs(process.address) as hive:
+        eventually(lambda: hive.memory.GetEmbedder(GetEmbedderRequest()).state != Embedder.LOADING)
+        embedder = hive.memory.GetEmbedder(GetEmbedderRequest())
+    assert (embedder.state, embedder.model) == (Embedder.READY, EARLIER_DEFAULT_MODEL)
 
 
 def test_those_who_race_convert_once_and_new_weights_are_a_new_model(tmp_path):

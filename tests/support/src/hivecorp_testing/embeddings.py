@@ -16,12 +16,14 @@ class EmbeddingServer(WebServer):
     A text's vector is the sum of a random one for each of its words, and a word shares its
     synonym's. `seed` makes it another model. Clear `open` to hold the requests that have
     `held_word` in them (by default all), or set `status` or `refused_word` to fail some.
+    `shared` is the weight of a direction that every vector has, as in many real models.
     """
 
-    def __init__(self, size=128, seed=0, synonyms=None):
+    def __init__(self, size=128, seed=0, synonyms=None, shared=0):
         super().__init__(self._answer)
         self.url += "/v1"
         self.size, self.seed, self.synonyms = size, seed, synonyms or {}
+        self.shared = shared
         self.texts, self.authorization = [], None
         self.status, self.refused_word, self.held_word = 200, None, ""
         self.open = threading.Event()
@@ -47,4 +49,5 @@ class EmbeddingServer(WebServer):
         for word in re.findall(r"\w+", text.lower()):
             seed = zlib.crc32(self.synonyms.get(word, word).encode())
             vector += np.random.default_rng([self.seed, seed]).normal(size=self.size)
-        return vector.tolist()
+        direction = np.full(self.size, self.size**-0.5)
+        return (vector + self.shared * np.linalg.norm(vector) * direction).tolist()
