@@ -7,7 +7,7 @@ import numpy as np
 from hivecorp_memory.search.hits import Hit
 from hivecorp_memory.search.messages.candidates import Candidates, choose_candidates
 from hivecorp_memory.search.messages.query import MessageQuery
-from hivecorp_memory.search.messages.signals import SIGNALS
+from hivecorp_memory.search.messages.signals import SIGNALS, meaning_before
 from hivecorp_search.index import Index, Mask, Scores
 from hivecorp_search.scoring import top
 from hivecorp_search.vectors import QueryVector
@@ -24,6 +24,7 @@ _RETURNED = _Threshold(coverage=1e-9, meaning=1.5)
 _RELEVANT = _Threshold(coverage=0.05, meaning=1.5)
 _ROOM_HAS_AN_ANSWER = _Threshold(coverage=0.2, meaning=3.0)
 """Unless some message passes this, the room has nothing on the query and none is relevant."""
+_STATEMENT_TERMS = 5
 _RELEVANT_MARGIN = 7.0
 """Scores are log odds, so a message this far below the best is a thousand times less likely."""
 
@@ -41,14 +42,18 @@ def rank_messages(
         return []
     weighted = signal_values(candidates) * _WEIGHTS[:, None]
     scores = weighted.sum(axis=0)
-    best = top(scores, _passes(candidates, _RETURNED), limit)
+    # A discussion's outcome often has none of the words with which it began.
+    may_settle = (meaning_before(candidates) >= _ROOM_HAS_AN_ANSWER.meaning) & (
+        index.lengths[candidates.slots] >= _STATEMENT_TERMS
+    )
+    best = top(scores, _passes(candidates, _RETURNED) | may_settle, limit)
     if not len(best):
         return []
 
     room_has_an_answer = _passes(candidates, _ROOM_HAS_AN_ANSWER).any()
     room_has_an_answer &= not candidates.matched.is_small_talk
     near_the_best = scores >= scores[best[0]] - _RELEVANT_MARGIN
-    relevant = _passes(candidates, _RELEVANT) & near_the_best & room_has_an_answer
+    relevant = (_passes(candidates, _RELEVANT) | may_settle) & near_the_best & room_has_an_answer
 
     hits = []
     for place in best.tolist():
