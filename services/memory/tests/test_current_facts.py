@@ -24,7 +24,9 @@ def test_the_newer_of_two_memories_on_one_subject_comes_first(memory, small_talk
         1500: "The meal allowance is 30 euros",
     }
     for days, fact in facts.items():
-        memory.store(fact, create_time=ago(days))
+        stored = memory.store(fact, create_time=ago(days))
+        if days == 730:
+            memory.RecordFeedback(memory_ids=[stored.id], success=True)
     for query in ("What is the meal allowance?", "meal allowance now"):
         assert memory.find(query) == known(memory, query) == list(facts.values())
 

@@ -14,6 +14,7 @@ from hivecorp_search.index import Index, Mask, Scores, Slots
 from hivecorp_search.vectors import QueryVector
 
 _BM25_B = 0.75
+_LEAST_POPULATION = 30
 _MEANING_OF_ALL_WORDS = 7.0
 """The standard score assumed, for lack of a vector, of a text with all the query's words."""
 _SMALL_TALK_LEAD = 3.0
@@ -157,7 +158,9 @@ def _bm25(
     total = max(int(np.count_nonzero(allowed)), 1)
     average_length = max(float(lengths.sum(where=allowed, dtype=np.float64)), 1) / total
     having = np.maximum(np.bincount(terms, minlength=len(query_weights)), 1)
-    weights = query_weights * bm25.idf(having, total) / bm25.idf(1, total)
+    # Among three documents, a word that two have is not yet known to be common.
+    population = max(total, _LEAST_POPULATION)
+    weights = query_weights * bm25.idf(having, population) / bm25.idf(1, population)
     shares = (weights / (weights.sum() or 1))[terms]
     frequencies = bm25.saturated_frequency(counts, lengths[found_in] / average_length, b=_BM25_B)
     return _Bm25(

@@ -133,7 +133,11 @@ class MemoryRanker:
     def _seeds(self, scores: Scores, matches_well: Mask) -> list[Seed]:
         ids = [self.index.ids[slot] for slot in top(scores, matches_well, _SEEDS)]
         return [
-            Seed(self.index.slots[memory.id], shelving.memory_text(memory))
+            Seed(
+                slot=self.index.slots[memory.id],
+                text=shelving.memory_text(memory),
+                is_rated_well=memory.success_count > memory.failure_count,
+            )
             for memory in memory_store.rows.stream(self.conn, self.company, ids)
         ]
 

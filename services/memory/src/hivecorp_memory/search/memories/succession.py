@@ -52,6 +52,7 @@ class Seed(NamedTuple):
 
     slot: int
     text: str
+    is_rated_well: bool
 
 
 def tells_of_change(memory_text: str) -> bool:
@@ -109,7 +110,9 @@ def successor_gains(
             raised[slot] = max(raised[slot], scores[slot] + gain)
 
         if may_pass:
-            slots = np.flatnonzero(newer & _may_pass(index, matched, subject, seed.slot))
+            # People's ratings outweigh a guess, unless the newer one says that things changed.
+            rivals = newer & is_change if seed.is_rated_well else newer
+            slots = np.flatnonzero(rivals & _may_pass(index, matched, subject, seed.slot))
             oldest_first = slots[np.argsort(times[slots], kind="stable")]
             ahead = raised[seed.slot] + _STEP * np.arange(1, len(slots) + 1)
             raised[oldest_first] = np.maximum(raised[oldest_first], ahead)
