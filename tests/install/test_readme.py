@@ -44,5 +44,5 @@ def test_make_run_answers_in_a_fresh_clone(tmp_path):
             text=True,
         )
     assert "Not on a Friday." in printed
-    assert "[rule]" in model.requests[0].system
+    assert "- [rule, " in model.requests[0].system
     assert not subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path / "hive")

@@ -8,7 +8,7 @@ from hive.memory.v1 import memory_pb2 as pb
 
 
 def remember(services, content, **fields):
-    request = pb.CreateMemoryRequest(memory={"content": content} | fields)
+    request = pb.CreateMemoryRequest(memory={"content": content} | fields, report_older=True)
     return services.memory.CreateMemory(request)
 
 

@@ -46,6 +46,10 @@ class Client:
     def store(self, content, **fields):
         return self.CreateMemory(memory={"content": content, **fields})
 
+    def may_replace(self, content, **fields):
+        given = {"content": content, **fields}
+        return self.CreateMemory(memory=given, report_older=True).may_replace
+
     def store_all(self, *contents):
         return self.BatchCreateMemories(memories=[{"content": each} for each in contents]).memories
 

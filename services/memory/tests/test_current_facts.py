@@ -115,12 +115,14 @@ def test_a_time_range_includes_its_start_and_not_its_end(memory):
 def test_storing_reports_the_older_memories_on_its_subject(memory, small_talk):
     memory.store_all(*small_talk(20))
     old = memory.store("The meal allowance is 40 euros", type="DECISION", create_time=ago(700))
-    (older,) = memory.store("The meal allowance was raised to 55 euros").may_replace
+    (older,) = memory.may_replace("The meal allowance was raised to 55 euros")
     assert (older.id, older.type, older.passage) == (old.id, old.type, old.content)
     assert older.create_time == old.create_time
     assert memory.GetMemory(id=old.id) == old
-    assert not memory.store("The meal allowance is 30 euros", create_time=ago(900)).may_replace
-    assert not memory.store("The plants are watered on Mondays").may_replace
+    assert not memory.may_replace("The meal allowance is 30 euros", create_time=ago(900))
+    assert not memory.may_replace("The plants are watered on Mondays")
+    unasked = memory.store("The meal allowance is 60 euros")
+    assert unasked == memory.GetMemory(id=unasked.id)
 
 
 def test_storing_reports_only_what_the_writer_may_read_in_that_room(start):
@@ -128,4 +130,4 @@ def test_storing_reports_only_what_the_writer_may_read_in_that_room(start):
     for scope in ({"roles": ["CTO"]}, {"room_id": "hr"}):
         memory.signed(admin=True).store("The meal allowance is 40 euros", **scope)
     member = memory.signed(roles=["PM"])
-    assert not member.store("The meal allowance is 55 euros", room_id="eng").may_replace
+    assert not member.may_replace("The meal allowance is 55 euros", room_id="eng")

@@ -109,8 +109,8 @@ def test_the_newer_fact_comes_first_in_either_language(memory, fact, new, query)
     now = datetime.now(UTC)
     old = memory.store(fact, create_time=now - timedelta(730))
     memory.wait_for_vectors()
-    stored = memory.store(new, create_time=now - timedelta(7))
-    assert stored.may_replace[0].id == old.id
+    older = memory.may_replace(new, create_time=now - timedelta(7))
+    assert older[0].id == old.id
     assert known(memory, query)[:2] == [new, fact]
 
 

@@ -24,7 +24,8 @@ class MemoryServicer:
 
     async def CreateMemory(self, request: pb.CreateMemoryRequest, caller: Caller) -> pb.Memory:
         stored = await self.deps.database.write(memories.create, self.deps, request, caller)
-        stored.may_replace.extend(await may_replace(self.deps, stored, caller))
+        if request.report_older:
+            stored.may_replace.extend(await may_replace(self.deps, stored, caller))
         return stored
 
     async def BatchCreateMemories(

@@ -77,7 +77,7 @@ def add(
         supersedes=supersedes,
     )
     hive = connect()
-    stored = hive.memory.CreateMemory(pb.CreateMemoryRequest(memory=memory))
+    stored = hive.memory.CreateMemory(pb.CreateMemoryRequest(memory=memory, report_older=True))
     echo_result(stored, as_json, f"Stored {enum_name(stored, 'type')} {stored.id}")
     if stored.may_replace and not as_json:
         zone = company_zone(hive)

@@ -225,8 +225,8 @@ class Memory(_message.Message):
 
     @_builtins.property
     def may_replace(self) -> _containers.RepeatedCompositeFieldContainer[Global___Memory.Older]:
-        """Only in the response of CreateMemory: up to three older memories that this one may replace, the
-        likeliest first. It is a guess from their texts, and they are left as they are.
+        """Only from CreateMemory with `report_older`: up to three older memories that this one may
+        replace, the likeliest first. It is a guess from their texts, and they are left as they are.
         """
 
     def __init__(
@@ -677,8 +677,11 @@ class CreateMemoryRequest(_message.Message):
 
     MEMORY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    REPORT_OLDER_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Makes a retry safe: a repeat returns the first result. Kept for 7 days by default."""
+    report_older: _builtins.bool
+    """Fill in the response's `may_replace`. That takes a search."""
     @_builtins.property
     def memory(self) -> Global___Memory:
         """The memory to store. Required."""
@@ -688,10 +691,11 @@ class CreateMemoryRequest(_message.Message):
         *,
         memory: Global___Memory | None = ...,
         request_id: _builtins.str = ...,
+        report_older: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "report_older", b"report_older", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

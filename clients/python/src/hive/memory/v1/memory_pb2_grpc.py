@@ -184,8 +184,8 @@ class MemoryServiceServicer:
     """
 
     def CreateMemory(self, request, context):
-        """Stores a memory, and reports the older ones that it may replace. A standing one (culture, rule
-        or preference) needs an admin.
+        """Stores a memory, and can report the older ones that it may replace. A standing one (culture,
+        rule or preference) needs an admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

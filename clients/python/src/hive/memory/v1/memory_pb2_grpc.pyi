@@ -39,8 +39,8 @@ class MemoryServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> MemoryServiceAsyncStub: ...
     CreateMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.CreateMemoryRequest, _memory_pb2.Memory]
-    """Stores a memory, and reports the older ones that it may replace. A standing one (culture, rule
-    or preference) needs an admin.
+    """Stores a memory, and can report the older ones that it may replace. A standing one (culture,
+    rule or preference) needs an admin.
     """
     BatchCreateMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.BatchCreateMemoriesRequest, _memory_pb2.BatchCreateMemoriesResponse]
     """Stores several memories: all of them, or none."""
@@ -112,8 +112,8 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.CreateMemoryRequest, _memory_pb2.Memory]  # type: ignore[assignment]
-    """Stores a memory, and reports the older ones that it may replace. A standing one (culture, rule
-    or preference) needs an admin.
+    """Stores a memory, and can report the older ones that it may replace. A standing one (culture,
+    rule or preference) needs an admin.
     """
     BatchCreateMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.BatchCreateMemoriesRequest, _memory_pb2.BatchCreateMemoriesResponse]  # type: ignore[assignment]
     """Stores several memories: all of them, or none."""
@@ -188,8 +188,8 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _memory_pb2.CreateMemoryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.Memory, _abc.Awaitable[_memory_pb2.Memory]]:
-        """Stores a memory, and reports the older ones that it may replace. A standing one (culture, rule
-        or preference) needs an admin.
+        """Stores a memory, and can report the older ones that it may replace. A standing one (culture,
+        rule or preference) needs an admin.
         """
 
     @_abc_1.abstractmethod

@@ -92,7 +92,7 @@ async def _run(deps: Dependencies, call: ToolInvocation) -> str:
         roles=_roles_of_memory(call),
         supersedes=superseded[0]["id"] if superseded else "",
     )
-    request = pb.CreateMemoryRequest(memory=memory, request_id=call.execution_id)
+    request = pb.CreateMemoryRequest(memory=memory, request_id=call.execution_id, report_older=True)
     stub = MemoryServiceStub(deps.memory.channel)
     stored = await deps.memory.call(stub.CreateMemory, request, call.caller)
 
