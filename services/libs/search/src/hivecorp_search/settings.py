@@ -21,7 +21,7 @@ class EmbedderSettings(ServerSettings):
     """The bearer token of an embeddings endpoint."""
     model_dir: Path | None = None
     """Where converted models are kept. Unset: hive/models in the user's cache folder."""
-    index_cache_mib: int = Field(512, ge=1)
+    index_cache_mib: int = Field(448, ge=1)
     """The memory for search indexes. Past it, the least recently used are dropped."""
 
     @property

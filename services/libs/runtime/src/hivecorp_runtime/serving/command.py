@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 import os
 import signal
 import sys
@@ -15,13 +14,13 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsError
 
 from hivecorp_runtime.errors import StartupError
+from hivecorp_runtime.serving.heap import tune_heap
 from hivecorp_runtime.serving.server import OpenServices, serving
 from hivecorp_runtime.serving.service import Service
 from hivecorp_runtime.settings import ServerSettings
 from hivecorp_runtime.telemetry import telemetry
 
 _CLOSING_SECONDS = 15
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def run_service[S: ServerSettings](
@@ -124,10 +123,7 @@ def run(
             for task in done:
                 task.result()
 
-    # Building an index makes many objects and no cycles. By default Python would spend more time
-    # on looking through them, and through all that the imports made, than on the work itself.
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    tune_heap()
     try:
         with telemetry(settings, name):
             asyncio.run(serve())

@@ -23,7 +23,7 @@ from hivecorp_search.scoring import Match, Query, match, top
 
 # The scores for words are squared, so that one stray word in common counts for little.
 _WORDS_WEIGHT = 2.5
-_PASSAGE_WEIGHT = 1.5
+_PASSAGE_WEIGHT = 2.5
 _RARE_WORD_WEIGHT = 0.2
 _DATE_BONUS = 3.0
 _TYPE_BONUS = 1.5
@@ -78,8 +78,7 @@ class MemoryRanker:
             found |= listed
         else:
             if constraints.wants_latest and matches_well.any():
-                near_the_best = total() >= total()[found].max() - _LATEST_MARGIN
-                signals["latest"] = self._newest_to_the_top(total(), near_the_best & matches_well)
+                signals["latest"] = self._latest_to_the_top(total(), matches_well)
             signals["succeeds"] = successor_gains(
                 self.index,
                 self.embedder,
@@ -121,6 +120,14 @@ class MemoryRanker:
         for memory in memory_store.rows_without_text.stream(self.conn, self.company, ids):
             shares[self.index.slots[memory.id]] = graph.resonance(memory, end_of_hour) - 0.5
         return scores * shares * np.float32(_RESONANCE_RANGE)
+
+    def _latest_to_the_top(self, scores: Scores, matches: Mask) -> Scores:
+        """The gains of those that match nearly as well as the best, and were written later."""
+        (best,) = top(scores, matches, 1)
+        written = self.index.numbers("time")
+        is_later = written >= written[best] + times.HOUR
+        is_near = scores >= scores[best] - _LATEST_MARGIN
+        return self._newest_to_the_top(scores, matches & is_later & is_near)
 
     def _newest_to_the_top(self, scores: Scores, chosen: Mask) -> Scores:
         """The gains that put the chosen memories above all others, the newest highest."""

@@ -89,11 +89,12 @@ def successor_gains(
     subject and answers the query as well goes ahead of the seed.
     """
     times, is_change = index.numbers("time"), index.numbers("is_change") > 0
+    is_note = index.lengths <= 2 * _NOTE_TERMS
     raised = scores.copy()
     for seed in sorted(seeds, key=lambda seed: times[seed.slot]):
-        # Memories that are written together complete each other, unless one says otherwise.
+        # Memories that are written together complete each other, unless a note says otherwise.
         gap = times - times[seed.slot]
-        newer = allowed & ((gap >= HOUR) | (gap > 0) & is_change)
+        newer = allowed & ((gap >= HOUR) | (gap > 0) & is_change & is_note)
         if not newer.any():
             continue
         passage = matched.best_passages(index, seed.slot)[0]
