@@ -183,3 +183,10 @@ def test_the_signals_of_a_hit_add_up_to_its_score(memory):
         assert hit.signals["words"] > 0
         assert sum(hit.signals.values()) == pytest.approx(hit.score, abs=1e-4)
     assert not memory.SearchMemories(query="cache").results[0].signals
+
+
+def test_a_long_run_of_particles_after_a_date_is_searched_like_any_text(memory):
+    memory.store("budget")
+    memory.say("budget")
+    query = f"budget 6월{'에는' * 200}각"
+    assert memory.find(query) == memory.recall(query) == ["budget"]

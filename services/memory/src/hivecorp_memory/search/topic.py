@@ -7,9 +7,7 @@ from hivecorp_search.english import FUNCTION_WORDS
 from hivecorp_search.text import Span
 
 # What may follow a name or a date in the same word: "Kim's", 6월에는.
-_ENDING = re.compile(
-    r"['’]s\b|(?:[에엔은는이가을를의도]|에[는서]|부터|까지|동안|쯤|경|중)+(?![가-힣])"
-)
+_ENDING = re.compile(r"['’]s\b|(?:[에엔은는이가을를의도]|에서|부터|까지|동안|쯤|경|중)+(?![가-힣])")
 # Words that ask for things without saying what about.
 _ASKING = re.compile(
     r"\b(?:sa(?:y|id)|wr[io]te|written|talk(?:ed)?|ma[dk]e|t(?:ake|ook|aken)|happen(?:ed)?|list"
