@@ -1,13 +1,12 @@
 """The memory service's speed, beside an earlier commit's in the same run."""
 
-import argparse
 import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from against_release import FIRST_RELEASE, install, row
+from against_release import install, parse_arguments, row
 from memory import fresh, timed
 
 from hive.memory.v1.memory_pb2 import Embedder, GetEmbedderRequest
@@ -42,10 +41,7 @@ def compare(measure, benches, milliseconds, rounds):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--commit", default=FIRST_RELEASE)
-    arguments = parser.parse_args()
+    arguments = parse_arguments(__doc__)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         commands = ["hive-memory", install(arguments.commit, folder / "old") / "hive-memory"]

@@ -37,7 +37,6 @@ type LoadEntries = Callable[[sa.Connection, ShelfKey, Sequence[str]], Iterable[E
 
 _ENTRIES_AT_ONCE = 1000
 _CHARACTERS_INDEXED_AT_ONCE = 1_000_000
-_PASSAGES_AT_ONCE = 256
 _COUNT_BACKLOG_SECONDS = 5
 _PAUSE_AFTER_WRITE_SECONDS = 0.15
 # An index is built again once its dead slots outnumber its live ones by this many.
@@ -156,12 +155,9 @@ class Shelves:
 
         entries = await self._database.read(read)
         all_passages = [passage for _, passages in entries for passage in passages]
-        vectors: list[bytes] = []
-        for batch in batched(all_passages, _PASSAGES_AT_ONCE):
-            vectors += [vector.tobytes() for vector in await self.embedder.passages(batch)]
+        remaining = (vector.tobytes() for vector in await self.embedder.passages(all_passages))
 
         items = []
-        remaining = iter(vectors)
         for entry, passages in entries:
             packed = b"".join(islice(remaining, len(passages)))
             items.append(ItemVectors(entry.id, digest(entry.text), packed))

@@ -32,8 +32,6 @@ from hivecorp_memory.store import messages as message_store
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.tasks import gather
 from hivecorp_search import text
-from hivecorp_search.index import Index
-from hivecorp_search.vectors import QueryVector
 
 # Recalled messages may take this many tokens, or a sixth of the budget if that is more. A larger
 # room has more that seems relevant, and without a limit prompts would grow with it.
@@ -63,14 +61,13 @@ async def assemble_context(
             _add_standing(conn, context, budget, reader, request)
         context.recent.extend(take_recent(budget, chain(newest, history)))
 
-    async def vector(topic: str, index: Index) -> QueryVector | None:
-        """By meaning, a query that says nothing of its own would find only others like it."""
-        is_useful = index.slots and not says_nothing(query_text) and not is_pleasantry(query_text)
-        return await deps.shelves.embedder.query(topic) if is_useful else None
-
+    searches = not is_pleasantry(query_text)
+    # By meaning, a query that says nothing of its own would find only others like it.
+    by_meaning = searches and not says_nothing(query_text)
+    # An empty shelf needs no vector, and the embedder spends no time on an empty text.
     memory_vector, message_vector, _ = await gather(
-        vector(query_text, memory_index),
-        vector(room.query.topic, room.index),
+        deps.shelves.embedder.query(query_text if by_meaning and memory_index.slots else ""),
+        deps.shelves.embedder.query(room.query.topic if by_meaning and room.index.slots else ""),
         deps.database.read(add_standing_and_recent),
     )
 
@@ -91,7 +88,7 @@ async def assemble_context(
         _add_knowledge(context, budget, memories, messages)
         _add_recalled(context, budget, messages, max(_RECALLED_TOKENS, max_tokens // 6))
 
-    if not is_pleasantry(query_text):
+    if searches:
         await deps.database.read(add_search_results)
     context.text = render_memories([*context.standing, *context.knowledge], room.time_zone)
     context.estimated_tokens = max_tokens - budget.tokens

@@ -61,6 +61,6 @@ def read_readable[Item: (Memory, ChatMessage)](
     conn: sa.Connection, rows: RowsById[Item], reader: Reader, room_id: str, ids: Iterable[str]
 ) -> Iterator[Item]:
     """Access is checked again on each row, which may have changed since the index was read."""
-    for item in rows.stream(conn, reader.company, list(ids)):
+    for item in rows.stream(conn, reader.company, ids):
         if item.room_id in ("", room_id) and reader.may_read(item):
             yield item

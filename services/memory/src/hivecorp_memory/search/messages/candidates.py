@@ -112,6 +112,13 @@ class Candidates:
         return self.matched.meaning[self.slots]
 
     @cached_property
+    def meaning_before(self) -> Scores:
+        """The highest `meaning` of the five messages before it, times its `shortness`."""
+        before = [self.of_neighbour(self.meaning, -distance) for distance in range(1, 6)]
+        scores: Scores = np.max(before, axis=0) * self.shortness
+        return scores
+
+    @cached_property
     def shortness(self) -> Scores:
         """Near 1 for a remark and near 0 for a document.
 

@@ -7,7 +7,7 @@ import numpy as np
 from hivecorp_memory.search.hits import Hit
 from hivecorp_memory.search.messages.candidates import Candidates, choose_candidates
 from hivecorp_memory.search.messages.query import MessageQuery
-from hivecorp_memory.search.messages.signals import SIGNALS, meaning_before
+from hivecorp_memory.search.messages.signals import SIGNALS
 from hivecorp_search.index import Index, Mask, Scores
 from hivecorp_search.scoring import top
 from hivecorp_search.vectors import QueryVector
@@ -43,7 +43,7 @@ def rank_messages(
     weighted = signal_values(candidates) * _WEIGHTS[:, None]
     scores = weighted.sum(axis=0)
     # A discussion's outcome often has none of the words with which it began.
-    may_settle = (meaning_before(candidates) >= _ROOM_HAS_AN_ANSWER.meaning) & (
+    may_settle = (candidates.meaning_before >= _ROOM_HAS_AN_ANSWER.meaning) & (
         index.lengths[candidates.slots] >= _STATEMENT_TERMS
     )
     best = top(scores, _passes(candidates, _RETURNED) | may_settle, limit)

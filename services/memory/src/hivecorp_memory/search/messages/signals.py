@@ -80,9 +80,7 @@ def follows_question(candidates: Candidates) -> Scores:
 
 def meaning_before(candidates: Candidates) -> Scores:
     """One of the five messages before it is close to the query, so it may settle the matter."""
-    before = [candidates.of_neighbour(candidates.meaning, -distance) for distance in range(1, 6)]
-    scores: Scores = np.max(before, axis=0) * candidates.shortness
-    return scores
+    return candidates.meaning_before
 
 
 def words_around(candidates: Candidates) -> Scores:
