@@ -81,10 +81,16 @@ def test_a_slow_replica_keeps_its_call_and_gets_no_repeat(serve, connect):
 def test_a_call_does_not_spend_its_deadline_on_a_replica_that_answers_only_pings(
     serve, connect, monkeypatch
 ):
-    monkeypatch.setattr("hivecorp_runtime.api.peers._LATEST_HEDGE_SECONDS", 0.5, raising=False)
     stuck, well = serve(), serve()
+    release(stuck)
     release(well)
     call = connect(stuck.address, well.address)
+    # Until both are connected, calls don't take turns, and a repeat may go where its call went.
+    while not (stuck.notes.waits and well.notes.waits):
+        call().result()
+    monkeypatch.setattr("hivecorp_runtime.api.peers._LATEST_HEDGE_SECONDS", 0.5)
+    portal().call(stuck.notes.released.clear)
+    stuck.notes.waits = 0
     while stuck.notes.waits < 2:
         call(seconds=20).result()
 
