@@ -134,6 +134,10 @@ class Company:
             "ListGrants": Example({}),
             "DeleteGrant": Example({"id": self.grant}, "company admin"),
             "RetrieveForTask": Example({"task": "pay a salary", "role": "CTO"}, "role"),
+            "RecordToolUse": Example(
+                as_cto | {"task": "pay Bo", "tool_names": ["payroll__pay"]}, owned
+            ),
+            "ForgetToolUse": Example(room | {"turn_id": self.turn}, "room"),
             "ExecuteTool": Example(as_cto | search, "room role"),
             "ResolveExecution": Example(approve | {"id": self.execution}, f"{owned} approve"),
             "CancelExecution": Example({"id": self.execution}, owned),

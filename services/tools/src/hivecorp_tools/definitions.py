@@ -107,3 +107,5 @@ class ImportedSource:
     warnings: list[str]
     credential_origin: str = ""
     """The only origin that the source's credential may be sent to."""
+    description: str = ""
+    """What the source says of itself: its title on the first line, and then its guidance."""

@@ -17,6 +17,7 @@ from hivecorp_tools.execution.approvals import resolve_execution
 from hivecorp_tools.execution.cancellation import cancel_execution, purge_executions
 from hivecorp_tools.execution.execute import execute_tool
 from hivecorp_tools.execution.runner import ExecutionRunner
+from hivecorp_tools.learning.record import forget_use, record_use
 from hivecorp_tools.retrieval.retrieve import retrieve_for_task
 from hivecorp_tools.retrieval.snapshot import SnapshotCache
 from hivecorp_tools.sources.protocol import SourceKinds
@@ -111,6 +112,23 @@ class ToolsServicer:
             required(request.task, "task")
         await self.companies.prepare(caller.company)
         return await retrieve_for_task(self.deps, self.snapshots, caller.company, scope, request)
+
+    async def RecordToolUse(
+        self, request: pb.RecordToolUseRequest, caller: Caller
+    ) -> pb.RecordToolUseResponse:
+        _require_role_and_room(caller, request.role, request.room_id)
+        required(request.task, "task")
+        await self.companies.prepare(caller.company)
+        await record_use(self.deps, caller, request)
+        return pb.RecordToolUseResponse()
+
+    async def ForgetToolUse(
+        self, request: pb.ForgetToolUseRequest, caller: Caller
+    ) -> pb.ForgetToolUseResponse:
+        _require_role_and_room(caller, "", request.room_id)
+        required(request.turn_id, "turn_id")
+        await forget_use(self.deps, caller.company, request)
+        return pb.ForgetToolUseResponse()
 
     async def ExecuteTool(self, request: pb.ExecuteToolRequest, caller: Caller) -> pb.Execution:
         _require_role_and_room(caller, request.role, request.room_id)

@@ -119,6 +119,7 @@ def store_source(
         warnings=[text[:_MAX_WARNING_CHARS] for text in imported.warnings[:_MAX_REPORTED]],
         last_sync=_sync_report(changes),
         etag=secrets.token_hex(8),
+        description=imported.description[:MAX_DESCRIPTION_CHARS].encode(errors="replace").decode(),
     )
     if given.HasField("openapi"):
         shown.openapi.CopyFrom(pb.OpenApiSource(base_url=given.openapi.base_url))

@@ -12,7 +12,7 @@ from hivecorp_tools.access import readable_execution
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.execution.metrics import count_outcome
 from hivecorp_tools.execution.runner import ExecutionRunner
-from hivecorp_tools.store import executions
+from hivecorp_tools.store import executions, uses
 from hivecorp_tools.store.executions import ExecutionRow
 
 # The states that can be cancelled, and the output that each then gets.
@@ -40,7 +40,8 @@ async def cancel_execution(
 async def purge_executions(
     deps: Dependencies, runner: ExecutionRunner, company: str, room_id: str
 ) -> int:
-    """Deletes a room's executions, and returns how many there were."""
+    """Deletes a room's recorded uses and its executions, and returns how many of those."""
+    await deps.database.write(uses.purge, deps.shelves, company, room_id)
     keys = await deps.database.write(executions.purge, company, room_id)
     runner.stop(keys)
     await deps.database.scrub()

@@ -75,6 +75,7 @@ class ExecutionRunner:
             role=row.role,
             room_id=row.room_id,
             author=row.author,
+            turn_id=row.turn_id,
         )
         task = asyncio.create_task(self._invoke(tool, invocation))
         self._running[row.key] = task

@@ -53,6 +53,7 @@ class ToolInvocation(ProposedCall):
     operation: str
     binding: Json
     author: str
+    turn_id: str
 
 
 class SourceKind(Protocol):

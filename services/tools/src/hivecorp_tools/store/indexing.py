@@ -9,7 +9,7 @@ from hivecorp_runtime.db import sql
 from hivecorp_search.index import Entry
 from hivecorp_search.shelves import Shelves
 from hivecorp_search.store import ShelfKey
-from hivecorp_tools.store import companies, tables, tools
+from hivecorp_tools.store import companies, tables, tools, uses
 from hivecorp_tools.store.passages import line_spans, search_text
 
 _c = tables.tools.c
@@ -61,6 +61,8 @@ def companies_awaiting(conn: sa.Connection) -> Sequence[str]:
 
 
 def load_entries(conn: sa.Connection, key: ShelfKey, names: Sequence[str]) -> list[Entry]:
+    if key.shelf == uses.SHELF:
+        return uses.load_entries(conn, key, names)
     query = tools.select(_IndexedTextRow).where(_c.company == key.company, _c.name.in_(names))
     return [
         Entry(row.name, row.indexed_text, split=line_spans)

@@ -117,5 +117,33 @@ executions = sa.Table(
     sa.Index("executions_by_request", "company", "request_id"),
 )
 
+# Which tools served which task.
+tool_uses = sa.Table(
+    "tool_uses",
+    metadata,
+    sa.Column("company", Text, primary_key=True),
+    sa.Column("id", Text, primary_key=True),
+    sa.Column("room_id", Text, nullable=False),
+    sa.Column("create_time", sa.BigInteger, nullable=False),
+    # Sorted, with spaces between them.
+    sa.Column("tool_names", Text, nullable=False),
+    sa.Column("task", Text, nullable=False),
+    sa.Index("tool_uses_by_age", "company", "create_time"),
+    sa.Index("tool_uses_by_room", "company", "room_id"),
+    sa.Index("tool_uses_by_tools", "company", "tool_names", "create_time"),
+)
+
+# In one use, a call of `tool` took as its `argument` a value that `provider` had returned.
+learned_relations = sa.Table(
+    "learned_relations",
+    metadata,
+    sa.Column("company", Text, primary_key=True),
+    sa.Column("use_id", Text, primary_key=True),
+    sa.Column("tool", Text, primary_key=True),
+    sa.Column("provider", Text, primary_key=True),
+    sa.Column("argument", Text, nullable=False),
+    sa.Index("learned_relations_by_tool", "company", "tool", "provider", "argument"),
+)
+
 request_ids = request_ids_table(metadata)
 shelves = shelf_tables(metadata)

@@ -101,6 +101,16 @@ class ToolRegistryServiceStub:
                 request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.RetrieveForTaskRequest.SerializeToString,
                 response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.RetrieveForTaskResponse.FromString,
                 _registered_method=True)
+        self.RecordToolUse = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/RecordToolUse',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.RecordToolUseRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.RecordToolUseResponse.FromString,
+                _registered_method=True)
+        self.ForgetToolUse = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/ForgetToolUse',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.ForgetToolUseRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.ForgetToolUseResponse.FromString,
+                _registered_method=True)
         self.ExecuteTool = channel.unary_unary(
                 '/hive.tools.v1.ToolRegistryService/ExecuteTool',
                 request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.ExecuteToolRequest.SerializeToString,
@@ -229,6 +239,21 @@ class ToolRegistryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RecordToolUse(self, request, context):
+        """Notes that these tools served a task, so that tasks like it find them, in any of the
+        company's rooms. The task's text is never shown. A repeat counts once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ForgetToolUse(self, request, context):
+        """Takes back what RecordToolUse learned from a turn, if anything.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ExecuteTool(self, request, context):
         """Runs a tool and returns when it has ended, or at once if it awaits approval. A tool that
         fails is an OK call with a FAILED execution. A tool that the role lacks is PERMISSION_DENIED,
@@ -271,7 +296,7 @@ class ToolRegistryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PurgeExecutions(self, request, context):
-        """Deletes every execution of a room, and stops those that are running. Admins only.
+        """Deletes every execution and recorded use of a room, and stops its running tools. Admins only.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -344,6 +369,16 @@ def add_ToolRegistryServiceServicer_to_server(servicer, server):
                     servicer.RetrieveForTask,
                     request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.RetrieveForTaskRequest.FromString,
                     response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.RetrieveForTaskResponse.SerializeToString,
+            ),
+            'RecordToolUse': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordToolUse,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.RecordToolUseRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.RecordToolUseResponse.SerializeToString,
+            ),
+            'ForgetToolUse': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForgetToolUse,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.ForgetToolUseRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.ForgetToolUseResponse.SerializeToString,
             ),
             'ExecuteTool': grpc.unary_unary_rpc_method_handler(
                     servicer.ExecuteTool,
@@ -729,6 +764,60 @@ class ToolRegistryService:
             '/hive.tools.v1.ToolRegistryService/RetrieveForTask',
             hive_dot_tools_dot_v1_dot_tools__pb2.RetrieveForTaskRequest.SerializeToString,
             hive_dot_tools_dot_v1_dot_tools__pb2.RetrieveForTaskResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordToolUse(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/RecordToolUse',
+            hive_dot_tools_dot_v1_dot_tools__pb2.RecordToolUseRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.RecordToolUseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ForgetToolUse(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/ForgetToolUse',
+            hive_dot_tools_dot_v1_dot_tools__pb2.ForgetToolUseRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.ForgetToolUseResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -61,6 +61,12 @@ class ToolRegistryServiceStub:
     """Takes a grant back, at once and also for calls that await approval. Admins only."""
     RetrieveForTask: _grpc.UnaryUnaryMultiCallable[_tools_pb2.RetrieveForTaskRequest, _tools_pb2.RetrieveForTaskResponse]
     """Finds the best of a role's tools for a task, with those that must be called first."""
+    RecordToolUse: _grpc.UnaryUnaryMultiCallable[_tools_pb2.RecordToolUseRequest, _tools_pb2.RecordToolUseResponse]
+    """Notes that these tools served a task, so that tasks like it find them, in any of the
+    company's rooms. The task's text is never shown. A repeat counts once.
+    """
+    ForgetToolUse: _grpc.UnaryUnaryMultiCallable[_tools_pb2.ForgetToolUseRequest, _tools_pb2.ForgetToolUseResponse]
+    """Takes back what RecordToolUse learned from a turn, if anything."""
     ExecuteTool: _grpc.UnaryUnaryMultiCallable[_tools_pb2.ExecuteToolRequest, _tools_pb2.Execution]
     """Runs a tool and returns when it has ended, or at once if it awaits approval. A tool that
     fails is an OK call with a FAILED execution. A tool that the role lacks is PERMISSION_DENIED,
@@ -80,7 +86,7 @@ class ToolRegistryServiceStub:
     ListExecutions: _grpc.UnaryUnaryMultiCallable[_tools_pb2.ListExecutionsRequest, _tools_pb2.ListExecutionsResponse]
     """Lists the executions of the caller's rooms and roles, newest first. This is the audit log."""
     PurgeExecutions: _grpc.UnaryUnaryMultiCallable[_tools_pb2.PurgeExecutionsRequest, _tools_pb2.PurgeExecutionsResponse]
-    """Deletes every execution of a room, and stops those that are running. Admins only."""
+    """Deletes every execution and recorded use of a room, and stops its running tools. Admins only."""
 
 @_typing.type_check_only
 class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
@@ -115,6 +121,12 @@ class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
     """Takes a grant back, at once and also for calls that await approval. Admins only."""
     RetrieveForTask: _aio.UnaryUnaryMultiCallable[_tools_pb2.RetrieveForTaskRequest, _tools_pb2.RetrieveForTaskResponse]  # type: ignore[assignment]
     """Finds the best of a role's tools for a task, with those that must be called first."""
+    RecordToolUse: _aio.UnaryUnaryMultiCallable[_tools_pb2.RecordToolUseRequest, _tools_pb2.RecordToolUseResponse]  # type: ignore[assignment]
+    """Notes that these tools served a task, so that tasks like it find them, in any of the
+    company's rooms. The task's text is never shown. A repeat counts once.
+    """
+    ForgetToolUse: _aio.UnaryUnaryMultiCallable[_tools_pb2.ForgetToolUseRequest, _tools_pb2.ForgetToolUseResponse]  # type: ignore[assignment]
+    """Takes back what RecordToolUse learned from a turn, if anything."""
     ExecuteTool: _aio.UnaryUnaryMultiCallable[_tools_pb2.ExecuteToolRequest, _tools_pb2.Execution]  # type: ignore[assignment]
     """Runs a tool and returns when it has ended, or at once if it awaits approval. A tool that
     fails is an OK call with a FAILED execution. A tool that the role lacks is PERMISSION_DENIED,
@@ -134,7 +146,7 @@ class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
     ListExecutions: _aio.UnaryUnaryMultiCallable[_tools_pb2.ListExecutionsRequest, _tools_pb2.ListExecutionsResponse]  # type: ignore[assignment]
     """Lists the executions of the caller's rooms and roles, newest first. This is the audit log."""
     PurgeExecutions: _aio.UnaryUnaryMultiCallable[_tools_pb2.PurgeExecutionsRequest, _tools_pb2.PurgeExecutionsResponse]  # type: ignore[assignment]
-    """Deletes every execution of a room, and stops those that are running. Admins only."""
+    """Deletes every execution and recorded use of a room, and stops its running tools. Admins only."""
 
 class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps a company's tools, finds the few that a task needs, and runs them for the roles that
@@ -246,6 +258,24 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         """Finds the best of a role's tools for a task, with those that must be called first."""
 
     @_abc_1.abstractmethod
+    def RecordToolUse(
+        self,
+        request: _tools_pb2.RecordToolUseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.RecordToolUseResponse, _abc.Awaitable[_tools_pb2.RecordToolUseResponse]]:
+        """Notes that these tools served a task, so that tasks like it find them, in any of the
+        company's rooms. The task's text is never shown. A repeat counts once.
+        """
+
+    @_abc_1.abstractmethod
+    def ForgetToolUse(
+        self,
+        request: _tools_pb2.ForgetToolUseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.ForgetToolUseResponse, _abc.Awaitable[_tools_pb2.ForgetToolUseResponse]]:
+        """Takes back what RecordToolUse learned from a turn, if anything."""
+
+    @_abc_1.abstractmethod
     def ExecuteTool(
         self,
         request: _tools_pb2.ExecuteToolRequest,
@@ -299,6 +329,6 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tools_pb2.PurgeExecutionsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tools_pb2.PurgeExecutionsResponse, _abc.Awaitable[_tools_pb2.PurgeExecutionsResponse]]:
-        """Deletes every execution of a room, and stops those that are running. Admins only."""
+        """Deletes every execution and recorded use of a room, and stops its running tools. Admins only."""
 
 def add_ToolRegistryServiceServicer_to_server(servicer: ToolRegistryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,104 @@
+"""Recorded uses of tools. Their tasks are on a shelf of their own, to be matched with new ones."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from hivecorp_runtime.db import sql
+from hivecorp_search.index import Entry
+from hivecorp_search.shelves import Shelves
+from hivecorp_search.store import ShelfKey
+from hivecorp_tools.store.tables import learned_relations, tool_uses
+
+SHELF = "uses"
+MAX_USES = 20_000
+"""Of one company. The oldest give way."""
+MAX_USES_OF_SAME_TOOLS = 50
+"""Keeps a tool that is used all day from pushing out the uses of the others."""
+
+_c = tool_uses.c
+_relations = learned_relations.c
+_IDS_AT_ONCE = 1000
+
+
+class UseRow(NamedTuple):
+    id: str
+    room_id: str
+    tool_names: str
+    task: str
+
+
+class PassedValue(NamedTuple):
+    """A call of `tool` took as its `argument` a value that `provider` had returned."""
+
+    tool: str
+    provider: str
+    argument: str
+
+
+class LearnedRelationRow(NamedTuple):
+    tool: str
+    provider: str
+    argument: str
+    uses: int
+
+
+def shelf_of(company: str) -> ShelfKey:
+    return ShelfKey(company, SHELF)
+
+
+def put(
+    conn: sa.Connection, shelves: Shelves, company: str, use: UseRow, passed: Iterable[PassedValue]
+) -> None:
+    """Stores a use in place of any with its id, and removes those that are then past a limit."""
+    sql.lock(conn, SHELF, company)
+    sql.put(conn, tool_uses, company=company, create_time=sql.now(), **use._asdict())
+    shelves.put(conn, shelf_of(company), {use.id: use.task})
+    _remove_relations(conn, company, [use.id])
+    for value in passed:
+        sql.put(conn, learned_relations, company=company, use_id=use.id, **value._asdict())
+
+    newest_first = sa.select(_c.id).where(_c.company == company).order_by(_c.create_time.desc())
+    of_same_tools = newest_first.where(_c.tool_names == use.tool_names)
+    for surplus in (of_same_tools.offset(MAX_USES_OF_SAME_TOOLS), newest_first.offset(MAX_USES)):
+        remove(conn, shelves, company, conn.scalars(surplus).all())
+
+
+def remove(conn: sa.Connection, shelves: Shelves, company: str, ids: Sequence[str]) -> None:
+    if not ids:
+        return
+    sql.lock(conn, SHELF, company)
+    conn.execute(tool_uses.delete().where(_c.company == company, _c.id.in_(ids)))
+    _remove_relations(conn, company, ids)
+    shelves.tables.remove(conn, shelf_of(company), ids)
+
+
+def purge(conn: sa.Connection, shelves: Shelves, company: str, room_id: str) -> None:
+    of_room = sa.select(_c.id).where(_c.company == company, _c.room_id == room_id)
+    while ids := conn.scalars(of_room.limit(_IDS_AT_ONCE)).all():
+        remove(conn, shelves, company, ids)
+
+
+def by_id(conn: sa.Connection, company: str, ids: Collection[str]) -> list[UseRow]:
+    query = sql.select(UseRow, tool_uses).where(_c.company == company, _c.id.in_(ids))
+    return sql.rows(conn, UseRow, query)
+
+
+def relations_of(
+    conn: sa.Connection, company: str, tool_names: Collection[str]
+) -> list[LearnedRelationRow]:
+    """The providers that these tools have taken values from, and in how many uses."""
+    pair = (_relations.tool, _relations.provider)
+    query = sa.select(*pair, sa.func.min(_relations.argument), sa.func.count())
+    query = query.where(_relations.company == company, _relations.tool.in_(tool_names))
+    return sql.rows(conn, LearnedRelationRow, query.group_by(*pair).order_by(*pair))
+
+
+def load_entries(conn: sa.Connection, key: ShelfKey, ids: Sequence[str]) -> list[Entry]:
+    return [Entry(row.id, row.task) for row in by_id(conn, key.company, ids)]
+
+
+def _remove_relations(conn: sa.Connection, company: str, use_ids: Sequence[str]) -> None:
+    of_uses = (_relations.company == company, _relations.use_id.in_(use_ids))
+    conn.execute(learned_relations.delete().where(*of_uses))
