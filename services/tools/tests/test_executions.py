@@ -168,16 +168,22 @@ def test_bad_arguments_are_explained_and_store_nothing(registry, documents, api,
     assert not registry.ListExecutions().executions
 
 
-def test_slow_tool_fails_at_the_time_limit_and_is_counted(start, documents, api, held):
+@pytest.mark.parametrize(
+    ("call", "outcome"), [(("shop__listOrders",), "FAILED"), (CANCEL, "OUTCOME_UNKNOWN")]
+)
+def test_slow_tool_ends_at_the_time_limit_and_is_counted(
+    start, documents, api, held, call, outcome
+):
     def failures():
-        labels = {"tool": "imported", "state": "FAILED"}
+        labels = {"tool": "imported", "state": outcome}
         return REGISTRY.get_sample_value("hive_tool_outcomes_total", labels) or 0
 
     registry, before = start(tool_seconds=0.3), failures()
     registry.add_api("shop", documents["shop"], api.url)
-    result = registry.run(*CANCEL)
-    assert state(result) == "FAILED"
+    result = registry.run(*call)
+    assert state(result) == outcome
     assert "timed out" in result.output
+    assert ("check before calling it again" in result.output) == (call == CANCEL)
     assert failures() == before + 1
 
 

@@ -53,7 +53,11 @@ class ToolsSettings(EmbedderSettings):
     tool_seconds: float = Field(60, gt=0)
     """How long a tool may run, and how long an MCP server may take to list its tools."""
     max_output_bytes: int = Field(32 * 1024, ge=1024, le=MIB)
-    """The most output that is kept of a tool call; the rest is cut and marked."""
+    """The most output that a tool call returns. Of a longer one, it returns the start and the
+    end."""
+    max_kept_output_bytes: int = Field(4 * MIB, ge=2 * MIB, le=32 * MIB)
+    """The most of a long output that is stored for knowledge_search to read. Past that, its middle
+    is dropped."""
     max_running_tools: int = Field(128, ge=1)
     """Tools that a replica runs at once; more get RESOURCE_EXHAUSTED. A company leaves a sixteenth
     of them for others."""

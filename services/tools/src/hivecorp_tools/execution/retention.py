@@ -4,7 +4,7 @@ from hivecorp_runtime.db import sql
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.store import executions
 
-_BATCH = 200
+_BATCH = 50
 
 
 async def expire_outputs(deps: Dependencies) -> None:

@@ -10,17 +10,18 @@ from typing import Any
 
 import structlog
 
-from hive.tools.v1.tools_pb2 import Execution
+from hive.tools.v1.tools_pb2 import Execution, Tool
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError, ResourceExhausted
 from hivecorp_runtime.retry import Backoff
 from hivecorp_runtime.telemetry import span
 from hivecorp_tools.definitions import BUILTIN
 from hivecorp_tools.dependencies import Dependencies
-from hivecorp_tools.errors import ToolFailure
+from hivecorp_tools.errors import AnswerLost, ToolFailure
 from hivecorp_tools.execution import metrics
 from hivecorp_tools.json_values import Json
-from hivecorp_tools.sources.output import truncate
+from hivecorp_tools.sources.builtin.source import fit_output
+from hivecorp_tools.sources.output import Output, start_and_end
 from hivecorp_tools.sources.protocol import SourceKinds, ToolInvocation
 from hivecorp_tools.store import executions
 from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow, ExecutionState
@@ -85,9 +86,13 @@ class ExecutionRunner:
                 await asyncio.wait([task])
             if task.cancelled():
                 # This is stored only at shutdown. After CancelExecution the row is final already.
-                state, output = Execution.OUTCOME_UNKNOWN, executions.UNKNOWN_OUTCOME
+                state, text = Execution.OUTCOME_UNKNOWN, executions.UNKNOWN_OUTCOME
             else:
-                state, output = task.result()
+                state, text = task.result()
+            if state == Execution.SUCCEEDED:
+                output = fit_output(tool, text, invocation, self._deps.settings)
+            else:
+                output = start_and_end(text, invocation, self._deps.settings)
             try:
                 if await self._save(row.key, state, output):
                     metrics.count_outcome(tool.name, state)
@@ -152,24 +157,22 @@ class ExecutionRunner:
                 kind = BUILTIN if tool.is_builtin else invocation.binding["kind"]
                 async with asyncio.timeout(seconds):
                     return Execution.SUCCEEDED, await self._kinds[kind].run(invocation)
+            except AnswerLost as failure:
+                return _without_answer(tool, str(failure))
             except (ToolFailure, HiveError) as failure:
                 return Execution.FAILED, str(failure)
             except TimeoutError:
-                return Execution.FAILED, (
-                    f"The tool timed out after {seconds:g} seconds and was stopped. If it changes "
-                    "anything, check whether it did before calling it again."
-                )
+                return _without_answer(tool, f"The tool timed out after {seconds:g} seconds.")
             except Exception:
                 execution_id = invocation.execution_id
                 log.exception("a tool crashed", execution=execution_id)
                 return Execution.FAILED, f"The tool crashed; the log has it under {execution_id}."
 
-    async def _save(self, key: ExecutionKey, state: ExecutionState, output: str) -> bool:
+    async def _save(self, key: ExecutionKey, state: ExecutionState, output: Output) -> bool:
         """Returns whether the execution was still RUNNING.
 
         The result exists nowhere else, so this retries long enough for the database to restart.
         """
-        output, truncated = truncate(output, self._deps.settings.max_output_bytes)
         backoff = Backoff(_SAVE_PAUSE_SECONDS, _SAVE_PAUSE_SECONDS, attempts=_SAVE_ATTEMPTS)
         while True:
             try:
@@ -178,8 +181,17 @@ class ExecutionRunner:
                     key,
                     Execution.RUNNING,
                     state,
-                    output=output,
-                    truncated=truncated,
+                    output=output.shown,
+                    truncated=output.truncated,
+                    whole_output=output.whole,
                 )
             except HiveError as error:
                 await asyncio.sleep(backoff.pause_or_raise(error))
+
+
+def _without_answer(tool: ToolRow, cause: str) -> _Outcome:
+    """A read can simply be repeated, but repeating a write might do it twice."""
+    if tool.risk == Tool.READ:
+        return Execution.FAILED, cause
+    advice = "It may have had its effect; check before calling it again."
+    return Execution.OUTCOME_UNKNOWN, f"{cause} {advice}"

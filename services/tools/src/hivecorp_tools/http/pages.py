@@ -1,5 +1,6 @@
-"""Turning a response's bytes into text, and HTML into text that a model can read."""
+"""Turning a response's bytes into text, and HTML and JSON into text that a model can read."""
 
+import json
 import re
 import time
 from collections.abc import Mapping
@@ -20,6 +21,10 @@ _LABEL_ALIASES = {
     "cp932": "shift_jis",
     "latin-1": "latin1",
 }
+
+_JSON_START = re.compile(r'\s*("|\{\s*"|\[\s*[-\d"\[{tfn])')
+# An escaped backslash is matched too, so that the letter u after it is not taken for an escape.
+_ESCAPES_BEYOND_ASCII = re.compile(r"\\\\|((?:\\u(?!00[0-7])[0-9a-fA-F]{4})+)")
 
 _SKIPPED_TAGS = {"script", "style", "noscript", "template", "svg", "iframe", "nav", "select"}
 # lxml ignores an end tag such as </nav> while a <div> inside it is open, and the rest of the page
@@ -44,7 +49,7 @@ _MAX_CPU_SECONDS = 5
 def decode_body(body: bytes, header_charset: str | None) -> str | None:
     """The body in the charset that its header or a <meta> tag declares, or else in UTF-8.
 
-    Returns None if the body is not text.
+    Returns None if the body is not text. JSON is made readable, so redact secrets afterwards.
     """
     label = header_charset
     if not label:
@@ -54,7 +59,27 @@ def decode_body(body: bytes, header_charset: str | None) -> str | None:
     text: str = webencodings.decode(body, encoding)[0]
     if "\0" in text[:4096] or text.startswith("%PDF-"):
         return None
-    return text
+    return readable_json(text)
+
+
+def readable_json(text: str) -> str:
+    """JSON with its escaped letters spelled out, and any other text as it is.
+
+    It is not parsed, since writing it again would change its numbers and its layout.
+    """
+    if "\\u" not in text or not _JSON_START.match(text):
+        return text
+    return _ESCAPES_BEYOND_ASCII.sub(_spell_out, text)
+
+
+def _spell_out(escapes: re.Match[str]) -> str:
+    checkpoint()
+    if not escapes[1]:
+        return escapes[0]
+    letters: str = json.loads(f'"{escapes[1]}"')
+    if letters.isprintable():
+        return letters
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in letters)
 
 
 def html_to_text(html: str, url: str = "") -> str:

@@ -146,6 +146,12 @@ def get(conn: sa.Connection, key: ExecutionKey) -> ExecutionRow:
     )
 
 
+def whole_output(conn: sa.Connection, key: ExecutionKey) -> str | None:
+    """The text that the output was cut from. It may be megabytes, so ExecutionRow lacks it."""
+    text: str | None = conn.scalar(sa.select(_c.whole_output).where(_has_key(key)))
+    return text
+
+
 def id_for_request(conn: sa.Connection, caller: Caller, request_id: str) -> str | None:
     """The id of the caller's latest execution with this request id."""
     query = sa.select(sa.func.max(_c.id)).where(
@@ -220,15 +226,16 @@ def newest_first(
 
 
 def expire_outputs(conn: sa.Connection, ended_before: int, limit: int) -> int:
-    """Drops up to `limit` outputs, and returns how many. Only these two states hold a tool's."""
+    """Drops up to `limit` outputs, and returns how many. Only these states hold a tool's."""
     due = sa.select(_c.company, _c.id).where(
         _c.output_expired == sa.false(),
-        _c.state.in_([Execution.SUCCEEDED, Execution.FAILED]),
+        _c.state.in_([Execution.SUCCEEDED, Execution.FAILED, Execution.OUTCOME_UNKNOWN]),
         _c.end_time < ended_before,
     )
     batch = due.limit(limit).with_for_update(skip_locked=True)
     update = executions.update().where(sa.tuple_(_c.company, _c.id).in_(batch))
-    return conn.execute(update.values(output=_OUTPUT_EXPIRED, output_expired=True)).rowcount
+    expired = update.values(output=_OUTPUT_EXPIRED, whole_output=None, output_expired=True)
+    return conn.execute(expired).rowcount
 
 
 def purge(conn: sa.Connection, company: str, room_id: str) -> list[ExecutionKey]:

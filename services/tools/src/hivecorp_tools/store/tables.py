@@ -110,6 +110,8 @@ executions = sa.Table(
     # False if it was DENIED because no grant covered the call.
     sa.Column("granted", sa.Boolean, nullable=False, server_default=sa.true()),
     sa.Column("output_expired", sa.Boolean, nullable=False, server_default=sa.false()),
+    # Set if `output` is only the start and the end of it.
+    sa.Column("whole_output", Text),
     sa.Index("executions_by_age", "output_expired", "state", "end_time"),
     sa.Index("executions_by_room", "company", "room_id", "id"),
     sa.Index("executions_by_state", "company", "state", "id"),

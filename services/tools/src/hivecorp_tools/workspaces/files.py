@@ -25,7 +25,10 @@ async def why_unavailable(settings: ToolsSettings) -> str:
 
 
 def read(workspace: Path, path: str, offset: int, max_chars: int) -> str:
-    """Up to `max_chars` of a file's text or a folder's listing, from the character `offset` on."""
+    """Up to `max_chars` of a file's text or a folder's listing, from the character `offset` on.
+
+    If a file has more than that, its end follows.
+    """
     with _open_parent(workspace, path, create=False) as (parent, name):
         # Without O_NONBLOCK, opening a named pipe would wait for a writer.
         descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
@@ -80,7 +83,18 @@ def _read_text(descriptor: int, encoding: str, offset: int, max_chars: int) -> s
         while offset and (skipped := file.read(min(offset, _SKIP_CHARS))):
             checkpoint()
             offset -= len(skipped)
-        return file.read(max_chars)
+        text = file.read(max_chars)
+        if not file.read(1):
+            return text
+    return f"{text}\n[…]\n{_read_end(descriptor, encoding, max_chars)}"
+
+
+def _read_end(descriptor: int, encoding: str, size: int) -> str:
+    # In UTF-16 and UTF-32, the file's first four bytes give the byte order, and a character begins
+    # at a multiple of four.
+    position = max(0, os.fstat(descriptor).st_size - size) // 4 * 4
+    data = os.pread(descriptor, 4, 0) + os.pread(descriptor, size + 4, position)
+    return data.decode(encoding, errors="replace")[4:]
 
 
 def _list_folder(descriptor: int) -> str:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hivecorp_tools.errors import ToolFailure
+from hivecorp_tools.http.pages import readable_json
 from hivecorp_tools.settings import ToolsSettings
 
 _SYSTEM_PATHS = [
@@ -23,7 +24,7 @@ _SYSTEM_PATHS = [
     "/etc/ld.so.cache",
 ]
 _ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "dumb"}
-# Output past the limit is read and dropped, so that the command can finish, up to this much.
+# The middle of a long output is read and dropped, so that the command can finish, up to this much.
 _MAX_PRINTED_BYTES = 64 * 1024 * 1024
 _READ_BYTES = 64 * 1024
 _PROBE_SECONDS = 20
@@ -51,9 +52,9 @@ async def run(settings: ToolsSettings, workspace: Path, command: str, seconds: f
     """What the command printed. If it fails, the ToolFailure has the cause and the output."""
     process = await _start(settings, workspace, command)
     assert process.stdout
-    # One byte more than the limit, so that the runner sees that the output was cut.
-    max_kept = settings.max_output_bytes + 1
-    kept = bytearray()
+    # Each end may fill the limit, so that the runner sees that the output is too long to keep.
+    end_size = settings.max_kept_output_bytes
+    start, end = bytearray(), bytearray()
     printed = 0
     problem = ""
     try:
@@ -63,7 +64,10 @@ async def run(settings: ToolsSettings, workspace: Path, command: str, seconds: f
                 if not chunk:
                     break
                 printed += len(chunk)
-                kept += chunk[: max_kept - len(kept)]
+                room = end_size - len(start)
+                start += chunk[:room]
+                end += chunk[room:]
+                del end[:-end_size]
             if printed >= _MAX_PRINTED_BYTES:
                 problem = "The command was stopped, as it printed too much."
             elif status := await process.wait():
@@ -72,7 +76,8 @@ async def run(settings: ToolsSettings, workspace: Path, command: str, seconds: f
         problem = f"The command timed out after {settings.tool_seconds:g} seconds and was stopped."
     finally:
         await _kill_with_children(process)
-    output = kept.decode(errors="replace")
+    gap = b"\n[...]\n" if printed > 2 * end_size else b""
+    output = readable_json((start + gap + end).decode(errors="replace"))
     if problem:
         raise ToolFailure(f"{problem}\n{output}".rstrip())
     return output or "(no output)"

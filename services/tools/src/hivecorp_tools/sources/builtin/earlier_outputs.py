@@ -10,7 +10,7 @@ from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for, readable
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.sources.protocol import ToolInvocation
-from hivecorp_tools.store import grants, tools
+from hivecorp_tools.store import executions, grants, tools
 from hivecorp_tools.store.executions import ExecutionRow
 
 _MAX_NOTES = 100
@@ -28,7 +28,7 @@ async def read_earlier_output(deps: Dependencies, call: ToolInvocation, executio
         raise ToolFailure("That call has not ended, so it has no output yet.")
     if row.output_expired:
         raise ToolFailure(row.output)
-    return row.output
+    return await deps.database.read(executions.whole_output, row.key) or row.output
 
 
 def _execution_for(conn: sa.Connection, call: ToolInvocation, execution_id: str) -> ExecutionRow:

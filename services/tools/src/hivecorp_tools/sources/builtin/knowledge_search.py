@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import partial
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -16,15 +17,11 @@ from hivecorp_runtime.tasks import gather
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.sources.builtin.earlier_outputs import read_earlier_output
+from hivecorp_tools.sources.builtin.passages import find_passages
 from hivecorp_tools.sources.builtin.time_zone import company_zone
-from hivecorp_tools.sources.builtin.tool import (
-    OFFSET_ARGUMENT,
-    BuiltinTool,
-    offset_of,
-    string_argument,
-)
+from hivecorp_tools.sources.builtin.tool import OFFSET_ARGUMENT, BuiltinTool, string_argument
 from hivecorp_tools.sources.builtin.visibility import role_may_see, visible_memory
-from hivecorp_tools.sources.output import with_next_offset
+from hivecorp_tools.sources.output import fits, offset_of, one_part
 from hivecorp_tools.sources.protocol import ToolInvocation
 from hivecorp_tools.store.grants import EVERY_ROLE
 
@@ -55,8 +52,11 @@ class _Search:
 async def _run(deps: Dependencies, call: ToolInvocation) -> str:
     if item_id := call.arguments.get("id"):
         text = await _read_item(deps, call, item_id)
-        offset = offset_of(call)
-        return with_next_offset(text[offset:], offset, deps.settings.max_output_bytes)
+        query, limit = call.arguments.get("query", "").strip(), deps.settings.max_output_bytes
+        if not query or fits(text, limit):
+            return text[offset_of(call) :]
+        find = partial(find_passages, text, query, offset_of(call), limit)
+        return await deps.threads.run(call.caller.company, find)
     search = await _read_search(deps, call)
     memories, messages = await gather(
         _search_memories(deps, call, search), _search_messages(deps, call, search)
@@ -182,7 +182,8 @@ TOOL = BuiltinTool(
         "Search the company's memory (rules, decisions, lessons and documents) and what was said "
         "earlier in this room. Give `query` to search, dates alone to list what is newest between "
         "them, or `id` to read one result whole. "
-        "With the id of an execution, it returns that earlier tool call's whole output."
+        "With the id of an execution, it returns that earlier tool call's whole output: in parts "
+        "from `offset` on, or the passages that hold the exact text in `query`."
     ),
     risk="READ",
     arguments={
@@ -199,5 +200,10 @@ TOOL = BuiltinTool(
     required=[],
     first_grants={EVERY_ROLE: Grant.ALLOW},
     run=_run,
-    earlier_digests=("f525d0b44b4fc8b18fcc48d3", "5b8cf236feb517cf8c2b831b"),
+    fit_output=one_part,
+    earlier_digests=(
+        "f525d0b44b4fc8b18fcc48d3",
+        "5b8cf236feb517cf8c2b831b",
+        "b3c9ee205523023bbf254bcd",
+    ),
 )

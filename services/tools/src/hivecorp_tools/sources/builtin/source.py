@@ -21,6 +21,7 @@ from hivecorp_tools.sources.builtin import (
     web_fetch,
     web_search,
 )
+from hivecorp_tools.sources.output import Output, start_and_end
 from hivecorp_tools.sources.protocol import DiscoverRequest, ProposedCall, ToolInvocation
 from hivecorp_tools.store.tools import ToolRow
 
@@ -92,6 +93,13 @@ async def complete_arguments(deps: Dependencies, tool: ToolRow, call: ProposedCa
         raise FailedPrecondition(
             f"{tool.name} was not run: {error}", reason="TOOL_UNAVAILABLE"
         ) from None
+
+
+def fit_output(tool: ToolRow, text: str, call: ToolInvocation, settings: ToolsSettings) -> Output:
+    """The output of a call that succeeded, cut as a builtin says or else as any other is."""
+    builtin = BUILTINS.get(tool.name)
+    fit = builtin.fit_output if builtin else start_and_end
+    return fit(text, call, settings)
 
 
 def always_asks(tool: ToolRow, call: ProposedCall) -> bool:

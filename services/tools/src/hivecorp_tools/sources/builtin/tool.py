@@ -8,6 +8,7 @@ from hivecorp_tools.definitions import Risk, ToolDefinition
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.json_values import Json
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_tools.sources.output import Output, start_and_end
 from hivecorp_tools.sources.protocol import ProposedCall, ToolInvocation
 from hivecorp_tools.store.grants import Approval
 
@@ -28,6 +29,8 @@ class BuiltinTool:
     """By role. Each company gets them once, and may then delete them."""
     run: Callable[[Dependencies, ToolInvocation], Awaitable[str]]
     """Returns the output, or raises ToolFailure."""
+    fit_output: Callable[[str, ToolInvocation, ToolsSettings], Output] = start_and_end
+    """How the output of a call that succeeded is cut to the size limit."""
     why_unavailable: Callable[[ToolsSettings], Awaitable[str]] | None = None
     """Why the tool can't run on this machine, or the empty text. It is asked once, at start-up."""
     complete_arguments: Callable[[Dependencies, ProposedCall], Awaitable[Json]] | None = None
@@ -66,7 +69,3 @@ OFFSET_ARGUMENT = {
     "minimum": 0,
     "description": "Where to go on from, when an earlier result was only a part.",
 }
-
-
-def offset_of(call: ToolInvocation) -> int:
-    return int(call.arguments.get("offset", 0))  # JSON Schema counts 5.0 as an integer

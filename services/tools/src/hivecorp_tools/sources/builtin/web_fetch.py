@@ -10,13 +10,8 @@ from hivecorp_tools.http.client import MAX_DOWNLOAD_BYTES, download
 from hivecorp_tools.http.hosts import HostPolicy
 from hivecorp_tools.http.pages import decode_body, html_to_text
 from hivecorp_tools.http.urls import http_url
-from hivecorp_tools.sources.builtin.tool import (
-    OFFSET_ARGUMENT,
-    BuiltinTool,
-    offset_of,
-    string_argument,
-)
-from hivecorp_tools.sources.output import with_next_offset
+from hivecorp_tools.sources.builtin.tool import OFFSET_ARGUMENT, BuiltinTool, string_argument
+from hivecorp_tools.sources.output import ends_then_parts, offset_of
 from hivecorp_tools.sources.protocol import ToolInvocation
 from hivecorp_tools.store.grants import EVERY_ROLE
 
@@ -44,8 +39,7 @@ async def _run(deps: Dependencies, call: ToolInvocation) -> str:
         raise ToolFailure(f"HTTP {status} {response.reason_phrase}\n{text[:2000]}")
     if len(body) == MAX_DOWNLOAD_BYTES:
         text += "\n[The page goes on, but no more of it is downloaded.]"
-    offset = offset_of(call)
-    return with_next_offset(text[offset:], offset, deps.settings.max_output_bytes) or "(no text)"
+    return text[offset_of(call) :] or "(no text)"
 
 
 TOOL = BuiltinTool(
@@ -56,4 +50,5 @@ TOOL = BuiltinTool(
     required=["url"],
     first_grants={EVERY_ROLE: Grant.ALLOW},
     run=_run,
+    fit_output=ends_then_parts,
 )
