@@ -1,6 +1,7 @@
 """hive grants"""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
@@ -44,11 +45,14 @@ def add(
     if ask is not None:
         wanted.approval = pb.Grant.ASK if ask else pb.Grant.ALLOW
     grant = hive.tools.CreateGrant(pb.CreateGrantRequest(grant=wanted))
+    available = hive.items(pb.ListToolsRequest(role=role, page_size=1000))
+    covered = [tool for tool in available if _covers(grant, tool)]
+    # Only a warning, since scripts may add the new grant first and then delete the old one.
+    others = hive.items(pb.ListGrantsRequest(role="" if role == "*" else role))
+    _warn_of_grants_that_ask(others, [tool for tool in covered if not _asks(grant, tool)])
     if as_json:
         return echo_json(grant)
 
-    available = hive.items(pb.ListToolsRequest(role=role, page_size=1000))
-    covered = [tool for tool in available if _covers(grant, tool)]
     asking = sum(tool.approval == pb.Grant.ASK for tool in covered)
     tools = format_count(len(covered), "tool")
     echo(f"Granted {pattern} to {role} as {grant.id}: {tools}, {asking} of which ask first")
@@ -57,6 +61,21 @@ def add(
             "No tool fits it yet. See `hive tools list`; 'shop__*' is all of source shop.",
             "yellow",
         )
+
+
+def _warn_of_grants_that_ask(grants: Iterable[pb.Grant], allowed: list[pb.Tool]) -> None:
+    for grant in grants:
+        if names := [tool.name for tool in allowed if _covers(grant, tool) and _asks(grant, tool)]:
+            which = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
+            hint(
+                f"The grant of {grant.tool_pattern} to {grant.role} still asks for {which}, and "
+                f"asking wins. Delete it with `hive grants delete {grant.id}`.",
+                "yellow",
+            )
+
+
+def _asks(grant: pb.Grant, tool: pb.Tool) -> bool:
+    return grant.approval == pb.Grant.ASK if grant.approval else tool.risk != pb.Tool.READ
 
 
 def _covers(grant: pb.Grant, tool: pb.Tool) -> bool:
