@@ -215,3 +215,26 @@ def test_search_asks_brave_with_its_key_and_names_the_cure_for_a_refusal(start, 
     failed = registry.run("web_search", {"query": "hive"})
     assert "HIVE_BRAVE_API_KEY" in failed.output
     assert "dummy-key" not in failed.output
+
+
+def test_search_whose_engines_all_failed_is_a_failure_with_their_reasons(start, api):
+    registry = start(searxng_url=api.url)
+    down = [["brave", "Suspended: too many requests"], ["duckduckgo", "CAPTCHA"]]
+    api.answer = lambda _: {"results": [], "unresponsive_engines": down}
+    failed = registry.run("web_search", {"query": "hive"})
+    assert state(failed) == "FAILED"
+    assert "brave: Suspended: too many requests; duckduckgo: CAPTCHA" in failed.output
+
+    api.answer = lambda _: {"results": [{"title": "Hive"}], "unresponsive_engines": down}
+    assert state(registry.run("web_search", {"query": "hive"})) == "SUCCEEDED"
+    api.answer = lambda _: {"results": [], "unresponsive_engines": []}
+    assert registry.run("web_search", {"query": "hive"}).output == "No results."
+
+
+def test_query_is_shortened_to_braves_50_words_and_400_characters(start, api):
+    registry = start(brave_url=api.url, brave_api_key="dummy-key")
+    words = [f"w{number}" for number in range(60)]
+    for query, sent in [("\n".join(words), " ".join(words[:50])), ("벌" * 500, "벌" * 400)]:
+        result = registry.run("web_search", {"query": query})
+        assert parse_qs(urlsplit(api.last.target).query)["q"] == [sent]
+        assert f"shortened to: {sent})" in result.output

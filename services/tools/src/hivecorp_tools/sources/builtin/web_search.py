@@ -19,6 +19,7 @@ from hivecorp_tools.sources.protocol import ToolInvocation
 from hivecorp_tools.store.grants import EVERY_ROLE
 
 _MAX_QUERY_CHARS = 400
+_MAX_BRAVE_WORDS = 50
 _MAX_RESULTS = 8
 _MAX_MARKUP_CHARS = 4000  # little enough to parse on the event loop
 # The operator chose the engine's address, and a SearXNG server is usually a private one.
@@ -33,7 +34,7 @@ async def _why_unavailable(settings: ToolsSettings) -> str:
 
 async def _run(deps: Dependencies, call: ToolInvocation) -> str:
     settings = deps.settings
-    query = call.arguments["query"][:_MAX_QUERY_CHARS]
+    query = call.arguments["query"].strip()[:_MAX_QUERY_CHARS]
     if settings.searxng_url:
         address = settings.searxng_url.rstrip("/").removesuffix("/search") + "/search"
         url = httpx2.URL(address, params={"q": query, "format": "json"})
@@ -41,6 +42,7 @@ async def _run(deps: Dependencies, call: ToolInvocation) -> str:
         what_to_check = "that its settings allow the json format"
     else:
         assert settings.brave_api_key
+        query = " ".join(query.split()[:_MAX_BRAVE_WORDS])
         url = httpx2.URL(settings.brave_url, params={"q": query, "count": _MAX_RESULTS})
         key = settings.brave_api_key.get_secret_value().strip()
         secret = header_secret(origin(url), "x-subscription-token", key)
@@ -58,8 +60,22 @@ async def _run(deps: Dependencies, call: ToolInvocation) -> str:
         )
     # Brave has the results under `web`, and SearXNG at the top.
     results = as_list(as_object(answer.get("web", answer)).get("results"))[:_MAX_RESULTS]
+    if not results and (reasons := _failed_engines(answer)):
+        raise ToolFailure(
+            f"The search found nothing, but these engines did not answer: {reasons}. Try again "
+            "later; if it lasts, the operator should check SearXNG's engines."
+        )
     text = "\n\n".join(_format_result(as_object(result), secret) for result in results)
-    return secret.redact(text) or "No results."
+    text = secret.redact(text) or "No results."
+    if query.split() != call.arguments["query"].split():
+        return f"(The query was too long, and was shortened to: {query})\n\n{text}"
+    return text
+
+
+def _failed_engines(answer: Json) -> str:
+    """SearXNG answers 200 even if every engine failed, and gives each as [name, reason]."""
+    pairs = as_list(answer.get("unresponsive_engines"))
+    return "; ".join(": ".join(map(as_text, as_list(pair) or [pair])) for pair in pairs)
 
 
 def _format_result(result: Json, secret: Secret) -> str:
