@@ -22,7 +22,8 @@ from hivecorp_tools.rpc import ToolsServicer
 from hivecorp_tools.settings import ToolsSettings
 from hivecorp_tools.sources.builtin.source import BuiltinKind, unavailable_builtins
 from hivecorp_tools.sources.inline import InlineKind
-from hivecorp_tools.sources.mcp import McpKind
+from hivecorp_tools.sources.mcp.lazy import LazyMcpKind
+from hivecorp_tools.sources.mcp.sessions import SessionPool
 from hivecorp_tools.sources.openapi.source import OpenApiKind
 from hivecorp_tools.sources.protocol import SourceKinds
 from hivecorp_tools.store import MIGRATIONS, indexing, tables
@@ -49,10 +50,11 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
             threads=stack.enter_context(closing(CompanyThreads(settings.max_concurrent_calls))),
             unavailable_builtins=await unavailable_builtins(settings),
         )
+        mcp_sessions = await enter(aclosing(SessionPool(deps)))
         kinds: SourceKinds = {
             BUILTIN: BuiltinKind(deps),
             "openapi": OpenApiKind(deps),
-            "mcp": await enter(aclosing(McpKind(deps))),
+            "mcp": LazyMcpKind(deps, mcp_sessions),
             "inline": InlineKind(deps),
         }
         runner = ExecutionRunner(deps, kinds)
@@ -61,6 +63,7 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
         await enter(every(10, partial(resume_indexing, deps), "tool indexing"))
         expire_request_ids = partial(database.write, deps.request_ids.expire)
         await enter(every(3600, expire_request_ids, "tool request ids"))
+        await enter(every(settings.mcp_idle_seconds / 5, mcp_sessions.close_idle, "MCP sessions"))
         if settings.output_retention_days:
             await enter(every(60, partial(expire_outputs, deps), "tool outputs"))
         # Drains again after the server has stopped, for tools that began during the first drain.

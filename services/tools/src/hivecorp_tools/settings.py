@@ -93,6 +93,11 @@ class ToolsSettings(EmbedderSettings):
     mcp_servers: dict[str, StdioServer] = Field(default_factory=dict)
     """The stdio MCP servers that a source may name, as JSON: {"time": {"command": "uvx", "args":
     ["mcp-server-time"], "env": {}, "companies": ["default"]}}. `*` is every company."""
+    mcp_idle_seconds: float = Field(300, gt=0, le=10**9)
+    """How long an unused MCP session or stdio process is kept. A turn's wait for an approval
+    doesn't count against its sessions."""
+    max_mcp_sessions: int = Field(200, ge=1)
+    """The MCP sessions and stdio processes that a replica keeps between calls."""
     import_seconds: float = Field(120, gt=0)
     """How long importing one source may take."""
     max_source_tools: int = Field(20_000, ge=1)

@@ -187,6 +187,15 @@ def renew_leases(conn: sa.Connection, keys: Collection[ExecutionKey]) -> set[Exe
     return set(keys) - set(sql.rows(conn, ExecutionKey, wanted))
 
 
+def waiting_turns(conn: sa.Connection, turns: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Those of the turns, each a company and a turn id, with a call that awaits approval."""
+    query = sa.select(_c.company, _c.turn_id).where(
+        _c.state == Execution.AWAITING_APPROVAL,
+        sa.tuple_(_c.company, _c.turn_id).in_(list(turns)),
+    )
+    return {(company, turn_id) for company, turn_id in conn.execute(query)}
+
+
 def any_lapsed(conn: sa.Connection) -> bool:
     return bool(conn.scalar(sa.select(sa.exists().where(_c.lapse_time < sql.now()))))
 
