@@ -68,7 +68,8 @@ async def _store_and_run(
         given = await check_arguments(deps, caller.company, tool, request.arguments_json)
         call = ProposedCall(caller, given, request.role, request.room_id)
         arguments = await complete_arguments(deps, tool, call)
-        if arguments != given:
+        # What is stored, and so what a person approves, is what runs.
+        if arguments != json.loads(request.arguments_json.strip() or "{}"):
             to_store = copy.copy(request)
             to_store.arguments_json = json.dumps(arguments, ensure_ascii=False)
         if always_asks(tool, replace(call, arguments=arguments)):

@@ -31,32 +31,47 @@ class _Problem(NamedTuple):
         return f"{where}: {self.message}" if where else self.message
 
 
-def find_problems(arguments: Json, schema: Json) -> list[str]:
-    """The first few ways in which the arguments don't fit. May raise TimeoutError."""
-    known: dict[tuple[str, int], list[_Problem]] = {}
+class SchemaChecker:
+    """Checks one call's values against a tool's schema, or a part of it. May raise TimeoutError."""
 
-    def follow_reference(
-        validator: object, pointer: str, value: object, parent: object
+    def __init__(self, schema: Json) -> None:
+        self.schema = schema
+        # Each value is kept with its problems, so that no other value can come to have its id.
+        self._known: dict[tuple[str, int], tuple[object, list[_Problem]]] = {}
+        own = {
+            "$ref": self._follow_reference,
+            "pattern": _check_pattern,
+            "uniqueItems": _check_unique,
+        }
+        checks: dict[str, Any] = Draft202012Validator.VALIDATORS | own
+        keywords = {keyword: _after_checkpoint(check) for keyword, check in checks.items()}
+        validator_type = validators.extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
+        self._validator = validator_type(schema, registry=Registry())
+
+    def problems(self, arguments: Json) -> list[str]:
+        """The first few ways in which the arguments don't fit."""
+        # What is too deep or too large for Python to check is left to the tool itself.
+        with suppress(RecursionError, OverflowError):
+            errors = self._validator.iter_errors(arguments)
+            return [str(problem) for problem in _first_problems(errors)]
+        return []
+
+    def fits(self, value: object, subschema: Json | bool) -> bool:
+        return next(self._validator.descend(value, subschema), None) is None
+
+    def _follow_reference(
+        self, validator: object, pointer: str, value: object, parent: object
     ) -> Iterator[ValidationError]:
         # Each choice of a recursive anyOf leads to the same check of the same value. Without
         # remembering it, ten choices nested six deep would make a million checks.
         key = (pointer, id(value))
-        if key not in known:
-            known[key] = []  # a reference that leads back to itself asks nothing more
+        if key not in self._known:
+            self._known[key] = value, []  # a reference that leads back to itself asks nothing more
             errors = Draft202012Validator.VALIDATORS["$ref"](validator, pointer, value, parent)
-            known[key] = _first_problems(errors)
-        for problem in known[key]:
+            self._known[key] = value, _first_problems(errors)
+        _, problems = self._known[key]
+        for problem in problems:
             yield ValidationError(problem.message, path=problem.path)
-
-    own = {"$ref": follow_reference, "pattern": _check_pattern, "uniqueItems": _check_unique}
-    checks: dict[str, Any] = Draft202012Validator.VALIDATORS | own
-    keywords = {keyword: _after_checkpoint(check) for keyword, check in checks.items()}
-    validator_type = validators.extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
-    errors = validator_type(schema, registry=Registry()).iter_errors(arguments)
-    # What is too deep or too large for Python to check is left to the tool itself.
-    with suppress(RecursionError, OverflowError):
-        return [str(problem) for problem in _first_problems(errors)]
-    return []
 
 
 def _first_problems(errors: Iterator[ValidationError]) -> list[_Problem]:
