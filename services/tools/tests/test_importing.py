@@ -275,7 +275,7 @@ def assert_imports_or_is_refused(importing):
             with suppress(InvalidArgument):
                 read_arguments(json.dumps(arguments), tool.name, schema, 64)
             with suppress(ToolFailure):
-                assert "server" not in binding or build_request(binding, arguments).url
+                assert "server" not in binding or build_request(binding, arguments, {}).url
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=250)

@@ -122,7 +122,7 @@ def test_parameter_is_sent_in_its_declared_style(openapi, place, declared, value
     route = "GET /{v}" if place == "path" else "GET /"
     document = json.dumps(openapi({route: {"parameters": [{"name": "v", "in": place} | declared]}}))
     (tool,) = import_openapi("x", document, "http://a", {}, "", {}, ImportLimits(64, 1, 4096)).tools
-    url, headers, _ = build_request(json.loads(tool.binding_json), {"v": value})
+    url, headers, _ = build_request(json.loads(tool.binding_json), {"v": value}, {})
     header = headers.get("v") or headers.get("cookie", b"")
     assert url.removeprefix("http://a/") + header.decode() == sent
 

@@ -106,6 +106,6 @@ class ImportedSource:
     tools: list[ImportedTool]
     warnings: list[str]
     credential_origin: str = ""
-    """The only origin that the source's credential may be sent to."""
+    """The only places that the source's secrets may be sent to, as `bound_to` gives them."""
     description: str = ""
     """What the source says of itself: its title on the first line, and then its guidance."""

@@ -23,6 +23,8 @@ from hivecorp_tools.store.tools import ToolChanges
 _SOURCE_ID = re.compile(r"(?!.*__)[a-zA-Z0-9_-]{0,31}[a-zA-Z0-9-]")
 _MAX_REPORTED = 1000
 _MAX_WARNING_CHARS = 300
+_MAX_REASONS = 5
+_CREDENTIAL_FIELDS = {"credential", "credentials"}
 
 
 async def create_source(
@@ -41,6 +43,8 @@ async def create_source(
     created = await deps.database.read(_already_created, deps, caller, request)
     if not created:
         imported = await _discover(kinds, DiscoverRequest(caller.company, source))
+        if source.require_tools:
+            _require_tools(imported)
         created = await deps.database.write(_create, deps, caller, request, imported)
     await finish_indexing(deps, caller.company)
     return created
@@ -59,9 +63,11 @@ async def update_source(
     etag, source, bound_origin, known_names = await deps.database.read(read)
     check_etag(update.etag, etag)
     changed_fields = _apply_source_update(source, update, mask)
-    if "credential" in changed_fields:
+    if changed_fields & _CREDENTIAL_FIELDS:
         bound_origin = ""
     imported = await _discover(kinds, DiscoverRequest(company, source, known_names, bound_origin))
+    if update.require_tools:
+        _require_tools(imported)
 
     def write(conn: sa.Connection) -> pb.Source:
         companies.begin_change(conn, company)
@@ -114,7 +120,9 @@ def store_source(
 
     shown = pb.Source(
         id=given.id,
-        has_credential=given.HasField("credential"),
+        has_credential=given.HasField("credential") or bool(given.credentials),
+        fixed_headers=given.fixed_headers,
+        fixed_arguments=given.fixed_arguments,
         tool_count=len(imported.tools),
         warnings=[text[:_MAX_WARNING_CHARS] for text in imported.warnings[:_MAX_REPORTED]],
         last_sync=_sync_report(changes),
@@ -150,11 +158,32 @@ async def resume_indexing(deps: Dependencies) -> None:
 
 async def _discover(kinds: SourceKinds, request: DiscoverRequest) -> ImportedSource:
     try:
+        if request.kind != "openapi":
+            _refuse_openapi_fields(request.source)
         return await kinds[request.kind].discover(request)
     except InvalidSource as error:
         raise InvalidArgument(str(error), reason="INVALID_SOURCE") from None
     except ToolFailure as error:
         raise FailedPrecondition(str(error), reason="SOURCE_UNREACHABLE") from None
+
+
+def _refuse_openapi_fields(source: pb.Source) -> None:
+    if source.fixed_arguments:
+        raise InvalidSource("fixed_arguments is only for an OpenAPI source; leave it out")
+    if any(each.HasField("parameter") for each in [source.credential, *source.credentials]):
+        raise InvalidSource(
+            "credential.parameter is only for an OpenAPI source; use `header` or `query`"
+        )
+
+
+def _require_tools(imported: ImportedSource) -> None:
+    if imported.tools:
+        return
+    reasons = [text[:_MAX_WARNING_CHARS] for text in imported.warnings[:_MAX_REASONS]]
+    if more := len(imported.warnings[_MAX_REASONS:]):
+        reasons.append(f"and {more} more")
+    summary = "the source has no tool that can be imported, so nothing was stored"
+    raise InvalidArgument("\n  ".join([summary, *reasons]), reason="NO_TOOLS")
 
 
 def _already_created(
@@ -196,10 +225,20 @@ def _apply_source_update(source: pb.Source, update: pb.Source, mask: FieldMask) 
         raise InvalidArgument("a source's kind can't change; delete it and create another")
     before = pb.Source()
     before.CopyFrom(source)
-    mutable = [kind, "credential"] if kind else []
+    mutable = [kind, *_CREDENTIAL_FIELDS, "fixed_headers", "fixed_arguments"] if kind else []
     changed_fields = apply_update(source, update, mask, mutable)
+    if changed_fields & _CREDENTIAL_FIELDS:
+        # Or giving one credential again would free the others to follow it to another host.
+        for name in _CREDENTIAL_FIELDS - changed_fields:
+            source.ClearField(name)  # type: ignore[arg-type]
     if kind == "openapi":
-        source.openapi.document = source.openapi.document or before.openapi.document
+        if not source.openapi.document:
+            source.openapi.document = before.openapi.document
+            if not source.openapi.files:
+                source.openapi.files.update(before.openapi.files)
+        elif "openapi.document" in mask.paths:
+            source.openapi.ClearField("files")
+            source.openapi.files.update(update.openapi.files)
         if not mask.paths:
             source.openapi.base_url = source.openapi.base_url or before.openapi.base_url
     elif kind == "inline" and not source.inline.tools:

@@ -4,11 +4,11 @@ import asyncio
 import ipaddress
 import socket
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import httpx2
 
@@ -16,6 +16,7 @@ from hivecorp_runtime.errors import quoted
 from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.http.credentials import NO_SECRET, Secret
 from hivecorp_tools.http.hosts import HostPolicy
+from hivecorp_tools.http.oauth import OAuthClient
 from hivecorp_tools.http.urls import http_url, origin
 
 MAX_REDIRECTS = 5
@@ -23,19 +24,21 @@ MAX_DOWNLOAD_BYTES = 4 * 1024 * 1024
 
 _CONNECT_SECONDS = 10
 _MAX_CONTENT_TYPE_CHARS = 1000
+_MAX_GRANT_BYTES = 64 * 1024
 # A lookup can't be stopped, so a few slow names would fill a small pool. Threads start on demand.
 _LOOKUPS = ThreadPoolExecutor(512, "dns")
 
 
 def open_client(
-    policy: HostPolicy, max_bytes: int, secret: Secret = NO_SECRET
+    policy: HostPolicy, max_bytes: int, secret: Secret = NO_SECRET, *, may_repeat: bool = True
 ) -> httpx2.AsyncClient:
     """A client for one tool call, so that no cookie or connection passes to another call.
 
-    It reads at most `max_bytes` of any response.
+    It reads at most `max_bytes` of any response. An access token that gets a 401 is given up, and
+    with `may_repeat` the request is sent once more with a new one.
     """
     return httpx2.AsyncClient(
-        transport=_GuardedTransport(policy, max_bytes, secret),
+        transport=_GuardedTransport(policy, max_bytes, secret, may_repeat),
         headers={"user-agent": "hive-tools"},
         timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
         max_redirects=MAX_REDIRECTS,
@@ -94,6 +97,7 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
     policy: HostPolicy
     max_bytes: int
     secret: Secret
+    may_repeat: bool
     has_left_origin: bool = False
     inner: httpx2.AsyncHTTPTransport = field(default_factory=_unpooled_transport)
 
@@ -102,7 +106,32 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
             http_url(str(request.url))
         except ValueError as error:
             raise ToolFailure(f"The address that the server redirected to {error}.") from None
+        # For good: the other host could redirect back, to a path of its own choice.
+        self.has_left_origin |= origin(request.url) != self.secret.origin
+        if not self.secret.oauth or self.has_left_origin:
+            return await self._send(request)
+        response = await self._send_with_token(request, self.secret.oauth)
+        if response.status_code == 401 and self.may_repeat:
+            await response.aclose()
+            response = await self._send_with_token(request, self.secret.oauth)
+        return response
+
+    async def _send_with_token(
+        self, request: httpx2.Request, oauth: OAuthClient
+    ) -> httpx2.Response:
+        try:
+            token = await oauth.access_token(partial(open_client, self.policy, _MAX_GRANT_BYTES))
+        except ToolFailure as failure:
+            raise ToolFailure(self.secret.redact(str(failure))) from None
+        response = await self._send(request, token)
+        if response.status_code == 401:
+            oauth.discard(token)
+        return response
+
+    async def _send(self, request: httpx2.Request, access_token: str = "") -> httpx2.Response:
         url, headers = self._apply_secret(request)
+        if access_token:
+            headers["authorization"] = f"Bearer {access_token}"
         host = url.raw_host.decode()
         *others, last = await self._allowed_addresses(host)
 
@@ -127,7 +156,7 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
     async def aclose(self) -> None:
         await self.inner.aclose()
 
-    def _apply_secret(self, request: httpx2.Request) -> tuple[httpx2.URL, Mapping[str, str]]:
+    def _apply_secret(self, request: httpx2.Request) -> tuple[httpx2.URL, httpx2.Headers]:
         """The request's URL and headers: with the secret at its origin, without it elsewhere."""
         url, secret = request.url, self.secret
         headers = request.headers.copy()
@@ -135,15 +164,13 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
             return url, headers
         # A redirect often repeats the query that it was sent, and so the key in it.
         pairs = url.query.decode().split("&") if url.query else []
-        pairs = [pair for pair in pairs if unquote(pair.partition("=")[0]) != secret.query_name]
-        if origin(url) == secret.origin and not self.has_left_origin:
-            headers.update([(name.encode(), value) for name, value in secret.headers.items()])
-            if secret.query_pair:
-                pairs.append(secret.query_pair)
-        else:
-            # For good: the other host could redirect back, to a path of its own choice.
-            self.has_left_origin = True
+        pairs = [pair for pair in pairs if unquote(pair.partition("=")[0]) not in secret.query]
+        if self.has_left_origin:
             pairs = [pair for pair in pairs if secret.redact(pair) == pair]
+        else:
+            headers.update([(name.encode(), value) for name, value in secret.headers.items()])
+            for name, value in secret.query.items():
+                pairs.append(f"{quote(name, safe='')}={quote(value, safe='')}")
         return url.copy_with(query="&".join(pairs).encode() or None), headers
 
     async def _allowed_addresses(self, host: str) -> list[str]:

@@ -6,63 +6,97 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
 from hivecorp_runtime.auth.identity import LOCAL_ADMIN
 from hivecorp_runtime.errors import quoted
 from hivecorp_tools.errors import ToolFailure
+from hivecorp_tools.http.binding import credentials_in, place_of
+from hivecorp_tools.http.oauth import OAuthClient
+from hivecorp_tools.json_values import Json
 
 
 @dataclass(frozen=True, repr=False)
 class Secret:
-    """A credential, ready to send in a header or in the query."""
+    """A source's credentials and fixed headers, ready to send. `binding.py` shows their use."""
 
     origin: str
-    """The only origin that it is sent to."""
+    """The only origin that they are sent to."""
     spellings: tuple[str, ...]
-    """The forms in which a server might repeat it, longest first."""
+    """The forms in which a server might repeat a key."""
     headers: Mapping[str, bytes] = field(default_factory=dict)
-    query_name: str | None = None
-    query_pair: str = ""
-    """`name=value`, percent-encoded."""
+    query: Mapping[str, str] = field(default_factory=dict)
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    """The keys that go wherever an operation declares a parameter or a field of that name."""
+    oauth: OAuthClient | None = None
 
     @property
     def max_length(self) -> int:
-        return len(self.spellings[0]) if self.spellings else 0
+        return max(map(len, self._all_spellings()), default=0)
 
     def redact(self, text: str) -> str:
-        if not self.spellings:
+        longest_first = sorted(self._all_spellings(), key=len, reverse=True)
+        if not longest_first:
             return text
-        return re.sub("|".join(map(re.escape, self.spellings)), "[redacted]", text)
+        return re.sub("|".join(map(re.escape, longest_first)), "[redacted]", text)
+
+    def _all_spellings(self) -> tuple[str, ...]:
+        # A copy, because this may run on a thread while another call adds a token.
+        tokens = self.oauth.recent_tokens.copy() if self.oauth else ()
+        return self.spellings + _spellings(*tokens)
 
 
 NO_SECRET = Secret("", ())
 
 
-def load_secret(folder: Path, company: str, credential: Mapping[str, str] | None) -> Secret:
-    """Reads the secret of a bound credential. Nothing is cached, so rotating needs no restart."""
+def load_secret(folder: Path, company: str, credential: Json | None) -> Secret:
+    """Reads the secrets of what `bind_credential` gave. Rotating one needs no restart."""
     if not credential:
         return NO_SECRET
-    origin = credential["home"]
-    value = _read_secret(folder, company, credential["secret"])
-    match credential:
-        case {"kind": "BASIC"}:
-            encoded = base64.b64encode(value.encode())
+    headers = {name: value.strip() for name, value in credential.get("headers", {}).items()}
+    places: dict[str, dict[str, str]] = {"header": headers, "query": {}, "parameter": {}}
+    hidden, oauth = [], None
+    for each in credentials_in(credential):
+        value = _read_secret(folder, company, each["secret"])
+        hidden.append(value)
+        place, name = place_of(each)
+        if each["kind"] == "OAUTH_CLIENT":
+            scope, audience = " ".join(each.get("scopes", [])), each.get("audience", "")
+            client = (each["token_url"].strip(), each["client_id"], value, scope, audience)
+            oauth = _shared_oauth_client((folder, company), *client)
+            hidden.append(oauth.basic_credentials)
+        elif each["kind"] == "BASIC":
+            encoded = base64.b64encode(value.encode()).decode()
             user, _, password = value.partition(":")
-            spellings = _spellings(value, encoded.decode(), password or user)
-            return Secret(origin, spellings, {"authorization": b"Basic " + encoded})
-        case {"query": name}:
-            pair = f"{quote(name, safe='')}={quote(value, safe='')}"
-            return Secret(origin, _spellings(value), query_name=name, query_pair=pair)
-        case {"header": name}:
-            return header_secret(origin, name, value)
-        case _:
-            return header_secret(origin, "authorization", value, prefix="Bearer ")
+            hidden += [encoded, password or user]
+            headers[name] = f"Basic {encoded}"
+        else:
+            prefix = each.get("prefix", "") if place in each else "Bearer "
+            places[place][name] = prefix + value
+        if "also_parameter" in each:
+            places["parameter"][each["also_parameter"]] = value
+    return Secret(
+        credential["home"],
+        _spellings(*hidden),
+        headers={name: value.encode() for name, value in headers.items()},
+        query=places["query"],
+        parameters=places["parameter"],
+        oauth=oauth,
+    )
 
 
-def header_secret(origin: str, name: str, value: str, prefix: str = "") -> Secret:
-    return Secret(origin, _spellings(value), {name: f"{prefix}{value}".encode()})
+@lru_cache(4096)
+def _shared_oauth_client(
+    _owner: tuple[Path, str], token_url: str, client_id: str, secret: str, scope: str, audience: str
+) -> OAuthClient:
+    """A company's calls share a client, and so its token, until any of these values changes."""
+    return OAuthClient(token_url, client_id, secret, scope, audience)
+
+
+def header_secret(origin: str, name: str, value: str) -> Secret:
+    return Secret(origin, _spellings(value), {name: value.encode()})
 
 
 def environment_secret(values: Iterable[str]) -> Secret:
@@ -98,7 +132,8 @@ def _spellings(*values: str) -> tuple[str, ...]:
     """The values as they are, escaped for JSON, and percent-encoded."""
     forms = set()
     for value in values:
-        in_json = json.dumps(value)[1:-1]
-        forms |= {value, in_json, in_json.replace("/", "\\/")}
+        for ascii_only in (True, False):
+            in_json = json.dumps(value, ensure_ascii=ascii_only)[1:-1]
+            forms |= {value, in_json, in_json.replace("/", "\\/")}
         forms |= {quote(value), quote(value, safe=""), quote_plus(value)}
-    return tuple(sorted(filter(None, forms), key=len, reverse=True))
+    return tuple(sorted(filter(None, forms)))

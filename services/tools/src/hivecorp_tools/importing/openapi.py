@@ -6,27 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hivecorp_tools.definitions import ImportedSource, ImportLimits, Risk, ToolDefinition
+from hivecorp_tools.definitions import ImportedSource, ImportLimits, ToolDefinition
 from hivecorp_tools.errors import InvalidSource
-from hivecorp_tools.http.urls import bind_credential, http_url
+from hivecorp_tools.http.binding import bind_credential, bound_to
+from hivecorp_tools.http.urls import http_url
 from hivecorp_tools.importing.assembly import assemble, check_tool_count
-from hivecorp_tools.importing.document import parse_document
+from hivecorp_tools.importing.bundling import parse_bundle
 from hivecorp_tools.importing.fitting import fit_schema
 from hivecorp_tools.importing.inputs import read_inputs
+from hivecorp_tools.importing.risk import METHOD_RISKS, operation_risk
 from hivecorp_tools.importing.schemas import DocumentSchemas
+from hivecorp_tools.importing.security import complete_credentials, missing_keys
 from hivecorp_tools.importing.shapes import result_shapes
+from hivecorp_tools.importing.supplied import SuppliedValues
 from hivecorp_tools.importing.words import plain_words
 from hivecorp_tools.json_values import Json, as_list, as_object, as_text, is_true
 
-_METHOD_RISKS: dict[str, Risk] = {
-    "get": "READ",
-    "head": "READ",
-    "options": "READ",
-    "post": "WRITE",
-    "put": "WRITE",
-    "patch": "WRITE",
-    "delete": "DANGEROUS",
-}
 _NO_ADDRESS = (
     "its source has no address; set `openapi.base_url` with UpdateSource, "
     "or: hive sources update ID --base-url URL"
@@ -41,26 +36,35 @@ def import_openapi(
     bound_origin: str,
     known_names: Mapping[str, str],
     limits: ImportLimits,
+    files: Mapping[str, str] | None = None,
+    fixed_arguments: Mapping[str, str] | None = None,
 ) -> ImportedSource:
     """An operation that is broken is skipped with a warning, and the others are imported."""
-    document = _require_openapi(parse_document(text, limits.depth))
+    document = _require_openapi(parse_bundle(text, files or {}, limits.depth))
     schemas = DocumentSchemas(document)
+    warnings: list[str] = []
+    _resolve_sections(document, schemas, warnings)
     server = base_url or _server(document)
-    credential = _with_key_location(credential, document, schemas)
-    credential = bind_credential(credential, server, bound_origin)
-    reader = _OperationReader(document, schemas, limits, base_url, server, credential)
-
-    warnings = [] if server else [f"the tools can be found but not run: {_NO_ADDRESS}"]
+    if not server:
+        warnings.append(f"the tools can be found but not run: {_NO_ADDRESS}")
     operations = list(_operations(document, schemas, warnings))
     check_tool_count(len(operations), limits)
+
+    credential = complete_credentials(credential, document, operations, server, schemas)
+    credential = bind_credential(credential, server, bound_origin)
+    warnings += missing_keys(credential, document, schemas)
+    supplied = SuppliedValues(credential, fixed_arguments or {})
+    reader = _OperationReader(document, schemas, limits, base_url, server, supplied)
     definitions = []
     for method, path, path_item in operations:
         try:
             definitions.append(reader.definition(method, path, path_item))
         except (InvalidSource, RecursionError) as error:
             warnings.append(f"skipped {method.upper()} {path[:100]}: {error}")
+    if definitions:
+        supplied.require_all_used()
     imported = assemble(source_id, definitions, warnings, known_names)
-    return replace(imported, credential_origin=credential.get("home", ""))
+    return replace(imported, credential_origin=bound_to(credential), description=_about(document))
 
 
 def _require_openapi(parsed: Any) -> Json:
@@ -74,6 +78,29 @@ def _require_openapi(parsed: Any) -> Json:
     if not isinstance(document.get("paths"), dict):
         raise InvalidSource("the document has no `paths`, and so no operation to import")
     return document
+
+
+def _resolve_sections(document: Json, schemas: DocumentSchemas, warnings: list[str]) -> None:
+    """Split documents put a `$ref` in place of a whole section, which the specification doesn't."""
+
+    def resolve(parent: Json, key: str) -> None:
+        try:
+            if "$ref" in as_object(parent.get(key)):
+                parent[key] = as_object(schemas.resolve(parent[key]))
+        except InvalidSource as error:
+            warnings.append(f"skipped {key[:100]}: {error}")
+            parent[key] = {}
+
+    for key in ("info", "paths", "components", "definitions", "parameters", "securityDefinitions"):
+        resolve(document, key)
+    for key in as_object(document.get("components")):
+        resolve(document["components"], key)
+
+
+def _about(document: Json) -> str:
+    info = as_object(document.get("info"))
+    title = " ".join(as_text(info.get("title")).split())
+    return f"{title}\n{as_text(info.get('description'))}".replace("\0", "").rstrip()
 
 
 def _operations(
@@ -91,7 +118,7 @@ def _operations(
             warnings.append(f"skipped {path[:100]}: {error}")
             continue
         for method in path_item:
-            if method.lower() in _METHOD_RISKS:
+            if method.lower() in METHOD_RISKS:
                 yield method, path, path_item
         if "trace" in path_item:
             warnings.append(f"skipped TRACE {path[:100]}: it would only echo the credential")
@@ -117,18 +144,6 @@ def _server(node: Json) -> str:
         return ""
 
 
-def _with_key_location(credential: Json, document: Json, schemas: DocumentSchemas) -> Json:
-    """An API key that was given without `header` or `query` goes where the document says."""
-    if credential.get("kind") != "API_KEY" or credential.keys() & {"header", "query"}:
-        return credential
-    schemes = as_object(document.get("components")).get("securitySchemes")
-    for entry in as_object(schemes or document.get("securityDefinitions")).values():
-        scheme = as_object(schemas.resolve(entry))
-        if scheme.get("type") == "apiKey" and scheme.get("in") in ("header", "query"):
-            return credential | {scheme["in"]: as_text(scheme.get("name"))}
-    return credential
-
-
 @dataclass(frozen=True)
 class _OperationReader:
     document: Json
@@ -137,7 +152,7 @@ class _OperationReader:
     base_url: str
     """The admin's address for the API, which overrides every server in the document."""
     default_server: str
-    credential: Json
+    supplied: SuppliedValues
 
     def definition(self, method: str, path: str, path_item: Json) -> ToolDefinition:
         operation = self.schemas.resolve(path_item[method])
@@ -146,15 +161,17 @@ class _OperationReader:
         if not path.startswith("/") or not path.isprintable() or len(path) > 1000:
             raise InvalidSource("its path must be one short line that begins with /")
         schema, inputs = read_inputs(
-            self.document, path, path_item, operation, self.credential, self.schemas
+            self.document, path, path_item, operation, self.supplied, self.schemas
         )
         verb = method.upper()
         server = self.base_url or _server(operation) or _server(path_item) or self.default_server
         binding = {"kind": "openapi", "server": server, "method": verb, "path": path} | inputs
-        if self.credential:
-            binding["credential"] = self.credential
+        if self.supplied.credential:
+            binding["credential"] = self.supplied.credential
 
-        title = as_text(operation.get("operationId")) or f"{method} {path}"
+        operation_id = as_text(operation.get("operationId"))
+        summary, details = _summary_and_details(operation)
+        title = operation_id or f"{method} {path}"
         fallback_description = f"{plain_words(title)} ({verb} {path})"
         tags = [as_text(tag) for tag in as_list(operation.get("tags"))[:10]]
         response = self._success_response(operation)
@@ -164,7 +181,7 @@ class _OperationReader:
             title=re.sub(r"[{}]", "", title),
             description=_description(operation, path_item, fallback_description),
             schema=fit_schema(schema, self.schemas, self.limits.schema_bytes),
-            risk=_METHOD_RISKS[method.lower()],
+            risk=operation_risk(method, path, operation_id[:200], summary or details),
             binding=binding,
             unavailable="" if server else _NO_ADDRESS,
             tags=tuple(tag for tag in tags if tag),

@@ -39,7 +39,7 @@ _SUBSCHEMA_KEYWORDS = (
 _SUBSCHEMA_LIST_KEYWORDS = ("allOf", "anyOf", "prefixItems")
 _MAX_REF_CHAIN = 32
 
-ANNOTATIONS = frozenset({"description", "title", "default", "examples"})
+ANNOTATIONS = frozenset({"description", "title", "default", "examples", "readOnly"})
 """The keywords that play no part in validation."""
 
 
@@ -191,8 +191,8 @@ class DocumentSchemas:
     def _look_up(self, pointer: str) -> Any:
         if not pointer.startswith("#"):
             raise InvalidSource(
-                f"its $ref {pointer[:100]} is outside the document and is never fetched; "
-                "bundle the document into one file"
+                f"its $ref {pointer[:100]} is not in the document or the files given with it, "
+                "and is never fetched; put it in the document's folder"
             )
         node: Any = self._document
         for step in unquote(pointer).split("/")[1:]:
@@ -217,7 +217,7 @@ def _type_and_annotations(raw: Json) -> Json:
     keywords: Json = {}
     if types := _types(raw.get("type")):
         keywords["type"] = types if len(types) > 1 else types[0]
-    for key in ("title", "description", "format"):
+    for key in ("title", "description", "format", "contentMediaType", "contentEncoding"):
         if text := as_text(raw.get(key)):
             keywords[key] = text
     if raw.get("type") == "file":

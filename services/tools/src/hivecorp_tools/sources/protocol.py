@@ -21,7 +21,7 @@ class DiscoverRequest:
     known_names: Mapping[str, str] = field(default_factory=dict)
     """The names that the source's operations have so far, which they keep."""
     bound_origin: str = ""
-    """The origin that its credential is bound to. Empty if the credential is being given now."""
+    """Where its credentials are bound to. Empty if they are being given now."""
 
     @property
     def kind(self) -> str:
@@ -29,9 +29,16 @@ class DiscoverRequest:
 
     @property
     def credential(self) -> Json:
-        if not self.source.HasField("credential"):
-            return {}
-        return {"kind": "BEARER"} | MessageToDict(self.source.credential)
+        """All of its credentials and fixed headers, for `bind_credential`. Empty if it has none."""
+        source = self.source
+        first = [source.credential] if source.HasField("credential") else []
+        credentials = [
+            {"kind": "BEARER"} | MessageToDict(each, preserving_proto_field_name=True)
+            for each in [*first, *source.credentials]
+        ]
+        # Sorted, because a proto map has no order and a tool's version is a hash of its binding.
+        headers = dict(sorted(source.fixed_headers.items()))
+        return {"credentials": credentials, "headers": headers} if credentials or headers else {}
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def get(conn: sa.Connection, company: str, source_id: str) -> Source:
 
 
 def get_as_given(conn: sa.Connection, company: str, source_id: str) -> tuple[Source, str]:
-    """A source that exists, with its document and credential, and the credential's origin."""
+    """A source that exists, with its document and credentials, and where those are bound to."""
     query = sql.select(_GivenSourceRow, sources).where(_is_source(company, source_id))
     [row] = sql.rows(conn, _GivenSourceRow, query)
     return row.given, row.home

@@ -27,6 +27,46 @@ class Source(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class FixedHeadersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class FixedArgumentsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     OPENAPI_FIELD_NUMBER: _builtins.int
     MCP_FIELD_NUMBER: _builtins.int
@@ -40,6 +80,10 @@ class Source(_message.Message):
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
+    CREDENTIALS_FIELD_NUMBER: _builtins.int
+    FIXED_HEADERS_FIELD_NUMBER: _builtins.int
+    FIXED_ARGUMENTS_FIELD_NUMBER: _builtins.int
+    REQUIRE_TOOLS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Begins the names of its tools: up to 32 letters, digits, `-` and `_`, with no `__` in it and
     no `_` at its end.
@@ -53,6 +97,10 @@ class Source(_message.Message):
     description: _builtins.str
     """Output only. What it says of itself: an API's title and description, or an MCP server's
     name and instructions. The first 4,000 characters.
+    """
+    require_tools: _builtins.bool
+    """Input only. Refuses this create or update, with the reasons, if the source would have no
+    tools. Otherwise it is stored with its `warnings`. It needs no place in `update_mask`.
     """
     @_builtins.property
     def openapi(self) -> Global___OpenApiSource:
@@ -86,6 +134,25 @@ class Source(_message.Message):
     def update_time(self) -> _timestamp_pb2.Timestamp:
         """Output only. When it was last updated or synced."""
 
+    @_builtins.property
+    def credentials(self) -> _containers.RepeatedCompositeFieldContainer[Global___Credential]:
+        """Input only. Further credentials, for an API that needs several at once. With `credential`
+        they are one set of at most 10: an update that names either field replaces the whole set.
+        """
+
+    @_builtins.property
+    def fixed_headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Headers for every request to `openapi.base_url` or `mcp.url`, such as `From`. They leave the
+        tools' schemas. They are stored and shown to admins, so a key belongs in a credential.
+        """
+
+    @_builtins.property
+    def fixed_arguments(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """For an OpenAPI source: the value of each parameter or top-level body field with this name,
+        which leaves the tools' schemas. Write a value that is not a string as JSON. These too are
+        stored and shown to admins.
+        """
+
     def __init__(
         self,
         *,
@@ -102,10 +169,14 @@ class Source(_message.Message):
         update_time: _timestamp_pb2.Timestamp | None = ...,
         etag: _builtins.str = ...,
         description: _builtins.str = ...,
+        credentials: _abc.Iterable[Global___Credential] | None = ...,
+        fixed_headers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        fixed_arguments: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        require_tools: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "credential", b"credential", "inline", b"inline", "kind", b"kind", "last_sync", b"last_sync", "mcp", b"mcp", "openapi", b"openapi", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "credential", b"credential", "description", b"description", "etag", b"etag", "has_credential", b"has_credential", "id", b"id", "inline", b"inline", "kind", b"kind", "last_sync", b"last_sync", "mcp", b"mcp", "openapi", b"openapi", "tool_count", b"tool_count", "update_time", b"update_time", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "credential", b"credential", "credentials", b"credentials", "description", b"description", "etag", b"etag", "fixed_arguments", b"fixed_arguments", "fixed_headers", b"fixed_headers", "has_credential", b"has_credential", "id", b"id", "inline", b"inline", "kind", b"kind", "last_sync", b"last_sync", "mcp", b"mcp", "openapi", b"openapi", "require_tools", b"require_tools", "tool_count", b"tool_count", "update_time", b"update_time", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["openapi", "mcp", "inline"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
@@ -119,25 +190,53 @@ class OpenApiSource(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     DOCUMENT_FIELD_NUMBER: _builtins.int
     BASE_URL_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     document: _builtins.str
-    """Input only. OpenAPI 3.0, 3.1 or Swagger 2, as JSON or YAML text. A `$ref` to another file
-    or URL is never followed. An update that leaves it empty keeps the stored one.
+    """Input only. OpenAPI 3.0, 3.1 or Swagger 2, as JSON or YAML text. A `$ref` may name one of
+    `files`, and is never fetched. An update that leaves it empty keeps the stored one.
     """
     base_url: _builtins.str
     """What the operations' paths are appended to, such as `https://shop.example/v1`. If empty, the
     document's first server; with neither, the tools can be found but not run.
     """
+    @_builtins.property
+    def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Input only. The texts of the files that `$ref`s name, by their paths from the document's
+        folder, such as `schemas/order.yaml`. They are replaced whenever `document` is.
+        """
+
     def __init__(
         self,
         *,
         document: _builtins.str = ...,
         base_url: _builtins.str = ...,
+        files: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_url", b"base_url", "document", b"document"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_url", b"base_url", "document", b"document", "files", b"files"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -216,7 +315,11 @@ class Credential(_message.Message):
         BASIC: Credential._Kind.ValueType  # 2
         """As HTTP basic authentication; the secret is `user:password`."""
         API_KEY: Credential._Kind.ValueType  # 3
-        """In the header or query parameter named below."""
+        """In the header or parameter named below."""
+        OAUTH_CLIENT: Credential._Kind.ValueType  # 4
+        """As the client secret of OAuth 2's client credentials grant. It goes only to `token_url`,
+        and the API gets an access token, which is kept until it expires or is refused.
+        """
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """How a secret is sent."""
@@ -228,12 +331,22 @@ class Credential(_message.Message):
     BASIC: Credential.Kind.ValueType  # 2
     """As HTTP basic authentication; the secret is `user:password`."""
     API_KEY: Credential.Kind.ValueType  # 3
-    """In the header or query parameter named below."""
+    """In the header or parameter named below."""
+    OAUTH_CLIENT: Credential.Kind.ValueType  # 4
+    """As the client secret of OAuth 2's client credentials grant. It goes only to `token_url`,
+    and the API gets an access token, which is kept until it expires or is refused.
+    """
 
     KIND_FIELD_NUMBER: _builtins.int
     SECRET_FIELD_NUMBER: _builtins.int
     HEADER_FIELD_NUMBER: _builtins.int
     QUERY_FIELD_NUMBER: _builtins.int
+    PARAMETER_FIELD_NUMBER: _builtins.int
+    PREFIX_FIELD_NUMBER: _builtins.int
+    CLIENT_ID_FIELD_NUMBER: _builtins.int
+    TOKEN_URL_FIELD_NUMBER: _builtins.int
+    SCOPES_FIELD_NUMBER: _builtins.int
+    AUDIENCE_FIELD_NUMBER: _builtins.int
     kind: Global___Credential.Kind.ValueType
     """How the secret is sent."""
     secret: _builtins.str
@@ -244,6 +357,24 @@ class Credential(_message.Message):
     """The name of a header, such as `X-Api-Key`."""
     query: _builtins.str
     """The name of a query parameter, such as `api_key`."""
+    parameter: _builtins.str
+    """The name of a parameter or top-level body field, such as `token`. It is filled wherever an
+    operation of the OpenAPI document declares it.
+    """
+    prefix: _builtins.str
+    """What comes before the secret in `header`, such as `Token token=`."""
+    client_id: _builtins.str
+    """For OAUTH_CLIENT: the client's id."""
+    token_url: _builtins.str
+    """For OAUTH_CLIENT: where access tokens come from. If empty, where the OpenAPI document says;
+    a later document that says otherwise is refused until the credential is given again.
+    """
+    audience: _builtins.str
+    """For OAUTH_CLIENT: the `audience` to ask for, if the provider needs one."""
+    @_builtins.property
+    def scopes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For OAUTH_CLIENT: the scopes to ask for, if any."""
+
     def __init__(
         self,
         *,
@@ -251,12 +382,18 @@ class Credential(_message.Message):
         secret: _builtins.str = ...,
         header: _builtins.str = ...,
         query: _builtins.str = ...,
+        parameter: _builtins.str = ...,
+        prefix: _builtins.str = ...,
+        client_id: _builtins.str = ...,
+        token_url: _builtins.str = ...,
+        scopes: _abc.Iterable[_builtins.str] | None = ...,
+        audience: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["header", b"header", "place", b"place", "query", b"query"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["header", b"header", "parameter", b"parameter", "place", b"place", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["header", b"header", "kind", b"kind", "place", b"place", "query", b"query", "secret", b"secret"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audience", b"audience", "client_id", b"client_id", "header", b"header", "kind", b"kind", "parameter", b"parameter", "place", b"place", "prefix", b"prefix", "query", b"query", "scopes", b"scopes", "secret", b"secret", "token_url", b"token_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_place: _TypeAlias = _typing.Literal["header", "query"]  # noqa: Y015
+    _WhichOneofReturnType_place: _TypeAlias = _typing.Literal["header", "query", "parameter"]  # noqa: Y015
     _WhichOneofArgType_place: _TypeAlias = _typing.Literal["place", b"place"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_place) -> _WhichOneofReturnType_place | None: ...
 
@@ -546,8 +683,9 @@ class Execution(_message.Message):
     tool_name: _builtins.str
     """The tool that was called."""
     arguments_json: _builtins.str
-    """The arguments, as a JSON object. An approval covers exactly these. If `store_knowledge`
-    supersedes memories, the server adds them in `old_memories`, and sets `type` and `scope`.
+    """The arguments, as a JSON object, after any plain slip such as "2" for 2 was corrected. An
+    approval covers exactly these. If `store_knowledge` supersedes memories, the server adds them
+    in `old_memories`, and sets `type` and `scope`.
     """
     state: Global___Execution.State.ValueType
     """Where it stands."""
@@ -737,9 +875,10 @@ class UpdateSourceRequest(_message.Message):
 
     @_builtins.property
     def update_mask(self) -> _field_mask_pb2.FieldMask:
-        """Which of `openapi`, `mcp`, `inline` and `credential` to change, or a part such as
-        `openapi.base_url`; if absent, the populated fields. A credential is bound to its host, so
-        moving to another one needs it to be given again, or cleared.
+        """Which of `openapi`, `mcp`, `inline`, `credential`, `credentials`, `fixed_headers` and
+        `fixed_arguments` to change, or a part such as `openapi.base_url`; if absent, the populated
+        fields. A map is replaced whole. Credentials are bound to their host, so moving to another
+        one needs them to be given again, or cleared.
         """
 
     def __init__(

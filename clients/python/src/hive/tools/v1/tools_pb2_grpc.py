@@ -170,7 +170,7 @@ class ToolRegistryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateSource(self, request, context):
-        """Changes a source's document, address or credential, and syncs it. Admins only.
+        """Changes a source's document, address, credentials or fixed values, and syncs it. Admins only.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

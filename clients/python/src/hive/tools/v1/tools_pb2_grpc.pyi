@@ -42,7 +42,7 @@ class ToolRegistryServiceStub:
     ListSources: _grpc.UnaryUnaryMultiCallable[_tools_pb2.ListSourcesRequest, _tools_pb2.ListSourcesResponse]
     """Lists sources by id, `builtin` among them. Admins only."""
     UpdateSource: _grpc.UnaryUnaryMultiCallable[_tools_pb2.UpdateSourceRequest, _tools_pb2.Source]
-    """Changes a source's document, address or credential, and syncs it. Admins only."""
+    """Changes a source's document, address, credentials or fixed values, and syncs it. Admins only."""
     SyncSource: _grpc.UnaryUnaryMultiCallable[_tools_pb2.SyncSourceRequest, _tools_pb2.Source]
     """Reads a source's tools again; `last_sync` says what differed. Overrides stay. Admins only."""
     DeleteSource: _grpc.UnaryUnaryMultiCallable[_tools_pb2.DeleteSourceRequest, _tools_pb2.DeleteSourceResponse]
@@ -102,7 +102,7 @@ class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
     ListSources: _aio.UnaryUnaryMultiCallable[_tools_pb2.ListSourcesRequest, _tools_pb2.ListSourcesResponse]  # type: ignore[assignment]
     """Lists sources by id, `builtin` among them. Admins only."""
     UpdateSource: _aio.UnaryUnaryMultiCallable[_tools_pb2.UpdateSourceRequest, _tools_pb2.Source]  # type: ignore[assignment]
-    """Changes a source's document, address or credential, and syncs it. Admins only."""
+    """Changes a source's document, address, credentials or fixed values, and syncs it. Admins only."""
     SyncSource: _aio.UnaryUnaryMultiCallable[_tools_pb2.SyncSourceRequest, _tools_pb2.Source]  # type: ignore[assignment]
     """Reads a source's tools again; `last_sync` says what differed. Overrides stay. Admins only."""
     DeleteSource: _aio.UnaryUnaryMultiCallable[_tools_pb2.DeleteSourceRequest, _tools_pb2.DeleteSourceResponse]  # type: ignore[assignment]
@@ -183,7 +183,7 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tools_pb2.UpdateSourceRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tools_pb2.Source, _abc.Awaitable[_tools_pb2.Source]]:
-        """Changes a source's document, address or credential, and syncs it. Admins only."""
+        """Changes a source's document, address, credentials or fixed values, and syncs it. Admins only."""
 
     @_abc_1.abstractmethod
     def SyncSource(

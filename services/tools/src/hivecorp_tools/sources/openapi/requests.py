@@ -1,16 +1,18 @@
 """Building the HTTP request for a call, by the serialization styles of OpenAPI."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from hivecorp_tools.errors import ToolFailure
-from hivecorp_tools.importing.inputs import FORM, MULTIPART, PLACEHOLDER
+from hivecorp_tools.importing.media_types import BINARY, FORM, JSON, MULTIPART, is_json_lines
+from hivecorp_tools.importing.parameters import PLACEHOLDER
 from hivecorp_tools.json_values import Json, compact_json
 
 _DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
 _DEFAULT_FORM_STYLE = {"style": "form", "explode": True}
+_JSON_STYLE = {"style": "form", "explode": False, "json": True}
 _PATH_CHARACTERS = "/%:@!$&'()*+,;="
 
 
@@ -25,12 +27,13 @@ class _Body(NamedTuple):
     content: bytes
 
 
-def build_request(binding: Json, arguments: Json) -> HttpRequest:
+def build_request(binding: Json, arguments: Json, keys: Mapping[str, str]) -> HttpRequest:
+    """`keys` are the secrets that fill parameters and body fields, by name."""
     path_values, query, cookies = {}, [], []
-    headers = {"accept": b"application/json, */*;q=0.8"}
-    for parameter in binding["parameters"]:
+    headers: dict[str, bytes] = {}
+    for parameter in [*binding["parameters"], *binding.get("supplied", [])]:
         name = parameter["name"]
-        value = arguments.get(parameter["argument"])
+        value = _value(parameter, arguments, keys)
         if value is not None and parameter.get("json"):
             value = compact_json(value)
         if parameter["in"] == "path":
@@ -43,15 +46,25 @@ def build_request(binding: Json, arguments: Json) -> HttpRequest:
             cookies += _pairs(name, value, parameter)
         else:
             headers[name] = _header_value(name, value, explode=parameter["explode"])
+    if "accept" not in map(str.lower, headers):
+        headers["accept"] = b"application/json, */*;q=0.8"
     if cookies:
         headers["cookie"] = "; ".join(cookies).encode()
 
     url = _url(binding, path_values, query)
-    body = _body(binding["body"], arguments) if "body" in binding else None
+    body = _body(binding["body"], arguments, keys) if "body" in binding else None
     if body is None:
         return HttpRequest(url, headers, None)
     headers["content-type"] = body.content_type.encode()
     return HttpRequest(url, headers, body.content)
+
+
+def _value(source: Json, arguments: Json, keys: Mapping[str, str]) -> Any:
+    """A parameter's or a field's value: a secret, the call's argument, or the binding's own."""
+    if "secret" in source:
+        return keys.get(source["secret"])
+    given = arguments.get(source["argument"]) if "argument" in source else None
+    return source.get("value") if given is None else given
 
 
 def _url(binding: Json, path_values: dict[str, str], query: list[str]) -> str:
@@ -100,7 +113,8 @@ def _path_value(name: str, value: Any, parameter: Json) -> str:
     style, explode = parameter["style"], parameter["explode"]
     items = [] if value is None else _items(value, explode=explode)
     if not any(items):
-        raise ToolFailure(f"{parameter['argument']} is empty, which would name another path.")
+        argument = parameter.get("argument", name)
+        raise ToolFailure(f"{argument} is empty, which would name another path.")
     if style == "label":
         delimiter = "." if explode else ","
         return "." + delimiter.join(items)
@@ -138,18 +152,29 @@ def _header_value(name: str, value: Any, *, explode: bool) -> bytes:
     return text.strip().encode()
 
 
-def _body(body_binding: Json, arguments: Json) -> _Body | None:
+def _body(body_binding: Json, arguments: Json, keys: Mapping[str, str]) -> _Body | None:
     """The body is either one argument, or an object whose fields are arguments."""
-    if "argument" in body_binding:
-        name = body_binding["argument"]
-        return _encode_body(body_binding, arguments[name]) if name in arguments else None
-    fields = {name: arguments[name] for name in body_binding["fields"] if name in arguments}
-    return _encode_body(body_binding, fields) if fields or body_binding["required"] else None
+    sources = body_binding.get("supplied", {})
+    values = {name: _value(source, arguments, keys) for name, source in sources.items()}
+    supplied = {name: value for name, value in values.items() if value is not None}
+    if "argument" not in body_binding:
+        fields = {name: arguments[name] for name in body_binding["fields"] if name in arguments}
+        fields |= supplied
+        return _encode_body(body_binding, fields) if fields or body_binding["required"] else None
+    if body_binding["argument"] in arguments:
+        given = arguments[body_binding["argument"]]
+        if supplied and not isinstance(given, dict):
+            raise ToolFailure(f"Give {body_binding['argument']} as an object.")
+        return _encode_body(body_binding, given | supplied if supplied else given)
+    has_secret = any("secret" in source for source in sources.values())
+    return _encode_body(body_binding, supplied) if has_secret else None
 
 
 def _encode_body(body_binding: Json, value: Any) -> _Body:
     content_type = body_binding["type"]
     media_type = content_type.lower()
+    if is_json_lines(media_type):
+        return _Body(content_type, _json_lines(value).encode())
     if "json" in media_type:
         return _Body(content_type, compact_json(value).encode())
     if isinstance(value, str):
@@ -159,15 +184,24 @@ def _encode_body(body_binding: Json, value: Any) -> _Body:
 
     fields = {name: field for name, field in value.items() if field is not None}
     if media_type.startswith(MULTIPART):
-        return _multipart_body(fields, body_binding["files"])
+        return _multipart_body(fields, body_binding["files"], body_binding.get("part_types", {}))
     pairs = []
     for name, field in fields.items():
-        style = body_binding["styles"].get(name, _DEFAULT_FORM_STYLE)
+        default_style = _JSON_STYLE if isinstance(field, dict) else _DEFAULT_FORM_STYLE
+        style = body_binding["styles"].get(name, default_style)
         pairs += _pairs(name, compact_json(field) if style.get("json") else field, style)
     return _Body(content_type, "&".join(pairs).encode())
 
 
-def _multipart_body(fields: Json, file_fields: list[str]) -> _Body:
+def _json_lines(value: Any) -> str:
+    """Every line ends in a newline, the last one too. Text is taken to be the lines already."""
+    if isinstance(value, str):
+        return value.removesuffix("\n") + "\n"
+    records = value if isinstance(value, list) else [value]
+    return "".join(f"{compact_json(record)}\n" for record in records)
+
+
+def _multipart_body(fields: Json, file_fields: list[str], part_types: dict[str, str]) -> _Body:
     boundary = secrets.token_hex(16)
     lines = []
     for name, value in fields.items():
@@ -178,8 +212,12 @@ def _multipart_body(fields: Json, file_fields: list[str]) -> _Body:
         parts = value if isinstance(value, list) else [value]
         for part in parts:
             lines += [f"--{boundary}", disposition]
-            if isinstance(part, dict):
-                lines.append("Content-Type: application/json")
+            if name in part_types:
+                lines.append(f"Content-Type: {part_types[name]}")
+            elif isinstance(part, dict):
+                lines.append(f"Content-Type: {JSON}")
+            elif name in file_fields:
+                lines.append(f"Content-Type: {BINARY}")
             lines += ["", _as_string(part)]
     lines += [f"--{boundary}--", ""]
     return _Body(f"{MULTIPART}; boundary={boundary}", "\r\n".join(lines).encode())

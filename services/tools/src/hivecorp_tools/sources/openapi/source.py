@@ -20,6 +20,8 @@ from hivecorp_tools.sources.worker import run_import
 
 _REPORTED_HEADERS = ("location", "retry-after", "link")
 _MAX_ERROR_PAGE_CHARS = 2000
+_IDEMPOTENT_METHODS = ("GET", "HEAD", "OPTIONS", "PUT", "DELETE")
+_MAX_FIXED_CHARS = 4000
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL)
 
 
@@ -33,7 +35,8 @@ class OpenApiKind:
         base_url = request.source.openapi.base_url.strip()
         if not document.strip():
             raise InvalidSource("source.openapi.document is empty; give the document's text")
-        size = len(document.encode())
+        files = dict(request.source.openapi.files)
+        size = sum(len(text.encode()) for text in {document, *files.values()})
         if size > settings.max_document_bytes:
             raise InvalidSource(
                 f"the document is {size} bytes and the limit is {settings.max_document_bytes}; "
@@ -45,6 +48,11 @@ class OpenApiKind:
                 raise InvalidSource(
                     "source.openapi.base_url must end with a path; put a key in `credential`"
                 )
+        fixed_arguments = dict(sorted(request.source.fixed_arguments.items()))
+        if sum(len(name + value) for name, value in fixed_arguments.items()) > _MAX_FIXED_CHARS:
+            raise InvalidSource(
+                f"fixed_arguments is over {_MAX_FIXED_CHARS} characters; shorten it"
+            )
         job = partial(
             import_openapi,
             request.source.id,
@@ -54,6 +62,8 @@ class OpenApiKind:
             bound_origin=request.bound_origin,
             known_names=request.known_names,
             limits=settings.import_limits,
+            files=files,
+            fixed_arguments=fixed_arguments,
         )
         return await run_import(
             self.deps.threads, request.company, job, size, settings.import_seconds
@@ -62,11 +72,15 @@ class OpenApiKind:
     async def run(self, call: ToolInvocation) -> str:
         settings, method = self.deps.settings, call.binding["method"]
         secret = load_secret(settings.secrets, call.caller.company, call.binding.get("credential"))
-        url, headers, content = build_request(call.binding, call.arguments)
+        server = origin(http_url(call.binding["server"]))
+        # An operation may name a server of its own, which the secrets aren't bound to.
+        keys = secret.parameters if server == secret.origin else {}
+        url, headers, content = build_request(call.binding, call.arguments, keys)
         # Enough to be over the limit in any encoding, with room for a secret that straddles it.
         limit = 4 * (settings.max_output_bytes + secret.max_length)
+        policy, may_repeat = HostPolicy.for_sources(settings), method in _IDEMPOTENT_METHODS
         try:
-            async with open_client(HostPolicy.for_sources(settings), limit, secret) as client:
+            async with open_client(policy, limit, secret, may_repeat=may_repeat) as client:
                 raw_headers = [(name.encode(), value) for name, value in headers.items()]
                 request = client.build_request(method, url, headers=raw_headers, content=content)
                 response = await _send(client, request)
@@ -75,7 +89,6 @@ class OpenApiKind:
                 finally:
                     await response.aclose()
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            server = origin(http_url(call.binding["server"]))
             failure = f"The request to {server} failed ({describe_error(error)})."
             if method != "GET" and not isinstance(error, _NEVER_SENT):
                 failure += " It may have had its effect; check before calling it again."
@@ -124,6 +137,12 @@ def _output(response: httpx2.Response, body: bytes, secret: Secret, *, is_cut: b
     if not succeeded and "html" in content_type:
         text = html_to_text(secret.redact(text))[:_MAX_ERROR_PAGE_CHARS]
     lines = [f"HTTP {response.status_code} {response.reason_phrase}".rstrip()]
+    if (
+        response.status_code == 401
+        and secret.oauth
+        and response.request.method not in _IDEMPOTENT_METHODS
+    ):
+        lines.append("The access token was refused. Call again, and a new one is used.")
     for name in _REPORTED_HEADERS:
         if name in response.headers:
             lines.append(f"{name}: {response.headers[name]}")
