@@ -259,7 +259,8 @@ def test_with_authentication_a_source_cannot_reach_private_addresses(start, plai
             'HTTP 422 Unprocessable Entity\n{"error": "no stock"}',
         ),
         (Answer("", 503, (("retry-after", "1"),)), "FAILED", "retry-after: 1"),
-        (None, "FAILED", "It may have had its effect"),
+        (None, "OUTCOME_UNKNOWN", "It may have had its effect"),
+        (Answer("", 504), "OUTCOME_UNKNOWN", "HTTP 504"),
         (Answer(status=204), "SUCCEEDED", "HTTP 204 No Content"),
         (
             Answer(b"\0\1", headers=(("content-type", "image/png"),)),
@@ -295,6 +296,12 @@ def test_endless_or_inflating_answer_is_cut_while_it_is_read(registry, plain, ap
         result = registry.run("x__read")
         assert (state(result), result.truncated) == ("SUCCEEDED", True)
         assert "\ufffd" not in result.output
+
+
+def test_long_answer_shows_its_true_end(registry, plain, api):
+    registry.add_api("x", plain, api.url)
+    api.answer = lambda _: {"items": ["order"] * 100_000, "next": "cursor-77"}
+    assert "cursor-77" in registry.run("x__read").output
 
 
 def test_cookie_from_one_call_does_not_reach_the_next(registry, plain):

@@ -62,9 +62,10 @@ class _Coercion:
 
     def _convert_object(self, value: Json, schema: Json, path: _Path) -> Json:
         properties: Json = schema.get("properties", {})
+        for_others: Json | bool = schema.get("additionalProperties", True)
         converted = {}
         for name, item in value.items():
-            subschema: Any = properties.get(name, schema.get("additionalProperties", True))
+            subschema = properties.get(name, for_others)
             is_optional = name in properties and name not in schema.get("required", [])
             if item is None and is_optional and not self.checker.fits(None, subschema):
                 continue

@@ -7,7 +7,7 @@ import httpx2
 
 from hivecorp_tools.definitions import ImportedSource
 from hivecorp_tools.dependencies import Dependencies
-from hivecorp_tools.errors import InvalidSource, ToolFailure
+from hivecorp_tools.errors import AnswerLost, InvalidSource, ToolFailure
 from hivecorp_tools.http.client import MAX_REDIRECTS, describe_error, open_client, read_up_to
 from hivecorp_tools.http.credentials import Secret, load_secret
 from hivecorp_tools.http.hosts import HostPolicy
@@ -21,6 +21,7 @@ from hivecorp_tools.sources.worker import run_import
 _REPORTED_HEADERS = ("location", "retry-after", "link")
 _MAX_ERROR_PAGE_CHARS = 2000
 _IDEMPOTENT_METHODS = ("GET", "HEAD", "OPTIONS", "PUT", "DELETE")
+_GATEWAY_LOST_ANSWER = (502, 504)
 _MAX_FIXED_CHARS = 4000
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL)
 
@@ -76,8 +77,7 @@ class OpenApiKind:
         # An operation may name a server of its own, which the secrets aren't bound to.
         keys = secret.parameters if server == secret.origin else {}
         url, headers, content = build_request(call.binding, call.arguments, keys)
-        # Enough to be over the limit in any encoding, with room for a secret that straddles it.
-        limit = 4 * (settings.max_output_bytes + secret.max_length)
+        limit = settings.max_document_bytes
         policy, may_repeat = HostPolicy.for_sources(settings), method in _IDEMPOTENT_METHODS
         try:
             async with open_client(policy, limit, secret, may_repeat=may_repeat) as client:
@@ -89,14 +89,9 @@ class OpenApiKind:
                 finally:
                     await response.aclose()
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            failure = f"The request to {server} failed ({describe_error(error)})."
-            if method != "GET" and not isinstance(error, _NEVER_SENT):
-                failure += " It may have had its effect; check before calling it again."
-            raise ToolFailure(secret.redact(failure)) from None
+            failure = secret.redact(f"The request to {server} failed ({describe_error(error)}).")
+            raise (ToolFailure if isinstance(error, _NEVER_SENT) else AnswerLost)(failure) from None
         output = partial(_output, response, body, secret, is_cut=len(body) == limit)
-        if response.is_success:
-            return output()
-        # An error page is HTML, which may be slow to read.
         return await self.deps.threads.run(call.caller.company, output)
 
 
@@ -127,9 +122,10 @@ def _output(response: httpx2.Response, body: bytes, secret: Secret, *, is_cut: b
     if text is None:
         size = f"{len(body)} bytes or more" if is_cut else f"{len(body)} bytes"
         text = f"({size} of {content_type or 'binary data'})"
-    elif is_cut and secret.max_length:
-        # The text may end in half a secret, which redacting would miss.
-        text = secret.redact(text)[: -secret.max_length]
+    elif is_cut:
+        # The text may end in half a character, or half a secret, which redacting would miss.
+        text = secret.redact(text)[: -max(1, secret.max_length)]
+        text += "\n[The answer goes on, but no more of it is downloaded.]"
     if response.is_success and text.strip() and "link" not in response.headers:
         return secret.redact(text)
 
@@ -147,6 +143,8 @@ def _output(response: httpx2.Response, body: bytes, secret: Secret, *, is_cut: b
         if name in response.headers:
             lines.append(f"{name}: {response.headers[name]}")
     report = secret.redact("\n".join([*lines, text]).rstrip())
+    if response.status_code in _GATEWAY_LOST_ANSWER:
+        raise AnswerLost(report)
     if not succeeded:
         raise ToolFailure(report)
     return report
