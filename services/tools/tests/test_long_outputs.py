@@ -70,6 +70,15 @@ def test_json_on_one_line_keeps_its_cursor_and_can_be_searched(registry, api, or
     assert "is not in it" in look(registry, result, query="주문", offset=10**30).output
 
 
+def test_apis_answer_too_long_to_keep_still_ends_in_its_cursor(start, api, orders):
+    registry = start(max_kept_output_bytes=KEPT)
+    api.answer = lambda _: ORDERS | {"items": ORDERS["items"] * 40}
+    registry.add_api("shop", orders, api.url)
+    result = registry.run("shop__list")
+    assert '"next": "cursor-77"}' in result.output
+    assert "a part is missing" in look(registry, result, query="too long to keep").output
+
+
 def test_search_with_many_matches_goes_on_where_it_stopped(start):
     registry = start(max_output_bytes=1024)
     result = shell(registry, "seq -f 'FAILED test_%g.' 100")

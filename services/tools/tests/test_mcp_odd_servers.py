@@ -2,7 +2,9 @@
 
 import json
 import queue
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -193,6 +195,51 @@ def test_session_outlasts_a_rate_limit_and_is_replaced_when_the_server_forgets_i
     assert mock.sessions == 1
     assert shop.run("shop__pay", turn_id="t").output == "two"
     assert mock.sessions == 2
+
+
+def test_oauth_token_is_renewed_within_a_session_beside_a_key_and_a_fixed_header(
+    registry, api, other_api, mock, monkeypatch
+):
+    monkeypatch.setenv("HIVE_SECRET_CLIENT", "the-client-secret")
+    monkeypatch.setenv("HIVE_SECRET_KEY", "the-second-key")
+    other_api.answer = lambda _: {"access_token": f"access-{len(other_api.requests)}"}
+    oauth = {"kind": "OAUTH_CLIENT", "client_id": "hive", "token_url": other_api.url}
+    key = {"kind": "API_KEY", "secret": "key", "header": "X-Key"}
+    registry.add(
+        "shop",
+        mcp={"url": api.url},
+        credentials=[oauth | {"secret": "client"}, key],
+        fixed_headers={"X-Tenant": "acme"},
+    )
+
+    def echo():
+        sent = next(each.headers for each in api.requests[::-1] if b"tools/call" in each.body)
+        return text(" ".join(sent[name] for name in ("authorization", "x-key", "x-tenant")))
+
+    mock.on_call, mock.sessions = echo, 0
+    assert registry.run("shop__pay", turn_id="t").output == "Bearer [redacted] [redacted] acme"
+    api.answer = lambda request: (
+        Answer(status=401) if request.headers["authorization"].endswith("-1") else mock(request)
+    )
+    assert registry.run("shop__pay", turn_id="t").output == "Bearer [redacted] [redacted] acme"
+    assert (mock.sessions, len(mock.calls)) == (1, 2)
+
+    other_api.answer = lambda _: Answer({"error": "invalid_client"}, 401)
+    api.answer = lambda _: Answer(status=401)
+    result = registry.run("shop__pay", turn_id="t")
+    assert state(result) == "FAILED"
+    assert "invalid_client" in result.output
+
+
+def test_binding_has_the_form_that_the_release_stored(shop, api, tmp_path):
+    credential = {"kind": "BEARER", "secret": "shop", "home": api.url}
+    released = {"kind": "mcp", "url": api.url, "server": "", "credential": credential}
+    with closing(sqlite3.connect(tmp_path / "data/tools.db")) as database:
+        (stored,) = database.execute(
+            "SELECT DISTINCT binding_json FROM tools WHERE source_id='shop'"
+        )
+    assert stored == (json.dumps(released, separators=(",", ":")),)
+    assert shop.run("shop__pay").output == "done"
 
 
 def test_server_that_has_no_handshake_works(registry, api, mock):

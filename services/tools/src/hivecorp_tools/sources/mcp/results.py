@@ -47,8 +47,7 @@ def result_text(result: CallToolResult, secret: Secret) -> str:
     structured = original.get("structuredContent")
     if structured is not None and not _repeats(structured, texts):
         texts.append(compact_json(structured))
-    # A secret may be spelled with escapes, or come to light when they are spelled out.
-    readable = [readable_json(secret.redact(text)) for text in texts if text]
+    readable = [readable_json(text) for text in texts if text]
     return secret.redact("\n".join(readable)) or "(no output)"
 
 

@@ -11,8 +11,9 @@ from hivecorp_runtime.errors import quoted
 from hivecorp_tools.definitions import ImportedSource
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.errors import InvalidSource, ToolFailure
+from hivecorp_tools.http.binding import bind_credential, bound_to
 from hivecorp_tools.http.credentials import Secret, environment_secret, load_secret
-from hivecorp_tools.http.urls import bind_credential, check_source_url
+from hivecorp_tools.http.urls import check_source_url
 from hivecorp_tools.importing.assembly import check_tool_count
 from hivecorp_tools.importing.declared import DeclaredTool, import_declared
 from hivecorp_tools.json_values import Json, compact_json
@@ -86,7 +87,7 @@ class McpKind:
         name = " ".join(listing.name.split()) or request.source.id
         return replace(
             imported,
-            credential_origin=credential.get("home", ""),
+            credential_origin=bound_to(credential),
             description=f"{name}\n{listing.instructions}".strip(),
         )
 
