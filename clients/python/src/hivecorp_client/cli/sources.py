@@ -12,6 +12,7 @@ import typer
 
 from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_client import HiveError
+from hivecorp_client.cli import source_access as access
 from hivecorp_client.cli.options import Encoding, Id, Json, changed_fields, connect, read_document
 from hivecorp_client.cli.output import (
     echo,
@@ -25,6 +26,7 @@ from hivecorp_client.cli.output import (
     shorten,
 )
 from hivecorp_client.files.json_lines import read_objects
+from hivecorp_client.files.referenced import read_referenced_files
 from hivecorp_client.files.text import FileError, strip_code_fence
 
 app = typer.Typer(help="Where tools come from: OpenAPI documents and MCP servers.")
@@ -34,22 +36,12 @@ _WARNINGS_SHOWN = 10
 BaseUrl = Annotated[
     str | None, typer.Option(help="Where the API is; by default, the document's first server.")
 ]
-McpUrl = Annotated[str | None, typer.Option(help="An MCP server's streamable HTTP endpoint.")]
+McpUrl = Annotated[
+    str | None, typer.Option(help="An MCP server's streamable HTTP or SSE endpoint.")
+]
 McpServer = Annotated[str | None, typer.Option(help="A stdio server from HIVE_MCP_SERVERS.")]
 Inline = Annotated[
     bool, typer.Option("--inline", help="FILE is a JSON list of tools that a client runs itself.")
-]
-Secret = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="The name, never the value, of a secret that the service holds: shop for "
-        "HIVE_SECRET_SHOP. It is sent as a bearer token unless --auth says otherwise.",
-    ),
-]
-Auth = Annotated[
-    str | None,
-    typer.Option(metavar="HOW", help="bearer, basic, api-key, header:NAME or query:NAME."),
 ]
 
 
@@ -67,8 +59,14 @@ def add(
     mcp_url: McpUrl = None,
     mcp_server: McpServer = None,
     inline: Inline = False,
-    secret: Secret = None,
-    auth: Auth = None,
+    secret: access.Secrets = None,
+    auth: access.Auths = None,
+    client_id: access.ClientId = "",
+    token_url: access.TokenUrl = "",
+    scope: access.Scopes = None,
+    audience: access.Audience = "",
+    header: access.Headers = None,
+    argument: access.Arguments = None,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
@@ -82,7 +80,10 @@ def add(
         file = source_id  # the only argument
         source_id = _id_from_file_name(file)
     source = _build_source(source_id, file, base_url, mcp_url, mcp_server, inline, encoding)
-    _add_credential(source, secret, auth)
+    oauth = access.OAuthFlags(client_id, token_url, scope, audience)
+    access.add_credentials(source, secret, auth, oauth)
+    access.add_fixed_values(source, header, argument)
+    source.require_tools = True
     with _errors_name_file(file):
         created = connect().tools.CreateSource(pb.CreateSourceRequest(source=source))
     if as_json:
@@ -100,20 +101,35 @@ def update(
     mcp_url: McpUrl = None,
     mcp_server: McpServer = None,
     inline: Inline = False,
-    secret: Secret = None,
-    auth: Auth = None,
+    secret: access.Secrets = None,
+    auth: access.Auths = None,
+    client_id: access.ClientId = "",
+    token_url: access.TokenUrl = "",
+    scope: access.Scopes = None,
+    audience: access.Audience = "",
+    header: access.Headers = None,
+    argument: access.Arguments = None,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Change a source's document, address or secret ('' for none), and sync it."""
+    """Change a source, and sync it.
+
+    --secret, --header and --argument each replace all that the source had; '' leaves none.
+    """
     paths = {
         "inline" if inline else "openapi.document": file,
         "openapi.base_url": base_url,
         "mcp": mcp_url or mcp_server,
         "credential": secret,
+        "credentials": secret if secret and len(secret) > 1 else None,
+        "fixed_headers": header,
+        "fixed_arguments": argument,
     }
     source = _build_source(source_id, file, base_url, mcp_url, mcp_server, inline, encoding)
-    _add_credential(source, secret, auth)
+    oauth = access.OAuthFlags(client_id, token_url, scope, audience)
+    access.add_credentials(source, secret, auth, oauth)
+    access.add_fixed_values(source, header, argument)
+    source.require_tools = bool(file or mcp_url or mcp_server)
     request = pb.UpdateSourceRequest(source=source)
     request.update_mask.paths.extend(changed_fields(**paths))
     with _errors_name_file(file):
@@ -144,14 +160,14 @@ def list_(as_json: Json = False) -> None:
 
 @app.command()
 def show(source_id: Id, as_json: Json = False) -> None:
-    """Show a source, with all its warnings."""
+    """Show a source, with what it says of itself and all its warnings."""
     source = connect().tools.GetSource(pb.GetSourceRequest(id=source_id))
     if as_json:
         return echo_json(source)
     warnings = list(source.warnings)
     source.ClearField("warnings")
     source.ClearField("last_sync")
-    echo_resource(source, as_json)
+    echo_resource(source, as_json, body="description")
     for warning in warnings:
         echo(f"warning: {shorten(warning, 1000)}", "yellow")
 
@@ -199,6 +215,9 @@ def _build_source(
         return pb.Source(id=source_id, inline=pb.InlineSource(tools=tools))
     if file or base_url is not None:
         api = pb.OpenApiSource(document=document, base_url=base_url or "")
+        if file and file != "-":
+            path = Path(file).expanduser()
+            api.files.update(read_referenced_files(path, document, encoding, hint))
         return pb.Source(id=source_id, openapi=api)
     return pb.Source(id=source_id)
 
@@ -215,23 +234,6 @@ def _inline_tools(path: Path, text: str) -> Iterator[pb.Tool]:
         schema = tool.get("input_schema") or tool.get("inputSchema") or tool.get("parameters")
         schema_json = json.dumps(schema) if schema else ""
         yield pb.Tool(name=name, description=description, input_schema_json=schema_json)
-
-
-def _add_credential(source: pb.Source, secret: str | None, auth: str | None) -> None:
-    if not secret:
-        if auth:
-            raise typer.BadParameter("--auth says how a secret is sent; name one with --secret")
-        return
-    source.credential.secret = secret
-    how, _, name = (auth or "bearer").partition(":")
-    match how.lower(), name:
-        case "bearer" | "basic" | "api-key", "":
-            source.credential.kind = pb.Credential.Kind.Value(how.upper().replace("-", "_"))
-        case "header" | "query" as place, _ if name:
-            source.credential.kind = pb.Credential.API_KEY
-            setattr(source.credential, place, name)
-        case _:
-            raise typer.BadParameter("--auth is bearer, basic, api-key, header:NAME or query:NAME")
 
 
 @contextmanager
