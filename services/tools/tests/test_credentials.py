@@ -35,9 +35,8 @@ def service(data_dir):
 @pytest.fixture
 def registry(service):
     yield service
-    for source in service.ListSources().sources:
-        if source.id != "builtin":
-            service.DeleteSource(id=source.id)
+    if any(source.id == "x" for source in service.ListSources().sources):
+        service.DeleteSource(id="x")
 
 
 @pytest.fixture
@@ -370,7 +369,7 @@ def test_updated_document_cannot_move_the_client_secret(registry, plain, api, is
     assert (len(issuer.requests), other_api.requests) == (1, [])
 
 
-def test_token_url_obeys_the_host_policy(start, plain, api, issuer, data_dir, tmp_path):
+def test_token_url_obeys_the_host_policy(start, plain, api, issuer, tmp_path):
     (tmp_path / "acme.first").write_text(SECRETS["first"])
     registry = start(auth_secret=SECRET, source_private_hosts="localhost", secrets_dir=tmp_path)
     admin = registry.calling_as(bearer(company="acme", admin=True))

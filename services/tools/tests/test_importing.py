@@ -104,6 +104,39 @@ def test_summary_and_description_are_both_kept(openapi):
     assert (tool.description, tool.risk) == ("Drop\nFor good.", "DANGEROUS")
 
 
+@pytest.mark.parametrize(
+    ("path", "name", "summary", "risk"),
+    [
+        ("/auth.revoke", "auth_revoke", "Revokes a token.", "DANGEROUS"),
+        ("/auth.revoke", "", "", "DANGEROUS"),
+        ("/a", "auth.revoke", "", "DANGEROUS"),
+        ("/auth.revoke", "get_auth_revoke", "", "DANGEROUS"),
+        ("/delete/{id}", "", "", "DANGEROUS"),
+        ("/jobs/{id}:cancel", "", "", "WRITE"),
+        ("/user/logout", "logoutUser", "Logs out the user.", "WRITE"),
+        ("/session/sign-out", "", "", "WRITE"),
+        ("/sendMessage", "", "", "WRITE"),
+        ("/users.setPresence", "users_setPresence", "", "WRITE"),
+        ("/items/deleted", "listDeletedItems", "", "READ"),
+        ("/releases", "", "", "READ"),
+        ("/updates", "getUpdates", "", "READ"),
+        ("/add-ons", "", "Lists the add-ons", "READ"),
+        ("/delete-requests", "getDeleteRequests", "", "READ"),
+        ("/jobs/{id}/cancel", "cancelStatus", "", "READ"),
+        ("/stops/{id}", "busStop", "", "READ"),
+        ("/repos/{id}/archive", "", "", "READ"),
+    ],
+)
+def test_get_that_is_named_for_an_action_is_no_read(openapi, path, name, summary, risk):
+    (tool,) = imported(openapi({f"GET {path}": {"operationId": name, "summary": summary}})).tools
+    assert tool.risk == risk
+
+
+def test_source_is_described_by_its_title_and_then_its_guidance(openapi):
+    info = {"title": "The\nShop", "description": "Amounts are in cents.\n\nDates are UTC."}
+    assert imported(openapi({}, info=info)).description == f"The Shop\n{info['description']}"
+
+
 def test_broken_operations_are_skipped_with_a_warning_and_nothing_is_fetched(
     openapi, api, tmp_path
 ):

@@ -116,11 +116,28 @@ def test_bad_source_is_refused_with_its_cause_and_stores_nothing(registry, docum
             "`header` or `query`",
         ),
         ({"mcp": {}}, "`url`"),
+        ({"inline": inline, "fixed_arguments": {"a": "b"}}, "only for an OpenAPI source"),
         ({"mcp": {"server": "bash"}}, "HIVE_MCP_SERVERS"),
     ]:
         with refused("INVALID_ARGUMENT", saying):
             registry.CreateSource(source={"id": "x"} | source)
     assert [source.id for source in registry.ListSources().sources] == ["builtin"]
+
+
+def test_source_with_no_tools_is_stored_unless_the_request_requires_some(registry, openapi, api):
+    broken = openapi({"GET /a": {"parameters": [{"$ref": "common.yaml#/page"}]}})
+    with refused("INVALID_ARGUMENT", "skipped GET /a: its $ref common.yaml#/page"):
+        registry.add_api("x", broken, api.url, require_tools=True)
+    assert registry.add_api("x", broken, api.url).tool_count == 0
+
+    files = {"common.yaml": "page: {name: page, in: query}"}
+    whole = {"id": "x", "openapi": {"document": json.dumps(broken), "files": files}}
+    assert registry.UpdateSource(source=whole).tool_count == 1
+    assert registry.UpdateSource(source=registry.GetSource(id="x")).tool_count == 1
+    alone = {"id": "x", "openapi": {"document": json.dumps(broken)}, "require_tools": True}
+    with refused("INVALID_ARGUMENT", "no tool"):
+        registry.UpdateSource(source=alone, update_mask={"paths": ["openapi.document"]})
+    assert registry.SyncSource(id="x").tool_count == 1
 
 
 def test_inline_tools_are_found_but_never_offered_to_an_agent_or_run(registry):

@@ -61,11 +61,12 @@ class _Coercion:
         return value
 
     def _convert_object(self, value: Json, schema: Json, path: _Path) -> Json:
-        properties: Json = schema.get("properties", {})
-        for_others: Json | bool = schema.get("additionalProperties", True)
+        properties = as_object(schema.get("properties"))
         converted = {}
         for name, item in value.items():
-            subschema = properties.get(name, for_others)
+            subschema = schema.get("additionalProperties", True)
+            if name in properties:
+                subschema = properties[name]
             is_optional = name in properties and name not in schema.get("required", [])
             if item is None and is_optional and not self.checker.fits(None, subschema):
                 continue

@@ -3,29 +3,16 @@
 A *raw* schema is whatever the document has. A *clean* one has only well-formed keywords.
 """
 
-import re
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import Any
 from urllib.parse import unquote
 
 from hivecorp_tools.errors import InvalidSource
-from hivecorp_tools.json_values import Json, as_list, as_object, as_text, is_true
+from hivecorp_tools.importing.inheritance import Inheritance
+from hivecorp_tools.importing.keywords import allow_null, constraints, type_and_annotations
+from hivecorp_tools.json_values import Json, as_list, as_object, is_true
 from hivecorp_tools.threads import checkpoint
 
-# The names that documents use for each JSON Schema type.
-_TYPE_NAMES = {
-    "object": ("object", "dict"),
-    "array": ("array", "list", "tuple"),
-    "string": ("string", "str", "file"),
-    "integer": ("integer", "int", "long"),
-    "number": ("number", "float", "double"),
-    "boolean": ("boolean", "bool"),
-    "null": ("null",),
-}
-_TYPES = {name: json_type for json_type, names in _TYPE_NAMES.items() for name in names}
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
-_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _SUBSCHEMA_KEYWORDS = (
     "items",
     "additionalProperties",
@@ -38,6 +25,8 @@ _SUBSCHEMA_KEYWORDS = (
 )
 _SUBSCHEMA_LIST_KEYWORDS = ("allOf", "anyOf", "prefixItems")
 _MAX_REF_CHAIN = 32
+# Ends a `$ref` to a schema with a discriminator, which stands for any of its subtypes too.
+_OR_SUBTYPE = " or subtype"
 
 ANNOTATIONS = frozenset({"description", "title", "default", "examples", "readOnly"})
 """The keywords that play no part in validation."""
@@ -64,6 +53,8 @@ class DocumentSchemas:
 
     def __init__(self, document: Json) -> None:
         self._document = document
+        self._inheritance = Inheritance(document, self._look_up)
+        self._subtype_fields: dict[str, Json] = {}
         self._clean_targets: dict[str, Json] = {}
         self._merged_targets: dict[tuple[str, int], Json] = {}
 
@@ -81,7 +72,14 @@ class DocumentSchemas:
     def target(self, pointer: str) -> Json:
         """The clean schema that a `$ref` points at."""
         if pointer not in self._clean_targets:
-            self._clean_targets[pointer] = self.clean(self.resolve({"$ref": pointer}), pointer)
+            base = pointer.removesuffix(_OR_SUBTYPE)
+            if base != pointer and base in self._subtype_fields:
+                schema = dict(self.merged(self.target(base)))
+                added = self.clean({"properties": self._subtype_fields[base]})["properties"]
+                schema["properties"] = schema.get("properties", {}) | added
+            else:
+                schema = self.clean(self.resolve({"$ref": pointer}), pointer)
+            self._clean_targets[pointer] = schema
         return self._clean_targets[pointer]
 
     def merged(self, schema: Json, levels: int = 8) -> Json:
@@ -107,17 +105,22 @@ class DocumentSchemas:
                 whole[key] = value
         return whole
 
-    def clean(self, raw: Any, pointer: str = "") -> Json:
+    def clean(self, raw: Any, pointer: str = "", read_only: Set[str] = frozenset()) -> Json:
         """Keeps each keyword that is well formed, and translates those of older dialects.
 
         `pointer` is where the schema is in the document, if it was reached through a `$ref`.
+        `read_only` names the fields that are so in the schema of which this one is a part.
         """
         checkpoint()
         if not isinstance(raw, dict):
             return {"not": {}} if raw is False else {}
-        schema = _type_and_annotations(raw) | _constraints(raw) | self._properties(raw)
+        if self._wrongly_requires(raw, read_only):
+            raw = as_object(self.resolve(raw))
+        if raw.keys() & {"required", "properties", "allOf", "anyOf", "oneOf"}:
+            read_only = read_only | self._inheritance.read_only_fields(raw)
+        schema = type_and_annotations(raw) | constraints(raw) | self._properties(raw, read_only)
         if isinstance(raw.get("$ref"), str):
-            schema["$ref"] = raw["$ref"]
+            schema["$ref"] = self._with_subtypes(raw["$ref"])
         for key in _SUBSCHEMA_KEYWORDS:
             if isinstance(raw.get(key), bool):
                 schema[key] = raw[key]
@@ -130,10 +133,12 @@ class DocumentSchemas:
             schema["prefixItems"] = [self.clean(each) for each in prefix_items]
 
         bases = as_list(raw.get("allOf"))
-        all_of = [self.clean(self._without_cycle(base, pointer)) for base in bases]
+        all_of = [self.clean(self._without_cycle(base, pointer), "", read_only) for base in bases]
+        if sum("$ref" in part or "properties" in part for part in [schema, *all_of]) > 1:
+            all_of = [_without_subtypes(part) for part in all_of]  # it is one of the subtypes
         # oneOf becomes anyOf: documents use it for choices that overlap, where it refuses all.
         for key in ("anyOf", "oneOf"):
-            choices = [self.clean(each) for each in as_list(raw.get(key))]
+            choices = [self.clean(each, "", read_only) for each in as_list(raw.get(key))]
             if choices and "anyOf" in schema:
                 all_of.append({"anyOf": choices})
             elif choices:
@@ -145,7 +150,7 @@ class DocumentSchemas:
             schema["allOf"] = all_of
 
         if is_true(raw.get("nullable") or raw.get("x-nullable")):
-            return _allow_null(schema)
+            return allow_null(schema)
         return schema
 
     def _merged_target(self, pointer: str, levels: int) -> Json:
@@ -153,15 +158,29 @@ class DocumentSchemas:
             self._merged_targets[pointer, levels] = self.merged(self.target(pointer), levels)
         return self._merged_targets[pointer, levels]
 
-    def _properties(self, raw: Json) -> Json:
-        """The keywords `properties` and `required`, less the properties that are read-only."""
+    def _with_subtypes(self, pointer: str) -> str:
+        if pointer not in self._subtype_fields:
+            self._subtype_fields[pointer] = self._inheritance.subtype_fields({"$ref": pointer})
+        return pointer + _OR_SUBTYPE if self._subtype_fields[pointer] else pointer
+
+    def _wrongly_requires(self, raw: Json, read_only: Set[str]) -> bool:
+        """Whether a `$ref` leads to a schema that requires a field which is read-only just here."""
+        if not read_only or "$ref" not in raw:
+            return False
+        elsewhere = read_only - self._inheritance.read_only_fields(raw)
+        return bool(elsewhere & self._inheritance.required_fields(raw))
+
+    def _properties(self, raw: Json, read_only: Set[str]) -> Json:
+        """The keywords `properties` and `required`. A read-only field is never required."""
         required = [name for name in as_list(raw.get("required")) if isinstance(name, str)]
-        properties, read_only = {}, set()
+        properties = {}
         for name, subschema in as_object(raw.get("properties")).items():
             if is_true(as_object(subschema).get("readOnly")):
-                read_only.add(name)
                 continue
             properties[name] = self.clean(subschema)
+            # It stays, because documents share one read-only `Id` with fields that a request sets.
+            if name in read_only:
+                properties[name]["readOnly"] = True
             if as_object(subschema).get("required") is True:
                 required.append(name)
         required = [name for name in dict.fromkeys(required) if name not in read_only]
@@ -204,6 +223,12 @@ class DocumentSchemas:
         return node
 
 
+def _without_subtypes(schema: Json) -> Json:
+    if "$ref" not in schema:
+        return schema
+    return schema | {"$ref": schema["$ref"].removesuffix(_OR_SUBTYPE)}
+
+
 def _merge_properties(first: Json, second: Json) -> Json:
     """A property that has a different schema in each must satisfy both."""
     merged = first | second
@@ -211,83 +236,3 @@ def _merge_properties(first: Json, second: Json) -> Json:
         if name in first and first[name] != subschema:
             merged[name] = {"allOf": [first[name], subschema]}
     return merged
-
-
-def _type_and_annotations(raw: Json) -> Json:
-    keywords: Json = {}
-    if types := _types(raw.get("type")):
-        keywords["type"] = types if len(types) > 1 else types[0]
-    for key in ("title", "description", "format", "contentMediaType", "contentEncoding"):
-        if text := as_text(raw.get(key)):
-            keywords[key] = text
-    if raw.get("type") == "file":
-        keywords["format"] = "binary"
-    for key in ("default", "const"):
-        if key in raw:
-            keywords[key] = raw[key]
-    if examples := as_list(raw.get("examples")):
-        keywords["examples"] = examples[:3]
-    elif "example" in raw:
-        keywords["examples"] = [raw["example"]]
-    if choices := as_list(raw.get("enum")):
-        keywords["enum"] = _converted_to_type(choices, keywords.get("type"))
-    return keywords
-
-
-def _types(written: object) -> list[str]:
-    """The JSON Schema types that a `type` keyword names, or none if it has an unknown name."""
-    if not written:
-        return []
-    names = [str(each or "null").lower() for each in as_list(written) or [written]]
-    if any(name not in _TYPES for name in names):
-        return []
-    return list(dict.fromkeys(_TYPES[name] for name in names))
-
-
-def _converted_to_type(choices: list[Any], json_type: object) -> list[Any]:
-    """Converts an enum's values to its type, since an enum that contradicts it allows nothing."""
-    if json_type == "string":
-        return [str(each).lower() if isinstance(each, int | float) else each for each in choices]
-    if json_type in ("integer", "number"):
-        integer = re.compile(r"-?[0-9]{1,30}")
-        return [int(each) if integer.fullmatch(as_text(each)) else each for each in choices]
-    return choices
-
-
-def _constraints(raw: Json) -> Json:
-    # These use `type` and not `isinstance`, which would take a boolean for an integer.
-    keywords = {key: raw[key] for key in _BOUNDS if type(raw.get(key)) in (int, float)}
-    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if raw.get(exclusive) is True and bound in keywords:
-            keywords[exclusive] = keywords.pop(bound)
-    keywords |= {key: raw[key] for key in _COUNTS if type(raw.get(key)) is int and raw[key] >= 0}
-    # A fraction is left out: in binary, 0.07 is no multiple of 0.01.
-    if type(raw.get("multipleOf")) is int and raw["multipleOf"] > 0:
-        keywords["multipleOf"] = raw["multipleOf"]
-    if raw.get("uniqueItems") is True and raw.get("type") != "string":
-        keywords["uniqueItems"] = True
-    if isinstance(raw.get("pattern"), str) and _is_valid_pattern(raw["pattern"]):
-        keywords["pattern"] = raw["pattern"]
-    return keywords
-
-
-def _is_valid_pattern(pattern: str) -> bool:
-    if len(pattern) > 2000:
-        return False
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            re.compile(pattern)
-    except (re.error, OverflowError, RecursionError, ValueError):
-        return False
-    return True
-
-
-def _allow_null(schema: Json) -> Json:
-    if schema.keys() & {"$ref", "allOf", "anyOf"}:
-        return {"anyOf": [schema, {"type": "null"}]}
-    if "type" in schema:
-        types = as_list(schema["type"]) or [schema["type"]]
-        schema["type"] = list(dict.fromkeys([*types, "null"]))
-    if "enum" in schema and None not in schema["enum"]:
-        schema["enum"] = [*schema["enum"], None]
-    return schema
