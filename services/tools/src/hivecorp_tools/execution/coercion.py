@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from typing import Any
 
 from hivecorp_tools.execution.schema_check import SchemaChecker
@@ -62,11 +63,10 @@ class _Coercion:
 
     def _convert_object(self, value: Json, schema: Json, path: _Path) -> Json:
         properties = as_object(schema.get("properties"))
+        for_others = schema.get("additionalProperties", True)
         converted = {}
         for name, item in value.items():
-            subschema = schema.get("additionalProperties", True)
-            if name in properties:
-                subschema = properties[name]
+            subschema = properties.get(name, for_others)
             is_optional = name in properties and name not in schema.get("required", [])
             if item is None and is_optional and not self.checker.fits(None, subschema):
                 continue
@@ -74,10 +74,10 @@ class _Coercion:
         return value if converted == value else converted
 
     def _convert_list(self, value: list[Any], schema: Json, path: _Path) -> list[Any]:
-        by_position = dict(enumerate(schema.get("prefixItems", [])))
+        subschemas = chain(schema.get("prefixItems", []), repeat(schema.get("items", True)))
         converted = [
-            self.convert(item, by_position.get(index, schema.get("items", True)), (*path, index))
-            for index, item in enumerate(value)
+            self.convert(item, subschema, (*path, index))
+            for index, (item, subschema) in enumerate(zip(value, subschemas, strict=False))
         ]
         return value if converted == value else converted
 

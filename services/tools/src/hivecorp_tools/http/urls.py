@@ -5,7 +5,6 @@ import re
 import httpx2
 
 from hivecorp_tools.errors import InvalidSource
-from hivecorp_tools.json_values import Json
 
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _MAX_URL_CHARS = 2000
@@ -36,10 +35,3 @@ def check_source_url(address: str, field: str) -> None:
         raise InvalidSource(f"{field} {error}") from None
     if len(address) > _MAX_URL_CHARS:
         raise InvalidSource(f"{field} is over {_MAX_URL_CHARS} characters; use a shorter one")
-
-
-def bind_credential(credential: Json, address: str, bound_origin: str) -> Json:
-    """Has moved to `http/binding.py`."""
-    from hivecorp_tools.http import binding
-
-    return binding.bind_credential(credential, address, bound_origin)
