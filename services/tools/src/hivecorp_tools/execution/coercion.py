@@ -63,7 +63,7 @@ class _Coercion:
 
     def _convert_object(self, value: Json, schema: Json, path: _Path) -> Json:
         properties = as_object(schema.get("properties"))
-        for_others = schema.get("additionalProperties", True)
+        for_others: Json | bool = schema.get("additionalProperties", True)
         converted = {}
         for name, item in value.items():
             subschema = properties.get(name, for_others)
