@@ -58,6 +58,9 @@ def change_a_field(rng, message, ids):
     value = getattr(message, field.name)
     if rng.random() < 0.1:
         message.ClearField(field.name)
+    elif field.message_type and field.message_type.GetOptions().map_entry:
+        key, text = (scalar(rng, each, ids) for each in field.message_type.fields)
+        value[key] = text
     elif field.message_type and field.is_repeated:
         if value and rng.random() < 0.3:
             value.add().CopyFrom(value[0])

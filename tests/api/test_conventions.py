@@ -50,6 +50,7 @@ def test_every_request_id_returns_the_first_result_and_refuses_other_content(api
         "AppendMessages": ["messages", 0, "text"],
         "RecordUse": ["memory_ids", 0],
         "RecordFeedback": ["memory_ids", 0],
+        "RecordToolUse": ["task"],
         "CreateSource": ["source", "id"],
         "CreateGrant": ["grant", "role"],
         "CreateAgent": ["agent", "id"],

@@ -1,6 +1,6 @@
 """Tool retrieval through gRPC, beside graph-tool-call and plain BM25.
 
-Usage: tools.py DATA_DIR [--only quality|speed|schemas]
+Usage: tools.py DATA_DIR [--only quality|learning|speed|schemas]
 """
 
 import argparse
@@ -26,10 +26,11 @@ from hivecorp_testing.processes import Process
 from hivecorp_testing.registry import connected
 
 # Each set with the k of its recall@k.
-SETS = {"restbench-tmdb": 10, "toole-single": 5, "bfcl": 5}
+SETS = {"gitea": 5, "restbench-tmdb": 10, "toole-single": 5, "bfcl": 5}
 # The library takes about half a second for a query on the largest set.
-LIBRARY_QUERIES = {"restbench-tmdb": 99, "toole-single": 200, "bfcl": 60}
+LIBRARY_QUERIES = {"gitea": 80, "restbench-tmdb": 99, "toole-single": 200, "bfcl": 60}
 TIMED_QUERIES, TIMED_LIBRARY_QUERIES = 150, 30
+RECORDED_QUERIES, TIMED_USES = 700, 100_000
 KUBERNETES_TASKS = [
     "show the logs of the web pod",
     "list the pods in the default namespace",
@@ -88,6 +89,10 @@ class Bench:
             for each in self.registry.RetrieveForTask(task=task, role=role, top_k=k).results
         ]
 
+    def search(self, role):
+        """As a function from a task to operations."""
+        return lambda task, k: [tool.operation for tool in self.find(task, role, k)]
+
     def wait_for_vectors(self):
         eventually(
             lambda: (
@@ -103,7 +108,7 @@ class Bench:
 def bench(data):
     with (
         tempfile.TemporaryDirectory() as folder,
-        Process("hive-tools", data_dir=folder, log_level="error") as process,
+        Process("hive-tools", data_dir=folder, log_level="error", rate_limit=0) as process,
         connected(process.address) as registry,
     ):
         yield Bench(data, registry)
@@ -179,15 +184,46 @@ def quality(hive):
     hive.wait_for_vectors()
     for name, k in SETS.items():
         queries, (sample, theirs) = hive.queries(name), plain[name]
-        ours = recalls(
-            lambda task, k, name=name: [t.operation for t in hive.find(task, name, k)], queries, k
-        )
+        ours = recalls(hive.search(name), queries, k)
         words = recalls(bm25(hive.registry.tools(source_id=name).values()), queries, k)
-        mean, alike = statistics.mean(ours), statistics.mean(ours[at] for at in sample)
+        alike = statistics.mean(ours[at] for at in sample)
         beside = f"{statistics.mean(theirs):.3f} (Hive {alike:.3f}, {len(sample)} queries)"
         measure = f"{name} recall@{k}, {len(queries)} queries"
-        rows.append([measure, f"{mean:.3f}", f"{statistics.mean(words):.3f}", beside])
-    table(["measure", "Hive", "BM25", "library, on a sample"], rows)
+        figures = [f"{statistics.mean(each):.3f}" for each in (ours, ours[1::2], words)]
+        rows.append([measure, *figures, beside])
+    # The constants were fitted on the first, third, fifth... query of each set.
+    table(["measure", "Hive", "on the other half", "BM25", "library, on a sample"], rows)
+
+    queries, rows = hive.queries("gitea"), []
+    for category in ("plain", "everyday", "korean", "all"):
+        chosen = [at for at, each in enumerate(queries) if category in ("all", each["category"])]
+        rows.append([category])
+        for places in (chosen, [at for at in chosen if at % 2]):
+            some = [queries[at] for at in places]
+            means = [statistics.mean(recalls(hive.search("gitea"), some, k)) for k in (5, 20)]
+            rows[-1].append(f"{means[0]:.3f}, {means[1]:.3f} ({len(some)} queries)")
+    table(["gitea", "recall@5, recall@20", "on the other half"], rows)
+
+
+def learning(hive):
+    """Run it last, as its uses change what is found."""
+    name = "toole-single"
+    hive.add(name)
+    hive.wait_for_vectors()
+    queries = hive.queries(name)
+    recorded, asked = queries[:RECORDED_QUERIES], queries[RECORDED_QUERIES:]
+    before = statistics.mean(recalls(hive.search(name), asked, 5))
+    names = {tool.operation: tool.name for tool in hive.registry.tools(source_id=name).values()}
+    for query in recorded:
+        used = [names[operation] for operation in query["expected"]]
+        hive.registry.RecordToolUse(task=query["query"], tool_names=used, role=name)
+    hive.wait_for_vectors()
+    after = statistics.mean(recalls(hive.search(name), asked, 5))
+    measure = f"{name} recall@5 on the last {len(asked)} queries"
+    table(
+        ["measure", "before", f"after {len(recorded)} uses"],
+        [[measure, f"{before:.3f}", f"{after:.3f}"]],
+    )
 
 
 def made_up_tools(catalog, count):
@@ -202,6 +238,19 @@ def made_up_tools(catalog, count):
         }
         for number in range(count)
     ]
+
+
+def record_made_up_uses(hive, role, catalog):
+    words = re.findall(r"[a-z]{3,}", " ".join(tool["description"] for tool in catalog))
+    names = list(hive.registry.tools(role=role))
+
+    def record(number):
+        chance = random.Random(number)
+        task = " ".join(chance.sample(words, 8))
+        hive.registry.RecordToolUse(task=task, tool_names=[chance.choice(names)], role=role)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(record, range(TIMED_USES)))
 
 
 def speed(data):
@@ -236,6 +285,11 @@ def speed(data):
         timed(tasks[:10])
         large = timed(tasks)
 
+        record_made_up_uses(hive, "ops", catalog)
+        hive.wait_for_vectors()
+        timed(tasks[:10])
+        used = statistics.median(timed(tasks))
+
     small, theirs, large, during = map(statistics.median, (small, theirs, large, meanwhile))
     rows = [
         [
@@ -243,6 +297,7 @@ def speed(data):
             f"{small:.1f} ms, {theirs / small:.1f} times faster than the library's {theirs:.0f} ms",
         ],
         ["the same at 10,000 tools", f"{large:.1f} ms, {large / small:.2f} times slower"],
+        [f"that, after {TIMED_USES:,} uses", f"{used:.1f} ms, {used / large:.2f} times slower"],
         [
             "the same while those 9,000 are added",
             f"{during:.1f} ms; the slowest of {len(meanwhile)} took {max(meanwhile):.0f} ms",
@@ -273,10 +328,12 @@ def schemas(hive):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=["quality", "speed", "schemas"])
+    parser.add_argument("--only", choices=["quality", "learning", "speed", "schemas"])
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Retrieving over")  # the library is measured at its defaults
-    parts = [part for part in (quality, schemas) if arguments.only in (None, part.__name__)]
+    parts = [
+        part for part in (quality, schemas, learning) if arguments.only in (None, part.__name__)
+    ]
     if parts:
         with bench(arguments.data) as hive:
             for part in parts:

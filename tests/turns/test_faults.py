@@ -146,7 +146,9 @@ def test_tool_result_that_is_too_long_is_cut(hive, model, api):
     model.context_tokens = 2500
     model.script = [call("file_read", path="a"), "Read."]
     assert hive.turn("read the file", room_id="other").reply == "Read."
-    assert model.requests[-1].results[0].endswith("context.]")
+    start, end = model.requests[-1].results[0].split("context.]")
+    assert "long long" in start
+    assert "long long" in end
 
 
 def test_response_that_fills_the_context_is_asked_for_again_with_less(hive, model):

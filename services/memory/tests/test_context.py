@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hivecorp_memory.context.follow_up import is_pleasantry, is_vague
 from hivecorp_memory.search import excerpts
+from hivecorp_search.follow_up import is_pleasantry, is_vague
 
 ENGLISH = "".join(f"Clause {n} binds both parties until it is revoked. " for n in range(210))
 KOREAN = "".join(f"제{n}조는 철회될 때까지 양측을 구속한다. " for n in range(200))

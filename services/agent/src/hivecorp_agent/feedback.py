@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from hive.agent.v1.agent_pb2 import RateTurnRequest, Rating, Turn
 from hive.memory.v1.memory_pb2 import Memory
 from hivecorp_agent.dependencies import Dependencies
+from hivecorp_agent.prompt.tools import is_permanent
 from hivecorp_agent.store import turns, views
 from hivecorp_agent.text import excerpt
 from hivecorp_runtime.api.validation import required
@@ -35,6 +36,9 @@ async def rate(deps: Dependencies, caller: Caller, request: RateTurnRequest) -> 
         )
         stored = await deps.memory.create_memory(caller, lesson, request_id=turn.id)
         turn.rating.lesson_id = stored.id
+    if request.verdict == Rating.BAD:
+        for turn_id in await deps.database.read(_turns_that_used_tools, caller, turn.id):
+            await deps.tools.forget_use(caller, turn.room_id, turn_id)
     return await deps.database.write(_mark_sent, caller, turn.id, turn.rating.lesson_id)
 
 
@@ -70,6 +74,11 @@ def _memories_used(conn: sa.Connection, caller: Caller, root_id: str) -> list[st
         if caller.may_act_as(row.role):
             used += row.turn.knowledge_ids
     return list(dict.fromkeys(used))
+
+
+def _turns_that_used_tools(conn: sa.Connection, caller: Caller, root_id: str) -> list[str]:
+    tree = [row.turn for row in turns.tree(conn, caller.company, root_id)]
+    return [turn.id for turn in tree if not all(map(is_permanent, turn.tool_names))]
 
 
 def _check(turn: Turn, request: RateTurnRequest) -> None:

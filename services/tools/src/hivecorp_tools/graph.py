@@ -5,7 +5,7 @@ retrieval, its graph holds the relations. Hive finds the other relations and doe
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import batched
 
 from graph_tool_call import RelationType, ToolGraph, ToolSchema
@@ -51,21 +51,38 @@ def _library_tool(name: str, definition: ToolDefinition) -> ToolSchema:
 
 
 class RelationGraph:
-    """The relations among one company's tools. Use it from one thread at a time.
+    """The found and learned relations among a company's tools. Use it from one thread at a time.
 
     A tool's edges are added when it is first asked about, so that the first retrieval after a
     change doesn't have to load those of 10,000 tools.
     """
 
-    def __init__(self, relations_json: Mapping[str, str]) -> None:
-        self._unloaded = {name: text for name, text in relations_json.items() if text != "[]"}
+    def __init__(self, found_json: Mapping[str, str]) -> None:
+        self._found_json = found_json
+        self._learned: dict[str, Sequence[Relation]] = {}
         self._tools = ToolGraph()
 
+    def set_learned(self, name: str, learned: Sequence[Relation]) -> None:
+        """Makes the tool's edges its found relations and these. Call it before `of`."""
+        if self._learned.get(name) == learned:
+            return
+        self._learned[name] = learned
+        for relation in self.of(name):
+            self._tools.graph.remove_edge(name, relation.tool)
+        found = [Relation(*fields) for fields in json.loads(self._found_json[name])]
+        # The graph has one edge from a tool to another. What was seen to happen wins over a guess.
+        edges = {relation.tool: relation for relation in found}
+        for relation in learned:
+            guess = edges.get(relation.tool)
+            if not guess or guess.kind != "needs" or guess.weight < relation.weight:
+                edges[relation.tool] = relation
+        for each in edges.values():
+            library_type = _LIBRARY_TYPES[each.kind]
+            self._tools.add_relation(
+                name, each.tool, library_type, each.weight, evidence=each.argument
+            )
+
     def of(self, name: str) -> list[Relation]:
-        if stored := self._unloaded.pop(name, ""):
-            for tool, kind, argument, weight in json.loads(stored):
-                library_type = _LIBRARY_TYPES[kind]
-                self._tools.add_relation(name, tool, library_type, weight, evidence=argument)
         return [
             Relation(tool, _KINDS[edge["relation"]], edge.get("evidence", ""), edge["weight"])
             for _, tool, edge in self._tools.graph.get_edges_from(name, direction="out")

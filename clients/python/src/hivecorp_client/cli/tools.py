@@ -77,6 +77,8 @@ def find(
         needs=lambda hit: ", ".join(hit.needs),
         why=lambda hit: hit.reason,
     )
+    if found.results and found.poor_match:
+        hint("Nothing fits that well; these are only the nearest.")
     hint_pending_embeddings(found.pending_embeddings)
 
 

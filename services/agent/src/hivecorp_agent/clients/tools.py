@@ -43,6 +43,14 @@ class ToolsClient:
         )
         return await retry_while_busy(call, self._busy_seconds)
 
+    async def record_use(self, caller: Caller, request: tools_pb2.RecordToolUseRequest) -> None:
+        retry_seconds = min(self._retry_seconds, _RETRIEVAL_RETRY_SECONDS)
+        await self._call(self._stub.RecordToolUse, request, caller, retry_seconds=retry_seconds)
+
+    async def forget_use(self, caller: Caller, room_id: str, turn_id: str) -> None:
+        request = tools_pb2.ForgetToolUseRequest(room_id=room_id, turn_id=turn_id)
+        await self._call(self._stub.ForgetToolUse, request, caller)
+
     async def execute_tool(self, caller: Caller, request: ExecuteToolRequest) -> Execution:
         """The request id makes a repeat find the first execution, so no tool runs twice."""
         call = partial(

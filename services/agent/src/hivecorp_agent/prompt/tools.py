@@ -5,10 +5,11 @@ therefore keeps a room's tools from turn to turn, and the list only changes when
 """
 
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, Tool
-from hivecorp_agent.text import Json
+from hivecorp_agent.text import Json, excerpt
 
 FIND_TOOLS, DELEGATE, KNOWLEDGE_SEARCH = "find_tools", "delegate", "knowledge_search"
 ALWAYS = (KNOWLEDGE_SEARCH, "store_knowledge")
@@ -16,6 +17,14 @@ ALWAYS = (KNOWLEDGE_SEARCH, "store_knowledge")
 _COLLEAGUES_SHOWN = 50
 # A result stands out if it scores this many times the last result.
 _CLEAR_LEAD = 5
+CANDIDATES = 20
+"""How many tools `find_tools` lists."""
+_CANDIDATES_OFFERED = 5
+_SUMMARY_CHARACTERS = 100
+_NOTHING_FITS = (
+    "Nothing fits that well. Ask again in the words of a source's resources, "
+    "or say that you have no tool for it."
+)
 
 
 def own_tools(colleagues: Mapping[str, str]) -> list[Json]:
@@ -24,7 +33,8 @@ def own_tools(colleagues: Mapping[str, str]) -> list[Json]:
     tools = [
         _definition(
             FIND_TOOLS,
-            "Gets more tools, by a task or by their names. Use it when none of yours fits.",
+            "Lists the tools for a task, or gets tools by their names. Use it when none of yours "
+            "fits, and again in other words if none that it lists does.",
             {"type": "object", "properties": {"task": task}, "required": ["task"]},
         )
     ]
@@ -53,7 +63,7 @@ def choose(own: list[Json], retrieved: RetrieveForTaskResponse, limit: int) -> l
     new = [result for result in results if result.tool.name not in kept]
     fits = len(own) + len(kept) + len(new) <= limit
     stands_out = any(result.score >= _CLEAR_LEAD * results[-1].score for result in new)
-    if fits or stands_out:
+    if fits or (stands_out and not retrieved.poor_match):
         chosen = [result.tool for result in results]
     else:
         chosen = [result.tool for result in results if result.tool.name in kept]
@@ -83,24 +93,32 @@ def add(offered: list[Json], found: Iterable[Tool], limit: int) -> list[Json]:
     return list(tools.values())[:limit]
 
 
-def all_found(retrieved: RetrieveForTaskResponse) -> list[Tool]:
-    """The tools that were asked for by name, and then the results."""
-    return [*retrieved.named_tools, *(result.tool for result in retrieved.results)]
+def best_found(retrieved: RetrieveForTaskResponse) -> list[Tool]:
+    """The tools that `find_tools` adds: those asked for by name, and then the best results."""
+    results = [] if retrieved.poor_match else retrieved.results[:_CANDIDATES_OFFERED]
+    return [*retrieved.named_tools, *(result.tool for result in results)]
 
 
 def describe_found(offered: list[Json], retrieved: RetrieveForTaskResponse) -> str:
-    """The result of `find_tools`: the tools that it added, and what each needs first."""
-    found = {tool.name for tool in all_found(retrieved)}
-    needs = {result.tool.name: result.needs for result in retrieved.results}
-    lines = []
-    for name in (tool["name"] for tool in offered if tool["name"] in found):
-        after = f" (after {', '.join(needs[name])})" if needs.get(name) else ""
-        lines.append(f"- {name}{after}")
-    return "\n".join(["You can now call:", *lines]) if lines else "Your role has no tool for that."
+    """The result of `find_tools`: a line for each candidate, with what it needs first."""
+    results = [] if retrieved.poor_match else retrieved.results
+    needs = {result.tool.name: result.needs for result in results}
+    candidates = [*retrieved.named_tools, *(result.tool for result in results)]
+    lines = {tool.name: _line(tool, needs.get(tool.name, ())) for tool in candidates}
+    offered_names = {tool["name"] for tool in offered}
+    ready = [line for name, line in lines.items() if name in offered_names]
+    others = [line for name, line in lines.items() if name not in offered_names]
+    parts = []
+    if ready:
+        parts += ["You can now call:", *ready]
+    if others:
+        parts += ["To call one of these, first give find_tools its name:", *others]
+    return "\n".join(parts) or _NOTHING_FITS
 
 
 def read_only_names(retrieved: RetrieveForTaskResponse) -> list[str]:
-    return [tool.name for tool in all_found(retrieved) if tool.risk == Tool.READ]
+    found = [*retrieved.named_tools, *(result.tool for result in retrieved.results)]
+    return [tool.name for tool in found if tool.risk == Tool.READ]
 
 
 def names_to_keep(offered: list[Json]) -> list[str]:
@@ -111,6 +129,12 @@ def names_to_keep(offered: list[Json]) -> list[str]:
 def is_permanent(name: str) -> bool:
     """Whether the tool is offered in every turn, and never gives way to another."""
     return name in (FIND_TOOLS, DELEGATE, *ALWAYS)
+
+
+def _line(tool: Tool, needs: Sequence[str]) -> str:
+    first_sentence = re.split(r"(?<=[.!?。])\s|\n", tool.description.strip(), maxsplit=1)[0]
+    after = f" (after {', '.join(needs)})" if needs else ""
+    return f"- {tool.name}{after}: {excerpt(first_sentence, _SUMMARY_CHARACTERS)}"
 
 
 def _definition(name: str, description: str, schema: Json) -> Json:

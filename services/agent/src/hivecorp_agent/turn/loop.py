@@ -15,7 +15,7 @@ from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.turn.journal import Interrupted
 from hivecorp_agent.turn.limits import check_limits, step_limit_error, time_limit
 from hivecorp_agent.turn.opening import open_turn, reread_standing
-from hivecorp_agent.turn.posting import post_reply, record_use
+from hivecorp_agent.turn.posting import post_reply, record_tool_use, record_use
 from hivecorp_agent.turn.refusals import REFUSAL, withhold_message
 from hivecorp_agent.turn.state import LiveTurn
 from hivecorp_agent.turn.step import ask_model
@@ -59,7 +59,7 @@ async def _run(deps: Dependencies, turn: LiveTurn) -> None:
 
     # Stored first, so that after a crash the room gets this reply and not a second one.
     await turn.save()
-    await gather(post_reply(deps, turn), record_use(deps, turn))
+    await gather(post_reply(deps, turn), record_use(deps, turn), record_tool_use(deps, turn))
     if turn.progress.out_of_steps:
         raise step_limit_error(turn)
     turn.complete()

@@ -110,9 +110,8 @@ async def _prepare(
         _retrieve_tools(deps, caller, agent, turn, stored, before_sequence),
     )
     has_tools = retrieved is not None
-    can_search = retrieved is not None and offered.can_search(retrieved)
     opening = Opening(
-        prompt=build_prompt(agent, turn, context, has_tools, can_search),
+        prompt=build_prompt(agent, turn, context, retrieved),
         recalled=_summarise(context, retrieved, seconds=time.monotonic() - started),
         notices=_notices(context, has_tools),
         time_zone=context.time_zone,
@@ -148,6 +147,7 @@ async def _retrieve_tools(
         context="\n".join(text[:_EXCHANGE_CHARACTERS] for text in said[-_EXCHANGE_MESSAGES:]),
         role=agent.role,
         runnable_only=True,
+        describe_sources=True,
         tool_names=[*offered.ALWAYS, *stored.kept_tools],
     )
     try:

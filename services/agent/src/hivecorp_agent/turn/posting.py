@@ -1,4 +1,4 @@
-"""What a turn leaves in the memory service. Request ids come from the turn, so each lands once."""
+"""What a turn leaves in the other services. Request ids come from the turn, so each lands once."""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import structlog
 
 from hive.memory.v1.memory_pb2 import ChatMessage
+from hive.tools.v1.tools_pb2 import RecordToolUseRequest
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.text import excerpt, to_json
 from hivecorp_agent.turn.limits import seconds_left
@@ -19,6 +20,7 @@ _ARGUMENT_CHARACTERS = 300
 _RESULT_CHARACTERS = 1000
 # No execution keeps a colleague's report, so its note has to.
 _REPORT_CHARACTERS = 20_000
+_MAX_TOOLS_OF_USE = 20
 
 
 async def post_message(deps: Dependencies, turn: LiveTurn) -> ChatMessage:
@@ -76,6 +78,24 @@ async def record_use(deps: Dependencies, turn: LiveTurn) -> None:
             await deps.memory.record_use(turn.caller, ids, turn.record.id)
         except HiveError as error:  # a count that is one short is no reason to lose an answer
             log.warning("use of memories not recorded", turn=turn.record.id, reason=error.reason)
+
+
+async def record_tool_use(deps: Dependencies, turn: LiveTurn) -> None:
+    """Tells the tools service which tools served a task that was finished."""
+    if not turn.progress.served or turn.progress.out_of_steps:
+        return
+    request = RecordToolUseRequest(
+        task=turn.record.text,
+        tool_names=turn.progress.served[-_MAX_TOOLS_OF_USE:],
+        role=turn.role,
+        room_id=turn.record.room_id,
+        turn_id=turn.record.id,
+        request_id=turn.record.id,
+    )
+    try:
+        await deps.tools.record_use(turn.caller, request)
+    except HiveError as error:
+        log.warning("use of tools not recorded", turn=turn.record.id, reason=error.reason)
 
 
 def _note(call: ToolCall) -> str:

@@ -75,6 +75,8 @@ class Progress:
     """When the model was last told the time, in microseconds. 0 in a turn of the first release."""
     standing_digest: str = ""
     """Of `prompt.standing`. Empty in version 1, whose `prompt.system` has the memories."""
+    served: tuple[str, ...] = ()
+    """The tools that had to be found, and then ran with success."""
 
 
 _PROGRESS = TypeAdapter(Progress)

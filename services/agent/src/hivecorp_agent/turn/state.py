@@ -44,7 +44,7 @@ from hivecorp_agent.prompt.build import (
     with_tools,
     without_thinking,
 )
-from hivecorp_agent.prompt.tools import names_to_keep
+from hivecorp_agent.prompt.tools import is_permanent, names_to_keep
 from hivecorp_agent.store import standing
 from hivecorp_agent.store.progress_parts import PartChanges
 from hivecorp_agent.store.spending import Spender
@@ -293,6 +293,8 @@ class LiveTurn:
         self, call: ToolCall, state: str, output: str, seconds: float = 0, execution_id: str = ""
     ) -> None:
         call = self._update_call(call, state=state, output=output, execution_id=execution_id)
+        if state == "SUCCEEDED" and not is_permanent(call.name):
+            self._update(served=tuple(dict.fromkeys([*self._progress.served, call.name])))
         if not call.started:  # cancelled before its `tool_started`, so it is in no stream
             self._mark_changed()
             return

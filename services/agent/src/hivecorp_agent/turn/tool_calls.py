@@ -134,16 +134,16 @@ async def _execute(deps: Dependencies, turn: LiveTurn, call: ToolCall) -> list[A
 
 async def _find_tools(deps: Dependencies, turn: LiveTurn, call: ToolCall, task: str) -> None:
     started = time.monotonic()
+    # Any word of the task may be a tool's name.
+    words = _TOOL_NAME.findall(task)[:_MAX_NAMES_TRIED]
     request = RetrieveForTaskRequest(
-        task=task,
-        role=turn.role,
-        runnable_only=True,
-        # Any word of the task may be a tool's name.
-        tool_names=_TOOL_NAME.findall(task)[:_MAX_NAMES_TRIED],
+        task=task, role=turn.role, top_k=offered.CANDIDATES, runnable_only=True, tool_names=words
     )
     retrieved = await deps.tools.retrieve_for_task(turn.caller, request)
+    if words and set(words) == {tool.name for tool in retrieved.named_tools}:
+        retrieved.ClearField("results")  # the model has chosen
     tools = offered.add(
-        turn.prompt.tools, offered.all_found(retrieved), deps.settings.max_offered_tools
+        turn.prompt.tools, offered.best_found(retrieved), deps.settings.max_offered_tools
     )
     turn.finish_find_tools(
         call,

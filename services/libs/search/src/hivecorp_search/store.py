@@ -108,6 +108,18 @@ class ShelfTables:
         conn.execute(self._delete_shelf, _parameters(key))
         conn.execute(self._delete_items, _parameters(key))
 
+    def compact(self, conn: sa.Connection, key: ShelfKey, removed_before: int) -> None:
+        """Deletes the shelf's tombstones if one is that old. Replicas then build it again."""
+        items = self._items.c
+        is_tombstone = (sql.matching(self._items, "company", "shelf"), items.model.is_(None))
+        any_old = sa.exists().where(*is_tombstone, items.write_time < removed_before)
+        if conn.scalar(sa.select(any_old), _parameters(key)):
+            the_shelf = self._shelves.update().where(
+                sql.matching(self._shelves, "company", "shelf")
+            )
+            conn.execute(the_shelf.values(epoch=secrets.token_hex(8)), _parameters(key))
+            conn.execute(self._items.delete().where(*is_tombstone), _parameters(key))
+
     def version(self, conn: sa.Connection, key: ShelfKey) -> ShelfRow:
         """The shelf's epoch and revision, which are empty and 0 if there is no such shelf."""
         row = sql.first(conn, ShelfRow, self._select_shelf, _parameters(key))

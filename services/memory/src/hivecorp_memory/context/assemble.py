@@ -22,7 +22,6 @@ from hive.memory.v1.memory_pb2 import (
 from hivecorp_client.rendering import render_memories
 from hivecorp_memory.access import Reader
 from hivecorp_memory.context.budget import NEWEST_MESSAGES, Budget, saving_for, take_recent
-from hivecorp_memory.context.follow_up import is_pleasantry, says_nothing
 from hivecorp_memory.context.recall import ContextSearch
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search import excerpts, shelving
@@ -32,6 +31,7 @@ from hivecorp_memory.store import messages as message_store
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.tasks import gather
 from hivecorp_search import text
+from hivecorp_search.follow_up import is_pleasantry, says_nothing
 
 # Recalled messages may take this many tokens, or a sixth of the budget if that is more. A larger
 # room has more that seems relevant, and without a limit prompts would grow with it.

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import AssembleContextRequest, ChatMessage, Memory
 from hivecorp_memory.access import Reader
-from hivecorp_memory.context import follow_up
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search import excerpts
 from hivecorp_memory.search.hits import Hit, read_hits, read_readable
@@ -21,7 +20,7 @@ from hivecorp_memory.search.messages.query import MessageQuery
 from hivecorp_memory.search.messages.ranking import rank_messages
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_memory.store import messages as message_store
-from hivecorp_search import text
+from hivecorp_search import follow_up, text
 from hivecorp_search.index import Index, Mask, Slots
 from hivecorp_search.scoring import Query
 from hivecorp_search.text import Span

@@ -22,7 +22,7 @@ from hivecorp_tools.threads import checkpoint
 
 _MAX_OPERATION_CHARS = 1024
 _MAX_INPUT_CHARS = 900
-_MAX_RESULT_CHARS = 400
+_MAX_FIELD_CHARS = 400
 
 
 def check_tool_count(count: int, limits: ImportLimits) -> None:
@@ -85,7 +85,7 @@ def _imported_tool(
         binding_json=_storable(compact_json(definition.binding)),
         unavailable=definition.unavailable,
         heading=_heading(definition),
-        details=_storable(_details(definition)),
+        details=_storable(_details(tool)),
         relations_json=_storable(compact_json([astuple(relation) for relation in relations])),
         trait=_trait(tool, is_prerequisite),
     )
@@ -104,11 +104,25 @@ def _heading(definition: ToolDefinition) -> str:
     return plain_words(" ".join([definition.title[:200], *resources]))
 
 
-def _details(definition: ToolDefinition) -> str:
-    outermost = [shape for shape in definition.returns if shape.depth == 0]
-    result = plain_words(" ".join(field for shape in outermost for field in shape.fields))
+def _details(tool: ToolProfile) -> str:
+    """First the fields that the tool returns or, if it writes, those that it sets."""
+    definition = tool.definition
+    if tool.reads or not definition.method:
+        outermost = [shape for shape in definition.returns if shape.depth == 0]
+        fields = plain_words(" ".join(field for shape in outermost for field in shape.fields))
+    else:
+        fields = ", ".join(map(plain_words, _body_fields(definition)))
     inputs = " ".join([*definition.tags, *_argument_texts(definition.schema, levels=2)])
-    return f"{result[:_MAX_RESULT_CHARS]} {inputs[:_MAX_INPUT_CHARS]}".strip()
+    return f"{fields[:_MAX_FIELD_CHARS]} {inputs[:_MAX_INPUT_CHARS]}".strip()
+
+
+def _body_fields(definition: ToolDefinition) -> Iterator[str]:
+    parameters = {each["argument"] for each in definition.binding.get("parameters", [])}
+    for name, argument in definition.schema["properties"].items():
+        if name == "body" and "properties" in argument:
+            yield from argument["properties"]
+        elif name not in parameters:
+            yield name
 
 
 def _argument_texts(schema: Json, levels: int) -> Iterator[str]:

@@ -69,7 +69,7 @@ def profile_tool(name: str, definition: ToolDefinition) -> ToolProfile:
         nouns = _nouns_of_path(segments)
         action = _action_of_route(segments, definition)
     else:
-        nouns = _nouns_of_title(definition.title)
+        nouns = nouns_of_title(definition.title)
         action = _action_of_title(definition, nouns)
     return ToolProfile(
         name, definition, tuple(required_ids[:_MAX_REQUIRED_IDS]), entity_names(nouns), action
@@ -174,7 +174,7 @@ def _nouns_of_path(segments: list[str]) -> list[str]:
     return []
 
 
-def _nouns_of_title(title: str) -> list[str]:
+def nouns_of_title(title: str) -> list[str]:
     """The nouns after the first verb, or else those of the whole title."""
     parts = words(title)
     first_verb = next((position for position, word in enumerate(parts) if word in _VERBS), 0)

@@ -1,5 +1,8 @@
 """RetrieveForTask: score the role's tools, add those that they depend on, and return the best."""
 
+from functools import partial
+from itertools import compress
+
 import sqlalchemy as sa
 
 from hive.tools.v1 import tools_pb2 as pb
@@ -11,9 +14,12 @@ from hivecorp_tools.catalog.listing import describe_tool
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.retrieval.choosing import Choice, choose_tools
 from hivecorp_tools.retrieval.matching import match_tools
+from hivecorp_tools.retrieval.relations import allowed_relations
+from hivecorp_tools.retrieval.similar_uses import likeness_by_tool
 from hivecorp_tools.retrieval.snapshot import SnapshotCache
+from hivecorp_tools.retrieval.source_summaries import summarize_sources
 from hivecorp_tools.retrieval.task import TaskQuery
-from hivecorp_tools.store import tools
+from hivecorp_tools.store import tools, uses
 from hivecorp_tools.store.indexing import shelf_of
 
 _DEFAULT_TOP_K = 5
@@ -44,29 +50,52 @@ async def retrieve_for_task(
         return int(allowed.sum()) > limit + len(named)
 
     def rank(
-        conn: sa.Connection, index: Index, task: TaskQuery, context: TaskQuery
+        conn: sa.Connection,
+        index: Index,
+        uses_index: Index,
+        tasks: list[TaskQuery],
+        context: TaskQuery,
     ) -> pb.RetrieveForTaskResponse:
+        task = tasks[0]
+        likeness = likeness_by_tool(conn, company, uses_index, task)
         with index.lock:
             snapshot = snapshots.current(conn, company, index)
             allowed = snapshot.allowed_tools(scope, request.runnable_only)
-            matches = match_tools(index, snapshot.layout(index), allowed.mask, task, context)
-            choices = choose_tools(snapshot, matches, allowed.mask, limit)
-            pending_embeddings = deps.shelves.pending(index)
+            matches = match_tools(index, snapshot, allowed.mask, tasks, context, likeness)
+            relations_of = partial(allowed_relations, conn, company, snapshot, allowed.mask)
+            choices = choose_tools(
+                snapshot, matches, allowed.mask, relations_of, limit, task.has_identifier
+            )
+        response = pb.RetrieveForTaskResponse(
+            pending_embeddings=deps.shelves.pending(index) + deps.shelves.pending(uses_index),
+            poor_match=matches.is_poor,
+        )
+        if request.describe_sources:
+            if allowed.sources is None:
+                rows = compress(snapshot.rows, allowed.mask)
+                allowed.sources = summarize_sources(conn, company, rows)
+            response.sources.extend(allowed.sources)
         named = snapshot.allowed_among(request.tool_names, allowed.mask)
-        rows = tools.by_name(conn, company, {*named, *(choice.name for choice in choices)})
-        messages = {name: describe_tool(deps, row, allowed.grants) for name, row in rows.items()}
-        return _response(choices, named, messages, pending_embeddings)
+        found = tools.by_name(conn, company, {*named, *(choice.name for choice in choices)})
+        messages = {name: describe_tool(deps, row, allowed.grants) for name, row in found.items()}
+        _add_tools(response, choices, named, messages)
+        return response
 
-    task, (index, context) = await gather(
-        TaskQuery.of(request.task, embedder), open_index_and_read_context()
+    tasks, (index, context), uses_index = await gather(
+        TaskQuery.of_each_request(request.task, embedder),
+        open_index_and_read_context(),
+        deps.shelves.open(uses.shelf_of(company)),
     )
-    return await deps.database.read(rank, index, task, context)
+    return await deps.database.read(rank, index, uses_index, tasks, context)
 
 
-def _response(
-    choices: list[Choice], named: list[str], messages: dict[str, pb.Tool], pending_embeddings: int
-) -> pb.RetrieveForTaskResponse:
-    """As many of the tools as fit in a response, the chosen ones before those asked for by name."""
+def _add_tools(
+    response: pb.RetrieveForTaskResponse,
+    choices: list[Choice],
+    named: list[str],
+    messages: dict[str, pb.Tool],
+) -> None:
+    """Adds as many as fit in a response, the chosen ones before those asked for by name."""
     results = [
         pb.RetrievedTool(
             tool=messages[choice.name], score=choice.score, reason=choice.reason, needs=choice.needs
@@ -74,10 +103,6 @@ def _response(
         for choice in choices
     ]
     named_tools = [messages[name] for name in named]
-    room = len(within_response([*results, *named_tools]))
-    room_for_named = max(0, room - len(results))
-    return pb.RetrieveForTaskResponse(
-        results=results[:room],
-        named_tools=named_tools[:room_for_named],
-        pending_embeddings=pending_embeddings,
-    )
+    room = len(within_response([response, *results, *named_tools])) - 1
+    response.results.extend(results[:room])
+    response.named_tools.extend(named_tools[: max(0, room - len(results))])

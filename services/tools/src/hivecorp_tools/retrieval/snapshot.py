@@ -10,36 +10,37 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import sqlalchemy as sa
 
-from hive.tools.v1.tools_pb2 import Grant
+from hive.tools.v1.tools_pb2 import Grant, SourceSummary
 from hivecorp_search.index import Index, Mask, Slots
 from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for
 from hivecorp_tools.catalog.listing import why_turned_off
-from hivecorp_tools.definitions import BUILTIN, Trait
+from hivecorp_tools.definitions import BUILTIN
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.graph import RelationGraph
+from hivecorp_tools.retrieval.operations import Operations
 from hivecorp_tools.store import companies, grants, tools
 from hivecorp_tools.store.grants import EVERY_ROLE
-from hivecorp_tools.store.passages import DETAILS, FIRST_SENTENCE, HEADING, SUMMARY
+from hivecorp_tools.store.passages import DETAILS, FIRST_SENTENCE, SUMMARY
 from hivecorp_tools.store.tools import ToolSummaryRow
 
 _MAX_CACHED_SCOPES = 64
 
 
-@dataclass(frozen=True)
+@dataclass
 class AllowedTools:
     """The tools that a request may be given, and the grants of its roles."""
 
     mask: Mask
     grants: Sequence[Grant]
+    sources: list[SourceSummary] | None = None
+    """None until a request has asked for them."""
 
 
 class IndexLayout:
     """Maps tool numbers to the index's slots and passages, and back."""
 
-    def __init__(self, index: Index, names: Sequence[str], traits: Sequence[Trait]) -> None:
+    def __init__(self, index: Index, names: Sequence[str]) -> None:
         # These arrays have an element for each tool.
-        self.finds_by_name: Mask = np.array(traits) == "finds_by_name"
-        self.writes: Mask = np.array(traits) == "writes"
         slots = np.array([index.slots.get(name, -1) for name in names], np.intp)
         self.is_indexed: Mask = slots >= 0
         # A tool that is not indexed yet points at slot 0, and `is_indexed` masks it out.
@@ -48,7 +49,9 @@ class IndexLayout:
         self.first_passage: Slots = first_passage_of_slot[self.slots]
         lengths = index.passage_lengths
         self.lengths = lengths[self.first_passage + SUMMARY] + lengths[self.first_passage + DETAILS]
-        self.heading_lengths = lengths[self.first_passage + HEADING]
+        last_passage = np.searchsorted(index.owners, self.slots, side="right") - 1
+        # A description that is all markup has no sentence.
+        self.first_sentence: Slots = np.minimum(self.first_passage + FIRST_SENTENCE, last_passage)
 
         # These have an element for each passage. An old passage belongs to the tool -1.
         tool_of_slot = np.full(len(index.ids), -1, np.intp)
@@ -70,14 +73,14 @@ class CatalogSnapshot:
         granted: Sequence[Grant],
     ) -> None:
         self.version = version
+        self.rows = rows
+        self.operations = Operations(rows)
         self.names = [row.name for row in rows]
         self.numbers = {name: number for number, name in enumerate(self.names)}
         self.relations = RelationGraph({row.name: row.relations_json for row in rows})
         self.is_builtin = np.array([row.source_id == BUILTIN for row in rows], np.bool_)
         self._is_turned_on = np.array([not why_turned_off(deps, row) for row in rows], np.bool_)
         self._is_runnable = np.array([not row.unavailable for row in rows], np.bool_)
-        self._risks = [row.risk for row in rows]
-        self._traits = [row.trait for row in rows]
         self._grants = granted
         self._allowed: dict[tuple[RoleScope, bool], AllowedTools] = {}
         self._layout: IndexLayout | None = None
@@ -100,7 +103,7 @@ class CatalogSnapshot:
     def layout(self, index: Index) -> IndexLayout:
         # An index only ever appends passages, so their count shows whether it has gained any.
         if not self._layout or len(self._layout.tool_of_passage) != len(index.owners):
-            self._layout = IndexLayout(index, self.names, self._traits)
+            self._layout = IndexLayout(index, self.names)
         return self._layout
 
     def _find_allowed(self, scope: RoleScope, runnable_only: bool) -> AllowedTools:
@@ -113,8 +116,7 @@ class CatalogSnapshot:
             mask &= self._is_runnable
         if runnable_only or not scope.sees_ungranted:
             is_granted = [
-                approval_for(granted, name, risk) != NOT_GRANTED
-                for name, risk in zip(self.names, self._risks, strict=True)
+                approval_for(granted, row.name, row.risk) != NOT_GRANTED for row in self.rows
             ]
             mask &= np.array(is_granted, np.bool_)
         return AllowedTools(mask, granted)

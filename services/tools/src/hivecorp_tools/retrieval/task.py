@@ -1,41 +1,100 @@
-"""A task's text, prepared for matching against tools."""
+"""A task's text, prepared for matching against tools.
+
+In `label issue 42 in acme/shop "needs info"`, the *subject* is "label issue in". The number, the
+name and the quotation are *arguments*: they will go into the call, and say little about the tool.
+"""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from hivecorp_runtime.tasks import gather
 from hivecorp_search import text
 from hivecorp_search.embedder import Embedder
 from hivecorp_search.vectors import QueryVector
-from hivecorp_tools.retrieval.korean import english_words
-
-# A capitalized word inside a sentence, or a quotation.
-_PROPER_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]|[\"“「][^\"”」]{2,80}[\"”」]")
-_QUESTION = re.compile(
-    r"(?i)(what|which|who|when|where|how many|show|list|describe)\b[^.?!]*[.?!]?"
+from hivecorp_tools.retrieval.actions import (
+    Action,
+    actions_asked,
+    fields_implied,
+    main_verbs,
+    split_requests,
 )
+from hivecorp_tools.retrieval.glossary import english_words, spelled_out
+
+_QUOTATION = re.compile(
+    r"\"[^\"\n]{1,300}\"|“[^”\n]{1,300}”|「[^」\n]{1,300}」|‘[^’\n]{1,300}’|(?<!\w)'[^'\n]{1,300}'(?!\w)"
+)
+_TOKEN = re.compile(r"[#@]?[A-Za-z0-9][\w./:@#=+%?&-]*(?<![.:?])번?", re.ASCII)
+# What tells 42, v1.2, acme/shop, @bo and notes.md from a word.
+_IS_IDENTIFIER = re.compile(r"\d|[/@#=]|\w\.\w").search
+_NUMBER = re.compile(r"(?<![\w.-])\d+(?![.,:]?\d)", re.ASCII)
+# An argument may yet be the API's own word, as in "GET /orders" or auth.revoke.
+_ARGUMENT_TERM_WEIGHT = 0.4
 _TERMS_AT_EACH_END = 32
+_MAX_REQUESTS = 3
+_PARTICLES = ("up", "down", "out", "off", "new")
 
 
 @dataclass(frozen=True)
 class TaskQuery:
-    terms: tuple[str, ...]
+    terms: Mapping[str, float]
+    """Each term's weight."""
+    subject_terms: frozenset[str]
+    noun_terms: frozenset[str]
+    """The subject's terms without its verbs, unless that leaves none."""
     vector: QueryVector | None
-    has_proper_name: bool
-    """If so, some tool will probably have to look that name up."""
-    is_question: bool
-    """Whether it is one request for information, which a tool that writes is unlikely to serve."""
+    """Of the subject."""
+    actions: frozenset[Action]
+    has_number: bool
+    has_identifier: bool
+    """If so, the task probably says which item it means, and no tool need look that up."""
+
+    @classmethod
+    async def of_each_request(cls, task: str, embedder: Embedder) -> list[Self]:
+        """The whole task and then, if it asks for a few things, each of those."""
+        requests = split_requests(_QUOTATION.sub(" ", _normalize(task)))
+        parts = requests if 1 < len(requests) <= _MAX_REQUESTS else []
+        return list(await gather(*(cls.of(each, embedder) for each in [task, *parts])))
 
     @classmethod
     async def of(cls, task: str, embedder: Embedder | None) -> Self:
-        task = text.normalize(text.shorten(task)).strip()
-        with_english = " ".join([*english_words(task), task])
-        vector = await embedder.query(with_english) if embedder else None
-        terms = list(text.query_terms(with_english))
-        del terms[_TERMS_AT_EACH_END:-_TERMS_AT_EACH_END]
+        task = _normalize(task)
+        unquoted = _QUOTATION.sub(" ", task)
+        subject = subject_of(task)
+        subject_terms = _at_the_ends(text.query_terms(subject))
+        plain = _without_arguments(task)
+        verb_terms = text.terms(" ".join([*main_verbs(plain), *_PARTICLES]))
+        all_terms = _at_the_ends(text.query_terms(task))
         return cls(
-            terms=tuple(terms),
-            vector=vector,
-            has_proper_name=bool(_PROPER_NAME.search(task)),
-            is_question=bool(_QUESTION.fullmatch(task)),
+            terms=dict.fromkeys(all_terms, _ARGUMENT_TERM_WEIGHT) | dict.fromkeys(subject_terms, 1),
+            subject_terms=frozenset(subject_terms),
+            noun_terms=frozenset(subject_terms).difference(verb_terms) or frozenset(subject_terms),
+            vector=await embedder.query(subject) if embedder else None,
+            actions=actions_asked(plain),
+            has_number=bool(_NUMBER.search(unquoted)),
+            has_identifier=any(map(_IS_IDENTIFIER, _TOKEN.findall(unquoted))),
         )
+
+
+def subject_of(task: str) -> str:
+    """The task without its arguments, and with the words that an API would use for it."""
+    plain = spelled_out(_without_arguments(_normalize(task)))
+    return " ".join([*english_words(plain), plain, *fields_implied(plain)])
+
+
+def _normalize(task: str) -> str:
+    return text.normalize(text.shorten(task)).strip()
+
+
+def _without_arguments(task: str) -> str:
+    """A task that is all arguments stays as it is."""
+    unquoted = _QUOTATION.sub(" ", task)
+    rest = _TOKEN.sub(lambda token: " " if _IS_IDENTIFIER(token[0]) else token[0], unquoted)
+    return " ".join(rest.split()) if re.search(r"\w", rest) else task
+
+
+def _at_the_ends(terms: Mapping[str, float]) -> list[str]:
+    kept = list(terms)
+    del kept[_TERMS_AT_EACH_END:-_TERMS_AT_EACH_END]
+    return kept

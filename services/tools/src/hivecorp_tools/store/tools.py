@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from hive.tools.v1.tools_pb2 import Tool
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
-from hivecorp_tools.definitions import BUILTIN, ImportedTool, Trait
+from hivecorp_tools.definitions import BUILTIN, ImportedTool
 from hivecorp_tools.store.tables import tools
 
 _c = tools.c
@@ -56,10 +56,11 @@ class ToolSummaryRow(NamedTuple):
 
     name: str
     source_id: str
+    operation: str
     risk: Tool.Risk.ValueType
     unavailable: str
     disabled: bool
-    trait: Trait
+    is_deprecated: bool
     relations_json: str
 
 
@@ -91,11 +92,14 @@ class ToolChanges(NamedTuple):
 
 def select(row_type: type[NamedTuple]) -> sa.Select[*tuple[Any, ...]]:
     """Like `sql.select`, with the overrides of `risk` and `description` applied."""
-    overridden = {
+    computed = {
         "risk": sa.func.coalesce(_c.risk_override, _c.risk),
         "description": sa.func.coalesce(_c.description_override, _c.description),
+        "is_deprecated": _c.description.endswith("\nDeprecated."),
     }
-    return sa.select(*(overridden.get(name, _c[name]) for name in row_type._fields))
+    return sa.select(
+        *(computed[name] if name in computed else _c[name] for name in row_type._fields)
+    )
 
 
 _SELECT_BY_NAME = select(ToolRow).where(

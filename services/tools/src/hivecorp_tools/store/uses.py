@@ -20,6 +20,7 @@ MAX_USES_OF_SAME_TOOLS = 50
 _c = tool_uses.c
 _relations = learned_relations.c
 _IDS_AT_ONCE = 1000
+_TOMBSTONE_SECONDS = 7 * 86_400
 
 
 class UseRow(NamedTuple):
@@ -54,7 +55,10 @@ def put(
     """Stores a use in place of any with its id, and removes those that are then past a limit."""
     sql.lock(conn, SHELF, company)
     sql.put(conn, tool_uses, company=company, create_time=sql.now(), **use._asdict())
-    shelves.put(conn, shelf_of(company), {use.id: use.task})
+    if use.task:
+        shelves.put(conn, shelf_of(company), {use.id: use.task})
+    else:
+        shelves.tables.remove(conn, shelf_of(company), [use.id])
     _remove_relations(conn, company, [use.id])
     for value in passed:
         sql.put(conn, learned_relations, company=company, use_id=use.id, **value._asdict())
@@ -72,6 +76,7 @@ def remove(conn: sa.Connection, shelves: Shelves, company: str, ids: Sequence[st
     conn.execute(tool_uses.delete().where(_c.company == company, _c.id.in_(ids)))
     _remove_relations(conn, company, ids)
     shelves.tables.remove(conn, shelf_of(company), ids)
+    shelves.tables.compact(conn, shelf_of(company), sql.from_now(-_TOMBSTONE_SECONDS))
 
 
 def purge(conn: sa.Connection, shelves: Shelves, company: str, room_id: str) -> None:
