@@ -15,13 +15,13 @@ info: {$ref: about.yaml}
 paths:
   /pets:
     $ref: >-
-      paths/all pets.yaml
+      paths/all pets_{id}.yaml
 components:
   schemas:
     Name: {type: string, description: 이름}
 """,
     "about.yaml": "title: Pets\ndescription: Weights are in grams.\n",
-    "paths/all pets.yaml": """\
+    "paths/all pets_{id}.yaml": """\
 post:
   operationId: add
   parameters: [{$ref: '../common.json#/org'}]
@@ -130,7 +130,7 @@ def test_fault_in_a_referenced_file_is_named_and_the_tools_stay(hive, document):
     error = hive("sources", "update", "pets", document, code=1).err
     assert "schemas/cat.yaml" in error
     assert "line 2" in error
-    (document.parent / "paths/all pets.yaml").unlink()
+    (document.parent / "paths/all pets_{id}.yaml").unlink()
     assert "no tool" in hive("sources", "update", "pets", document, code=1).err
     assert "pets__add" in hive("tools", "list").out
 

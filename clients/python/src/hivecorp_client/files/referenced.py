@@ -14,12 +14,12 @@ from hivecorp_client.files.text import FileError, Notify, decode_file, strip_cod
 
 _MAX_FILES = 20_000
 _FILE = r"\.(?i:json|ya?ml)"
-# The value is in quotes, or plain, and in YAML it may be folded onto the next line.
-_VALUE = (
-    r"""\s*+(?:[>|][-+]?\s++)?"""
-    rf"""(?:"([^"#\n]{{1,500}}{_FILE})["#]|'([^'#\n]{{1,500}}{_FILE})['#]"""
-    rf"""|([^"'#\n,{{}}:]{{1,500}}{_FILE})(?=[\s#,}}]|$))"""
-)
+_DOUBLE_QUOTED = rf"""\"([^"#\n]{{1,500}}{_FILE})["#]"""
+_SINGLE_QUOTED = rf"""'([^'#\n]{{1,500}}{_FILE})['#]"""
+# Tools that split a document name a path's file after it, as in `pets_{id}.yaml`.
+_PLAIN = rf"""((?:[^"'#\n,:{{}}]|\{{[\w.-]{{1,100}}\}}){{1,500}}{_FILE})(?=[\s#,}}]|$)"""
+# In YAML, a value may be folded onto the next line.
+_VALUE = rf"\s*+(?:[>|][-+]?\s++)?(?:{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|{_PLAIN})"
 _REFERENCE = re.compile(rf"""\$ref["']?\s*:{_VALUE}""")
 # A discriminator's mapping names files too, under keys of the author's choice.
 _ANY_VALUE = re.compile(rf":{_VALUE}")
