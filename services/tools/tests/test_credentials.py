@@ -11,6 +11,8 @@ import pytest
 from hivecorp_testing.checks import refused
 from hivecorp_testing.registry import Answer, WebServer, state, tools_service
 from hivecorp_testing.tokens import SECRET, bearer
+from hivecorp_tools.definitions import ImportLimits
+from hivecorp_tools.importing.openapi import import_openapi
 
 SECRETS = {"first": "first-s3cret/+", "second": "second-s3cret"}
 OAUTH = {"kind": "OAUTH_CLIENT", "secret": "first", "client_id": "hive:1"}
@@ -102,6 +104,17 @@ def test_api_that_needs_two_keys_gets_both_and_the_model_neither(registry, plain
     assert registry.run("x__read").output.count("[redacted]") == 2
     assert [api.last.headers[name] for name in ("x-api-key", "x-app-key")] == [*SECRETS.values()]
     assert_no_secret_is_stored(data_dir)
+
+
+def test_binding_with_one_credential_is_still_the_released_one(plain):
+    """Stored tools have this binding, and their waiting calls are tied to its hash."""
+    credential = {"credentials": [key("first", query="key")], "headers": {}}
+    limits = ImportLimits(64, 2, 4096)
+    source = import_openapi("x", json.dumps(plain), "http://a", credential, "http://a", {}, limits)
+    assert source.tools[0].binding_json == (
+        '{"kind":"openapi","server":"http://a","method":"GET","path":"/read","parameters":[],'
+        '"credential":{"kind":"API_KEY","secret":"first","query":"key","home":"http://a"}}'
+    )
 
 
 def test_giving_one_credential_again_does_not_move_the_others(registry, plain, api, other_api):
@@ -268,6 +281,8 @@ def test_fixed_arguments_leave_the_schema_and_cannot_be_overridden(registry, ope
     with refused("INVALID_ARGUMENT", "'org' was unexpected"):
         registry.run("x__flat", {"title": "a", "org": "rival"})
 
+    with refused("INVALID_ARGUMENT", "'team' must be of type integer"):
+        registry.UpdateSource(source={"id": "x", "fixed_arguments": {"team": "seven"}})
     assert not registry.SyncSource(id="x").last_sync.ListFields()
     registry.UpdateSource(source={"id": "x"}, update_mask={"paths": ["fixed_arguments"]})
     assert arguments_of(registry, "x__flat") == ["org", "team", "title"]

@@ -5,6 +5,17 @@ from typing import Any
 
 type Json = dict[str, Any]
 
+SCHEMA_TYPES: dict[type, set[str]] = {
+    str: {"string"},
+    bool: {"boolean"},
+    int: {"integer", "number"},
+    float: {"number"},
+    list: {"array"},
+    dict: {"object"},
+    type(None): {"null"},
+}
+"""The JSON Schema types that a value of each Python type fits."""
+
 
 def as_text(value: object) -> str:
     """A string or a number as stripped text, and anything else as the empty text."""

@@ -7,21 +7,11 @@ from itertools import chain, repeat
 from typing import Any
 
 from hivecorp_tools.execution.schema_check import SchemaChecker
-from hivecorp_tools.json_values import Json, as_list, as_object, compact_json
+from hivecorp_tools.json_values import SCHEMA_TYPES, Json, as_list, as_object, compact_json
 from hivecorp_tools.threads import checkpoint
 
 type _Path = tuple[str | int, ...]
 
-# The schema types that a value of each Python type fits.
-_TYPES: dict[type, set[str]] = {
-    str: {"string"},
-    bool: {"boolean"},
-    int: {"integer", "number"},
-    float: {"number"},
-    list: {"array"},
-    dict: {"object"},
-    type(None): {"null"},
-}
 _MAX_SHOWN_CHARS = 80
 
 
@@ -109,12 +99,12 @@ class _Coercion:
 def _retyped(value: Any, schema: Json) -> Any:
     """The value in a type that the schema takes, if it is a plain spelling of one."""
     types = _allowed_types(schema)
-    if not types or _TYPES[type(value)] & types:
+    if not types or SCHEMA_TYPES[type(value)] & types:
         return value
     if isinstance(value, str):
         parsed = _parsed(value)
         # "null" may well be meant as the word.
-        return parsed if _TYPES[type(parsed)] & types - {"null"} else value
+        return parsed if SCHEMA_TYPES[type(parsed)] & types - {"null"} else value
     # A fraction is left alone: 1.10 has become 1.1 by now, which is another version or price.
     is_word = isinstance(value, bool) and compact_json(value) in schema.get("enum", [])
     if "string" in types and (type(value) is int or is_word):
@@ -126,7 +116,7 @@ def _allowed_types(schema: Json) -> set[str]:
     if "type" in schema:
         return set(as_list(schema["type"]) or [schema["type"]])
     choices = [schema["const"]] if "const" in schema else schema.get("enum", [])
-    return {name for choice in choices for name in _TYPES[type(choice)]}
+    return {name for choice in choices for name in SCHEMA_TYPES[type(choice)]}
 
 
 def _parsed(text: str) -> Any:

@@ -180,8 +180,9 @@ def _parts(fields: Json, encodings: dict[str, Json], schemas: DocumentSchemas) -
         if file_type or is_raw:
             files.append(name)
         # With a choice of several, such as PNG or JPEG, only the file itself could tell.
-        usable = [each for each in (encoded_as, file_type) if can_be_sent(each) and "," not in each]
-        if usable and usable[0] != BINARY:
+        declared = (encoded_as, file_type, BINARY if name in files else "")
+        usable = [each for each in declared if can_be_sent(each) and "," not in each]
+        if usable:
             part_types[name] = usable[0]
     return {"files": files} | ({"part_types": part_types} if part_types else {})
 

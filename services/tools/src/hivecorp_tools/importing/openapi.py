@@ -62,7 +62,7 @@ def import_openapi(
         except (InvalidSource, RecursionError) as error:
             warnings.append(f"skipped {method.upper()} {path[:100]}: {error}")
     if definitions:
-        supplied.require_all_used()
+        supplied.check()
     imported = assemble(source_id, definitions, warnings, known_names)
     return replace(imported, credential_origin=bound_to(credential), description=_about(document))
 

@@ -9,7 +9,7 @@ from hivecorp_tools.errors import InvalidSource
 from hivecorp_tools.http.binding import MANAGED_HEADERS, SECRET_HEADERS, credentials_in, place_of
 from hivecorp_tools.importing.naming import argument_name
 from hivecorp_tools.importing.schemas import DocumentSchemas
-from hivecorp_tools.json_values import Json, as_list
+from hivecorp_tools.json_values import SCHEMA_TYPES, Json, as_list
 
 
 @dataclass
@@ -18,6 +18,8 @@ class SuppliedValues:
     """The source's bound credentials and fixed headers."""
     fixed_arguments: Mapping[str, str]
     _used: set[str] = field(default_factory=set)
+    _mistyped: dict[str, set[str]] = field(default_factory=dict)
+    """The fixed arguments that an operation can't take, each with the types that it could."""
 
     def is_sent_by_client(self, location: str, name: str) -> bool:
         """Whether the HTTP client sets this parameter, for every operation alike."""
@@ -38,12 +40,21 @@ class SuppliedValues:
         for spelling in (name, argument_name(name)):
             if spelling in self.fixed_arguments:
                 self._used.add(spelling)
-                text = self.fixed_arguments[spelling]
-                return {"value": _typed_value(name, text, _types(schema, schemas))}
+                types = _types(schema, schemas)
+                value = _typed_value(self.fixed_arguments[spelling], types)
+                if value is None:
+                    self._mistyped[spelling] = types
+                return {"value": value}
         return {}
 
-    def require_all_used(self) -> None:
-        """A misspelt name would leave the real argument to the model, with nobody aware of it."""
+    def check(self) -> None:
+        """After all operations were read, refuses a value that some can't take, or none does."""
+        for name, types in self._mistyped.items():
+            raise InvalidSource(
+                f"the fixed argument {name[:80]!r} must be of type {' or '.join(sorted(types))}; "
+                "write it as JSON"
+            )
+        # A misspelt name would leave the real argument to the model, with nobody aware of it.
         credentials = credentials_in(self.credential)
         parameters = [each["parameter"] for each in credentials if "parameter" in each]
         for name in [*self.fixed_arguments, *parameters]:
@@ -61,24 +72,13 @@ def _types(schema: Json, schemas: DocumentSchemas) -> set[str]:
     return {name for each in written for name in as_list(each) or [each]} - {"null"}
 
 
-def _typed_value(name: str, text: str, types: set[str]) -> Any:
+def _typed_value(text: str, types: set[str]) -> Any:
+    """The text as a value of one of the types, or None."""
     if not types or "string" in types:
         return text
     try:
         value = json.loads(text)
         json.dumps(value, allow_nan=False)
     except ValueError:
-        value = text
-    fitting = {
-        bool: {"boolean"},
-        int: {"integer", "number"},
-        float: {"number"},
-        list: {"array"},
-        dict: {"object"},
-    }
-    if not types & fitting.get(type(value), set()):
-        raise InvalidSource(
-            f"the fixed argument {name[:80]} must be of type {' or '.join(sorted(types))} here; "
-            "write it as JSON"
-        )
-    return value
+        return None
+    return value if types & SCHEMA_TYPES[type(value)] else None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from hivecorp_tools.errors import ToolFailure
-from hivecorp_tools.importing.media_types import BINARY, FORM, JSON, MULTIPART, is_json_lines
+from hivecorp_tools.importing.media_types import FORM, JSON, MULTIPART, is_json_lines
 from hivecorp_tools.importing.parameters import PLACEHOLDER
 from hivecorp_tools.json_values import Json, compact_json
 
@@ -216,8 +216,6 @@ def _multipart_body(fields: Json, file_fields: list[str], part_types: dict[str, 
                 lines.append(f"Content-Type: {part_types[name]}")
             elif isinstance(part, dict):
                 lines.append(f"Content-Type: {JSON}")
-            elif name in file_fields:
-                lines.append(f"Content-Type: {BINARY}")
             lines += ["", _as_string(part)]
     lines += [f"--{boundary}--", ""]
     return _Body(f"{MULTIPART}; boundary={boundary}", "\r\n".join(lines).encode())
