@@ -3,6 +3,8 @@
 import email
 import itertools
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -16,7 +18,9 @@ SOURCE_IDS = (f"s{number}" for number in itertools.count())
 
 @pytest.fixture(scope="module")
 def registry(tmp_path_factory):
-    with tools_service(data_dir=tmp_path_factory.mktemp("data")) as service:
+    script = Path(__file__).with_name("mcp_shop_server.py")
+    servers = {"shop": {"command": sys.executable, "args": [str(script)]}}
+    with tools_service(data_dir=tmp_path_factory.mktemp("data"), mcp_servers=servers) as service:
         yield service
 
 
@@ -122,6 +126,12 @@ def test_builtins_accept_the_same_slips(registry):
     registry.run("file_write", {"path": 7, "content": "abcd"})
     assert registry.run("file_read", {"path": "7", "offset": "2"}).output == "cd"
     assert registry.run("file_read", {"path": "7", "offset": None}).output == "abcd"
+
+
+def test_mcp_tools_accept_the_same_slips(registry):
+    registry.add("shop", mcp={"server": "shop"})
+    result = registry.run("shop__add_to_cart", {"item": 7})
+    assert (state(result), result.arguments_json) == ("SUCCEEDED", '{"item": "7"}')
 
 
 def test_approval_shows_what_will_run_and_a_repeat_finds_it(registry, tool_taking, api):
