@@ -128,10 +128,11 @@ def test_builtins_accept_the_same_slips(registry):
     assert registry.run("file_read", {"path": "7", "offset": None}).output == "abcd"
 
 
-def test_mcp_tools_accept_the_same_slips(registry):
+def test_mcp_tools_accept_the_same_slips(registry, tmp_path):
     registry.add("shop", mcp={"server": "shop"})
-    result = registry.run("shop__add_to_cart", {"item": 7})
-    assert (state(result), result.arguments_json) == ("SUCCEEDED", '{"item": "7"}')
+    result = registry.run("shop__pay", {"ledger": str(tmp_path / "ledger"), "then": 7})
+    assert result.output == "Paid."
+    assert json.loads(result.arguments_json)["then"] == "7"
 
 
 def test_approval_shows_what_will_run_and_a_repeat_finds_it(registry, tool_taking, api):
