@@ -35,6 +35,7 @@ FORGE = {
     **collection(f"{REPO}/branches", "{branch}", "branch", "name"),
     **collection(f"{REPO}/milestones", "{id}", "milestone", "title", "state", "due_date"),
     **collection("/shops", "{id}", "shop", "name"),
+    f"POST {REPO}/statuses/{{id}}": {"summary": "Create a commit status, with its state"},
     f"POST {PULL}/merge": {"summary": "Merge a pull request"},
     f"GET {PULL}/merge": {"summary": "Check whether a pull request was merged"},
     f"POST /v2{ISSUE}/comments": {"summary": "Create one comment of an issue", "deprecated": True},
@@ -67,6 +68,7 @@ def operations(registry, task, **fields):
         ("archive the repository acme/old", f"PATCH {REPO}"),
         ('file an issue: "Delete branch breaks the milestone list"', f"POST {REPO}/issues"),
         ("which issues do we have?", f"GET {REPO}/issues"),
+        ("read https://example.com/issues", "web_fetch"),
         ("add a comment to issue 3", f"POST {ISSUE}/comments"),
         ("get rid of the fix/login branch", f"DELETE {REPO}/branches/{{branch}}"),
         ("17번 이슈 닫아줘", f"PATCH {ISSUE}"),
@@ -77,11 +79,9 @@ def test_everyday_request_finds_its_operation_first(forge, task, operation):
     assert operations(forge, task)[0] == operation
 
 
-@pytest.mark.parametrize(
-    "task", ["make a branch and merge the pull request", "브랜치 만들고 PR 머지해줘"]
-)
+@pytest.mark.parametrize("task", ["close issue 7 and merge the PR 8", "이슈 7 닫고 PR 8 머지해줘"])
 def test_each_of_two_requests_gets_its_operation(forge, task):
-    assert {f"POST {REPO}/branches", f"POST {PULL}/merge"} <= set(operations(forge, task))
+    assert {f"PATCH {ISSUE}", f"POST {PULL}/merge"} <= set(operations(forge, task))
 
 
 def test_helpers_of_the_best_match_leave_room_for_other_good_ones(forge):

@@ -63,7 +63,7 @@ def choose(own: list[Json], retrieved: RetrieveForTaskResponse, limit: int) -> l
     new = [result for result in results if result.tool.name not in kept]
     fits = len(own) + len(kept) + len(new) <= limit
     stands_out = any(result.score >= _CLEAR_LEAD * results[-1].score for result in new)
-    if fits or (stands_out and not retrieved.poor_match):
+    if fits or stands_out:
         chosen = [result.tool for result in results]
     else:
         chosen = [result.tool for result in results if result.tool.name in kept]

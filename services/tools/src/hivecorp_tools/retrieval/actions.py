@@ -40,18 +40,19 @@ _CLAUSE_BREAK = re.compile(r"[.!?;:,](?:\s+|$)|\n|\b(?:and|then)\b")
 # "And" joins two requests only before a verb: a known one, or any word that has an object after it.
 _REQUEST_BREAK = re.compile(
     r"(?i)[,.]? (?:and )?(?:then|also|after that),? |;\s|\s그리고\s"
-    r"|(?:(?<=\w[하들우꾸내])|(?<=[넣열닫찾빼]))고(?: 나서)?,? "
+    r"|(?:(?<=\w[하들우꾸내]고)|(?<=[넣열닫찾빼]고))(?: 나서)?,? "
     rf"|,? and (?=(?:{'|'.join(_ACTIONS_OF_VERB)}|\w+ (?:an?|the|my|our|it|them|this|that))\b)"
 )
 _QUESTION = re.compile(
     r"^\W*(?:what|which|who|whose|when|where|why|how|is|are|was|were|do (?:i|we|you|they)|does|did"
-    r"|has|any\w*)\b|(?<![가-힣])(?:뭐|무슨|누구|누가|어디|어떤|언제|얼마|몇|알려)"
+    r"|has|any\w*|open \w+[^s]s)\b|(?<![가-힣])(?:뭐|무슨|누구|누가|어디|어떤|언제|얼마|몇|알려)"
 )
 _POLITE_QUESTION = re.compile(r"\b(?:can|could|would|will) (?:you|we)\b|[줄실][ ]?[래수까]|주시겠")
 # After these a word is a noun or an adjective: "the file", "all open issues".
 _BEFORE_NOUN = frozenset(
     {"a", "an", "the", "this", "that", "my", "our", "its", "all", "of", "in", "on", "for", "from"}
 )
+_NEGATIONS = frozenset({"don", "dont", "not", "never"})
 
 
 def actions_of_verb(word: str) -> frozenset[Action]:
@@ -90,7 +91,7 @@ def _main_verb(clause: str) -> str:
         if word in _ACTIONS_OF_VERB:
             return word
     for word in re.findall(r"[a-z]+", clause.replace("get rid", "rid")):
-        if word in _BEFORE_NOUN:
+        if word in _BEFORE_NOUN or word in _NEGATIONS:
             break
         if word in _ACTIONS_OF_VERB:
             return str(word)

@@ -26,7 +26,7 @@ _MIN_SCORE_TO_FOLLOW = 0.002
 # The probability that a task doesn't give an id which a tool requires.
 _ID_IS_UNKNOWN = 0.8
 # Providers gain only this part if the task has a number, or a name such as acme/shop.
-_ID_IS_GIVEN = 0.1
+_ID_IS_GIVEN = 0.02
 # Of the providers of one id, the best gets the whole gain, and the others at most this part of it.
 _ALTERNATIVE_PROVIDER = 0.3
 # Added to each provider's probability, so that those which the task doesn't mention can be ranked.
@@ -35,6 +35,8 @@ _PROVIDER_PRIOR = 0.03
 _EXCLUSION_THRESHOLD = 0.3
 # No helper takes the place of a match that has this part of the best one's probability.
 _GOOD_MATCH = 0.1
+# And this part of the places goes to matches, however weak, as the best one may be wrong.
+_PLACES_FOR_MATCHES = 0.4
 
 _REASONS = {
     "needs": "gives the {argument} that {tool} needs",
@@ -111,14 +113,19 @@ def choose_tools(
     # The best match comes first, however much its prerequisites have gained.
     scores[best] = max(scores.values())
     ranked = sorted(reasons, key=lambda name: (-scores[name], name != best, name))
-    good = [name for name in ranked if matches.get(name, 0) >= _GOOD_MATCH * matches[best]]
-    kept = set(list(dict.fromkeys([*good, *ranked]))[:limit])
+    kept = set(list(dict.fromkeys([*_good_matches(matches, limit), *ranked]))[:limit])
     relations.update(relations_of(kept - relations.keys()))
     return [
         Choice(name, scores[name], reasons[name].text, _best_providers(relations[name], matches))
         for name in ranked
         if name in kept
     ]
+
+
+def _good_matches(matches: Mapping[str, float], limit: int) -> list[str]:
+    likely = [name for name, probability in matches.items() if probability]
+    good = sum(matches[name] >= _GOOD_MATCH * matches[likely[0]] for name in likely)
+    return likely[: max(good, int(_PLACES_FOR_MATCHES * limit))]
 
 
 def _reasons_of_matches(
@@ -158,9 +165,12 @@ def _weigh_relations(
         yield first.relation, weight
         for other in others:
             yield other.relation, weight * _ALTERNATIVE_PROVIDER * other.relevance / first.relevance
-    for relation in relations:
-        if relation.kind in ("checks", "leads_to"):
-            yield relation, relation.weight
+    # One look is enough, and the shortest name is likeliest to be the plain read of the item.
+    checks = sorted(
+        (each for each in relations if each.kind == "checks"), key=lambda each: len(each.tool)
+    )
+    for relation in [*checks[:1], *(each for each in relations if each.kind == "leads_to")]:
+        yield relation, relation.weight
 
 
 def _best_providers(relations: list[Relation], matches: Mapping[str, float]) -> list[str]:

@@ -28,11 +28,21 @@ _QUOTATION = re.compile(
 _TOKEN = re.compile(r"[#@]?[A-Za-z0-9][\w./:@#=+%?&-]*(?<![.:?])번?", re.ASCII)
 # What tells 42, v1.2, acme/shop, @bo and notes.md from a word.
 _IS_IDENTIFIER = re.compile(r"\d|[/@#=]|\w\.\w").search
+# Of these identifiers the kind does tell which tool is meant.
+_KINDS = {
+    "URL": re.compile(r"^(?:https?://|www\.)"),
+    "email": re.compile(r"\w@\w"),
+    "file": re.compile(
+        r"\.(?:md|txt|csv|json|ya?ml|toml|py|[jt]sx?|go|pdf|png|jpg|docx|xlsx|zip)$"
+    ),
+}
 _NUMBER = re.compile(r"(?<![\w.-])\d+(?![.,:]?\d)", re.ASCII)
 # An argument may yet be the API's own word, as in "GET /orders" or auth.revoke.
 _ARGUMENT_TERM_WEIGHT = 0.4
+_FIELD_TERM_WEIGHT = 0.7
 _TERMS_AT_EACH_END = 32
 _MAX_REQUESTS = 3
+_MAX_SPLIT_CHARS = 500
 _PARTICLES = ("up", "down", "out", "off", "new")
 
 
@@ -54,7 +64,8 @@ class TaskQuery:
     async def of_each_request(cls, task: str, embedder: Embedder) -> list[Self]:
         """The whole task and then, if it asks for a few things, each of those."""
         requests = split_requests(_QUOTATION.sub(" ", _normalize(task)))
-        parts = requests if 1 < len(requests) <= _MAX_REQUESTS else []
+        is_split = 1 < len(requests) <= _MAX_REQUESTS and len(task) <= _MAX_SPLIT_CHARS
+        parts = requests if is_split else []
         return list(await gather(*(cls.of(each, embedder) for each in [task, *parts])))
 
     @classmethod
@@ -66,8 +77,11 @@ class TaskQuery:
         plain = _without_arguments(task)
         verb_terms = text.terms(" ".join([*main_verbs(plain), *_PARTICLES]))
         all_terms = _at_the_ends(text.query_terms(task))
+        field_terms = text.terms(" ".join(fields_implied(plain)))
         return cls(
-            terms=dict.fromkeys(all_terms, _ARGUMENT_TERM_WEIGHT) | dict.fromkeys(subject_terms, 1),
+            terms=dict.fromkeys(all_terms, _ARGUMENT_TERM_WEIGHT)
+            | dict.fromkeys(field_terms, _FIELD_TERM_WEIGHT)
+            | dict.fromkeys(subject_terms, 1),
             subject_terms=frozenset(subject_terms),
             noun_terms=frozenset(subject_terms).difference(verb_terms) or frozenset(subject_terms),
             vector=await embedder.query(subject) if embedder else None,
@@ -80,7 +94,8 @@ class TaskQuery:
 def subject_of(task: str) -> str:
     """The task without its arguments, and with the words that an API would use for it."""
     plain = spelled_out(_without_arguments(_normalize(task)))
-    return " ".join([*english_words(plain), plain, *fields_implied(plain)])
+    update = ["(edit)"] if fields_implied(plain) else []
+    return " ".join([*english_words(plain), plain, *update])
 
 
 def _normalize(task: str) -> str:
@@ -90,8 +105,14 @@ def _normalize(task: str) -> str:
 def _without_arguments(task: str) -> str:
     """A task that is all arguments stays as it is."""
     unquoted = _QUOTATION.sub(" ", task)
-    rest = _TOKEN.sub(lambda token: " " if _IS_IDENTIFIER(token[0]) else token[0], unquoted)
+    rest = _TOKEN.sub(lambda token: _word_for(token[0]), unquoted)
     return " ".join(rest.split()) if re.search(r"\w", rest) else task
+
+
+def _word_for(token: str) -> str:
+    if not _IS_IDENTIFIER(token):
+        return token
+    return next((f" {kind} " for kind, pattern in _KINDS.items() if pattern.search(token)), " ")
 
 
 def _at_the_ends(terms: Mapping[str, float]) -> list[str]:
