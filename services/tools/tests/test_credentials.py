@@ -220,7 +220,7 @@ def test_token_parameter_is_filled_wherever_it_is_declared(registry, api, data_d
     )
     api.answer = echo
     outputs = [registry.run(f"x__{name}", {"text": "a&token=b"}) for name in ("header", "form")]
-    outputs += [registry.run(f"x__{name}") for name in ("query", "alone")]
+    outputs += [registry.run(f"x__{name}", {"token": "own"}) for name in ("query", "alone")]
     header, form, query, alone = api.requests
     assert header.headers.get_all("token") == [SECRETS["first"]]
     assert parse_qsl(form.body.decode()) == [("text", "a&token=b"), ("token", SECRETS["first"])]

@@ -151,7 +151,7 @@ def test_cancel_that_overtakes_its_call_keeps_it_from_running(shop, api):
     ("text", "saying"),
     [
         ('{"orderId": "7"}', "'reason' is a required property"),
-        ('{"orderId": 7, "reason": "x"}', "orderId: 7 is not of type 'string'"),
+        ('{"orderId": 7.5, "reason": "x"}', "orderId: 7.5 is not of type 'string'"),
         ('{"order": "7", "reason": "x"}', "Its arguments are: orderId, reason"),
         ('{"orderId": "7", "orderId": "8", "reason": "x"}', "same key twice"),
         ('["7"]', "JSON object"),
@@ -168,20 +168,16 @@ def test_bad_arguments_are_explained_and_store_nothing(registry, documents, api,
     assert not registry.ListExecutions().executions
 
 
-@pytest.mark.parametrize(
-    ("call", "outcome"), [(("shop__listOrders",), "FAILED"), (CANCEL, "OUTCOME_UNKNOWN")]
-)
-def test_slow_tool_ends_at_the_time_limit_and_is_counted(
-    start, documents, api, held, call, outcome
-):
+@pytest.mark.parametrize("call", [("shop__listOrders",), CANCEL])
+def test_slow_tool_fails_at_the_time_limit_and_is_counted(start, documents, api, held, call):
     def failures():
-        labels = {"tool": "imported", "state": outcome}
+        labels = {"tool": "imported", "state": "FAILED"}
         return REGISTRY.get_sample_value("hive_tool_outcomes_total", labels) or 0
 
     registry, before = start(tool_seconds=0.3), failures()
     registry.add_api("shop", documents["shop"], api.url)
     result = registry.run(*call)
-    assert state(result) == outcome
+    assert state(result) == "FAILED"
     assert "timed out" in result.output
     assert ("check before calling it again" in result.output) == (call == CANCEL)
     assert failures() == before + 1

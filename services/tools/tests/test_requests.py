@@ -259,8 +259,8 @@ def test_with_authentication_a_source_cannot_reach_private_addresses(start, plai
             'HTTP 422 Unprocessable Entity\n{"error": "no stock"}',
         ),
         (Answer("", 503, (("retry-after", "1"),)), "FAILED", "retry-after: 1"),
-        (None, "OUTCOME_UNKNOWN", "It may have had its effect"),
-        (Answer("", 504), "OUTCOME_UNKNOWN", "HTTP 504"),
+        (None, "FAILED", "It may have had its effect"),
+        (Answer("", 504), "FAILED", "It may have had its effect"),
         (Answer(status=204), "SUCCEEDED", "HTTP 204 No Content"),
         (
             Answer(b"\0\1", headers=(("content-type", "image/png"),)),

@@ -14,9 +14,6 @@ type RelationKind = Literal["needs", "checks", "leads_to", "excludes"]
 """For example, cancelOrder `needs` listOrders to find its id, `checks` getOrder before it acts,
 `leads_to` processRefund afterwards, and `excludes` createOrder."""
 
-type Trait = Literal["finds_by_name", "writes", ""]
-"""A search that returns ids which other tools need, a tool that is known to write, or neither."""
-
 BUILTIN = "builtin"
 """The id, and the kind, of the source that holds the builtin tools."""
 
@@ -96,9 +93,8 @@ class ImportedTool:
     heading: str
     """The words of its title and path."""
     details: str
-    """The other text that it can be found by: its result's fields, its tags and its arguments."""
+    """The other text that it can be found by: its fields, its tags and its arguments."""
     relations_json: str
-    trait: Trait
 
 
 @dataclass(frozen=True)

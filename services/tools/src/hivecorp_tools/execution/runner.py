@@ -158,11 +158,12 @@ class ExecutionRunner:
                 async with asyncio.timeout(seconds):
                     return Execution.SUCCEEDED, await self._kinds[kind].run(invocation)
             except AnswerLost as failure:
-                return _without_answer(tool, str(failure))
+                return _without_answer(tool, invocation, str(failure))
             except (ToolFailure, HiveError) as failure:
                 return Execution.FAILED, str(failure)
             except TimeoutError:
-                return _without_answer(tool, f"The tool timed out after {seconds:g} seconds.")
+                cause = f"The tool timed out after {seconds:g} seconds and was stopped."
+                return _without_answer(tool, invocation, cause)
             except Exception:
                 execution_id = invocation.execution_id
                 log.exception("a tool crashed", execution=execution_id)
@@ -189,9 +190,11 @@ class ExecutionRunner:
                 await asyncio.sleep(backoff.pause_or_raise(error))
 
 
-def _without_answer(tool: ToolRow, cause: str) -> _Outcome:
+def _without_answer(tool: ToolRow, invocation: ToolInvocation, cause: str) -> _Outcome:
     """A read can simply be repeated, but repeating a write might do it twice."""
     if tool.risk == Tool.READ:
         return Execution.FAILED, cause
     advice = "It may have had its effect; check before calling it again."
-    return Execution.OUTCOME_UNKNOWN, f"{cause} {advice}"
+    # For the other kinds, programs were promised FAILED, and the advice alone says the rest.
+    is_mcp = invocation.binding.get("kind") == "mcp"
+    return (Execution.OUTCOME_UNKNOWN if is_mcp else Execution.FAILED), f"{cause} {advice}"

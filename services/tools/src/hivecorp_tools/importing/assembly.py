@@ -10,7 +10,6 @@ from hivecorp_tools.definitions import (
     ImportLimits,
     Relation,
     ToolDefinition,
-    Trait,
 )
 from hivecorp_tools.errors import InvalidSource
 from hivecorp_tools.importing.naming import name_prefix, tool_names
@@ -57,22 +56,11 @@ def assemble(
         checkpoint()
         profiles[name] = profile_tool(name, by_name[name])
     relations = find_relations(profiles, name_prefix(source_id))
-    prerequisites = {
-        relation.tool
-        for of_one_tool in relations.values()
-        for relation in of_one_tool
-        if relation.kind == "needs"
-    }
-    tools = [
-        _imported_tool(profiles[name], relations.get(name, []), name in prerequisites)
-        for name in by_name
-    ]
+    tools = [_imported_tool(profiles[name], relations.get(name, [])) for name in by_name]
     return ImportedSource(tools, [_storable(warning) for warning in warnings])
 
 
-def _imported_tool(
-    tool: ToolProfile, relations: Sequence[Relation], is_prerequisite: bool
-) -> ImportedTool:
+def _imported_tool(tool: ToolProfile, relations: Sequence[Relation]) -> ImportedTool:
     checkpoint()
     definition = tool.definition
     description = _storable(definition.description.strip()[:MAX_DESCRIPTION_CHARS])
@@ -87,16 +75,7 @@ def _imported_tool(
         heading=_heading(definition),
         details=_storable(_details(tool)),
         relations_json=_storable(compact_json([astuple(relation) for relation in relations])),
-        trait=_trait(tool, is_prerequisite),
     )
-
-
-def _trait(tool: ToolProfile, is_prerequisite: bool) -> Trait:
-    if tool.reads:
-        return "finds_by_name" if is_prerequisite and tool.action == "search" else ""
-    # A tool with no HTTP method also gets the action "change" when nothing is known about it.
-    is_known = tool.definition.method or tool.definition.risk == "WRITE" or tool.action != "change"
-    return "writes" if is_known else ""
 
 
 def _heading(definition: ToolDefinition) -> str:

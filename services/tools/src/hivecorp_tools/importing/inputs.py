@@ -10,7 +10,6 @@ from hivecorp_tools.importing.parameters import (
     read_parameters,
     read_style,
 )
-from hivecorp_tools.importing.parameters import PLACEHOLDER as PLACEHOLDER
 from hivecorp_tools.importing.schemas import DocumentSchemas
 from hivecorp_tools.importing.supplied import SuppliedValues
 from hivecorp_tools.json_values import Json, is_true
@@ -58,6 +57,15 @@ def read_inputs(
 
     if body := read_body(document, operation, parameters, schemas):
         binding["body"] = add_body(arguments, body, supplied, schemas)
+
+    # A program that gives a token of its own isn't refused, though the source's secret is sent.
+    in_body = binding.get("body", {}).get("supplied", {})
+    for name, source in [
+        *((each["name"], each) for each in binding.get("supplied", [])),
+        *in_body.items(),
+    ]:
+        if "secret" in source:
+            binding.setdefault("unlisted", []).append(argument_name(name))
 
     if not arguments["required"]:
         del arguments["required"]

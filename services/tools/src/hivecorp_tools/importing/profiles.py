@@ -11,7 +11,7 @@ from itertools import pairwise, takewhile
 from typing import Literal
 
 from hivecorp_tools.definitions import ToolDefinition
-from hivecorp_tools.importing.inputs import PLACEHOLDER
+from hivecorp_tools.importing.parameters import PLACEHOLDER
 from hivecorp_tools.importing.words import noun_stem, words
 from hivecorp_tools.json_values import Json, as_list, as_object
 
@@ -107,7 +107,8 @@ def _ids_in_path(segments: list[str], definition: ToolDefinition) -> Iterator[Re
     for previous, segment in pairwise(["", *segments]):
         for name in PLACEHOLDER.findall(segment):
             argument = arguments.get(name, name)
-            if "enum" in as_object(definition.schema["properties"].get(argument)):
+            schema = definition.schema["properties"].get(argument)
+            if schema is None or "enum" in as_object(schema):  # None if the source fixes its value
                 continue
             # In /users/{owner_id}, the name says `owner` and the previous segment says `user`.
             by_name = entity_names(word for word in words(name) if word not in _PATH_ID_WORDS)

@@ -35,8 +35,6 @@ _PROVIDER_PRIOR = 0.03
 _EXCLUSION_THRESHOLD = 0.3
 # No helper takes the place of a match that has this part of the best one's probability.
 _GOOD_MATCH = 0.1
-# And this part of the places goes to matches, however weak, as the best one may be wrong.
-_PLACES_FOR_MATCHES = 0.4
 
 _REASONS = {
     "needs": "gives the {argument} that {tool} needs",
@@ -113,19 +111,14 @@ def choose_tools(
     # The best match comes first, however much its prerequisites have gained.
     scores[best] = max(scores.values())
     ranked = sorted(reasons, key=lambda name: (-scores[name], name != best, name))
-    kept = set(list(dict.fromkeys([*_good_matches(matches, limit), *ranked]))[:limit])
+    good = [name for name in reasons if matches.get(name, 0) >= _GOOD_MATCH * matches[best]]
+    kept = set(list(dict.fromkeys([*good, *ranked]))[:limit])
     relations.update(relations_of(kept - relations.keys()))
     return [
         Choice(name, scores[name], reasons[name].text, _best_providers(relations[name], matches))
         for name in ranked
         if name in kept
     ]
-
-
-def _good_matches(matches: Mapping[str, float], limit: int) -> list[str]:
-    likely = [name for name, probability in matches.items() if probability]
-    good = sum(matches[name] >= _GOOD_MATCH * matches[likely[0]] for name in likely)
-    return likely[: max(good, int(_PLACES_FOR_MATCHES * limit))]
 
 
 def _reasons_of_matches(

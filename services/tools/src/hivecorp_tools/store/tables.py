@@ -44,6 +44,7 @@ tools = sa.Table(
     # Hashes of what the source says about the tool, and of what is derived from that.
     sa.Column("digest", Text, nullable=False),
     sa.Column("derived_digest", Text, nullable=False),
+    # Only the first release reads it, which may still be running during an upgrade.
     sa.Column("trait", Text, nullable=False),
     sa.Column("relations_json", Text, nullable=False),
     sa.Column("description", Text, nullable=False),

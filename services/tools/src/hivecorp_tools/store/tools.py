@@ -162,7 +162,8 @@ def replace_all(
         insert = sql.insert(conn.dialect.name, tools)
         updates = {name: insert.excluded[name] for name in to_write[0]}
         upsert = insert.on_conflict_do_update(index_elements=["company", "name"], set_=updates)
-        if_new = {"company": company, "source_id": source_id, "disabled": False, "indexed_text": ""}
+        if_new = {"company": company, "source_id": source_id, "disabled": False}
+        if_new |= {"indexed_text": "", "trait": ""}
         conn.execute(upsert, [columns | if_new for columns in to_write])
     for names in batched(removed, 1000):
         conn.execute(tools.delete().where(_c.company == company, _c.name.in_(names)))
@@ -197,7 +198,6 @@ def _columns(tool: ImportedTool) -> dict[str, object]:
         "heading": tool.heading,
         "details": tool.details,
         "relations_json": tool.relations_json,
-        "trait": tool.trait,
     }
     return {
         "name": tool.name,

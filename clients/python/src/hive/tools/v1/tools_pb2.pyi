@@ -630,8 +630,8 @@ class Execution(_message.Message):
         EXPIRED: Execution._State.ValueType  # 6
         """It never ran, as nobody decided in time."""
         OUTCOME_UNKNOWN: Execution._State.ValueType  # 7
-        """The process that ran it died, or the answer to a write was lost, so it may or may not have
-        had its effect. It is never rerun.
+        """The process that ran it died, or an MCP server's answer to a write was lost, so it may or may
+        not have had its effect. It is never rerun.
         """
         CANCELLED: Execution._State.ValueType  # 8
         """It was withdrawn, or stopped while it ran; `output` says which."""
@@ -654,8 +654,8 @@ class Execution(_message.Message):
     EXPIRED: Execution.State.ValueType  # 6
     """It never ran, as nobody decided in time."""
     OUTCOME_UNKNOWN: Execution.State.ValueType  # 7
-    """The process that ran it died, or the answer to a write was lost, so it may or may not have
-    had its effect. It is never rerun.
+    """The process that ran it died, or an MCP server's answer to a write was lost, so it may or may
+    not have had its effect. It is never rerun.
     """
     CANCELLED: Execution.State.ValueType  # 8
     """It was withdrawn, or stopped while it ran; `output` says which."""
