@@ -247,7 +247,9 @@ def record_made_up_uses(hive, role, catalog):
     def record(number):
         chance = random.Random(number)
         task = " ".join(chance.sample(words, 8))
-        hive.registry.RecordToolUse(task=task, tool_names=[chance.choice(names)], role=role)
+        hive.registry.RecordToolUse(
+            task=task, tool_names=[chance.choice(names)], role=role, room_id="uses"
+        )
 
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(record, range(TIMED_USES)))
@@ -289,6 +291,10 @@ def speed(data):
         hive.wait_for_vectors()
         timed(tasks[:10])
         used = statistics.median(timed(tasks))
+        # Recording takes long, and a machine's speed drifts, so the baseline is taken again.
+        hive.registry.PurgeExecutions(room_id="uses")
+        timed(tasks[:10])
+        unused = statistics.median(timed(tasks))
 
     small, theirs, large, during = map(statistics.median, (small, theirs, large, meanwhile))
     rows = [
@@ -297,7 +303,7 @@ def speed(data):
             f"{small:.1f} ms, {theirs / small:.1f} times faster than the library's {theirs:.0f} ms",
         ],
         ["the same at 10,000 tools", f"{large:.1f} ms, {large / small:.2f} times slower"],
-        [f"that, after {TIMED_USES:,} uses", f"{used:.1f} ms, {used / large:.2f} times slower"],
+        [f"that, after {TIMED_USES:,} uses", f"{used:.1f} ms, {used / unused:.2f} times slower"],
         [
             "the same while those 9,000 are added",
             f"{during:.1f} ms; the slowest of {len(meanwhile)} took {max(meanwhile):.0f} ms",

@@ -26,7 +26,6 @@ async def record_use(deps: Dependencies, caller: Caller, request: pb.RecordToolU
     names = sorted(set(request.tool_names))
     if not 1 <= len(names) <= _MAX_TOOLS:
         raise InvalidArgument(f"tool_names has {len(names)} names; give 1 to {_MAX_TOOLS}")
-    await deps.database.read(_require_tools, caller, request.role, names)
     task = text.shorten(request.task)
     passed = await deps.database.read(_passed_values, caller, request) if request.turn_id else []
     use_id = _use_id(request.room_id, request.turn_id or [request.task, *names])
@@ -37,6 +36,7 @@ async def record_use(deps: Dependencies, caller: Caller, request: pb.RecordToolU
 
     def write(conn: sa.Connection) -> None:
         if not deps.request_ids.replay(conn, caller, request):
+            _require_tools(conn, caller, request.role, names)
             deps.request_ids.record(conn, caller, request, use_id)
             uses.put(conn, deps.shelves, caller.company, use, passed)
 

@@ -111,7 +111,7 @@ def choose_tools(
     # The best match comes first, however much its prerequisites have gained.
     scores[best] = max(scores.values())
     ranked = sorted(reasons, key=lambda name: (-scores[name], name != best, name))
-    good = [name for name in reasons if matches.get(name, 0) >= _GOOD_MATCH * matches[best]]
+    good = [name for name in ranked if matches.get(name, 0) >= _GOOD_MATCH * matches[best]]
     kept = set(list(dict.fromkeys([*good, *ranked]))[:limit])
     relations.update(relations_of(kept - relations.keys()))
     return [

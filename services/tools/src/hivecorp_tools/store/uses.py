@@ -45,6 +45,25 @@ class LearnedRelationRow(NamedTuple):
     uses: int
 
 
+class _Scope:
+    """The queries that keep the uses which have the same values in these columns to a limit."""
+
+    def __init__(self, *columns: str) -> None:
+        is_within = sql.matching(tool_uses, *columns)
+        self.count = sa.select(sa.func.count()).where(is_within)
+        oldest_first = sa.select(_c.id).where(is_within).order_by(_c.create_time)
+        self.oldest = oldest_first.limit(sa.bindparam("surplus"))
+
+
+_OF_COMPANY, _OF_SAME_TOOLS = _Scope("company"), _Scope("company", "tool_names")
+_DELETE = tool_uses.delete().where(
+    sql.matching(tool_uses, "company"), _c.id.in_(sa.bindparam("ids"))
+)
+_DELETE_RELATIONS = learned_relations.delete().where(
+    sql.matching(learned_relations, "company"), _relations.use_id.in_(sa.bindparam("ids"))
+)
+
+
 def shelf_of(company: str) -> ShelfKey:
     return ShelfKey(company, SHELF)
 
@@ -59,22 +78,22 @@ def put(
         shelves.put(conn, shelf_of(company), {use.id: use.task})
     else:
         shelves.tables.remove(conn, shelf_of(company), [use.id])
-    _remove_relations(conn, company, [use.id])
+    conn.execute(_DELETE_RELATIONS, {"is_company": company, "ids": [use.id]})
     for value in passed:
         sql.put(conn, learned_relations, company=company, use_id=use.id, **value._asdict())
 
-    newest_first = sa.select(_c.id).where(_c.company == company).order_by(_c.create_time.desc())
-    of_same_tools = newest_first.where(_c.tool_names == use.tool_names)
-    for surplus in (of_same_tools.offset(MAX_USES_OF_SAME_TOOLS), newest_first.offset(MAX_USES)):
-        remove(conn, shelves, company, conn.scalars(surplus).all())
+    for scope, limit in ((_OF_SAME_TOOLS, MAX_USES_OF_SAME_TOOLS), (_OF_COMPANY, MAX_USES)):
+        parameters = {"is_company": company, "is_tool_names": use.tool_names}
+        surplus = conn.execute(scope.count, parameters).scalar_one() - limit
+        if surplus > 0:
+            oldest = conn.scalars(scope.oldest, parameters | {"surplus": surplus}).all()
+            remove(conn, shelves, company, oldest)
 
 
 def remove(conn: sa.Connection, shelves: Shelves, company: str, ids: Sequence[str]) -> None:
-    if not ids:
-        return
     sql.lock(conn, SHELF, company)
-    conn.execute(tool_uses.delete().where(_c.company == company, _c.id.in_(ids)))
-    _remove_relations(conn, company, ids)
+    for statement in (_DELETE, _DELETE_RELATIONS):
+        conn.execute(statement, {"is_company": company, "ids": list(ids)})
     shelves.tables.remove(conn, shelf_of(company), ids)
     shelves.tables.compact(conn, shelf_of(company), sql.from_now(-_TOMBSTONE_SECONDS))
 
@@ -102,8 +121,3 @@ def relations_of(
 
 def load_entries(conn: sa.Connection, key: ShelfKey, ids: Sequence[str]) -> list[Entry]:
     return [Entry(row.id, row.task) for row in by_id(conn, key.company, ids)]
-
-
-def _remove_relations(conn: sa.Connection, company: str, use_ids: Sequence[str]) -> None:
-    of_uses = (_relations.company == company, _relations.use_id.in_(use_ids))
-    conn.execute(learned_relations.delete().where(*of_uses))
