@@ -69,6 +69,7 @@ def operations(registry, task, **fields):
         ('file an issue: "Delete branch breaks the milestone list"', f"POST {REPO}/issues"),
         ("which issues do we have?", f"GET {REPO}/issues"),
         ("read https://example.com/issues", "web_fetch"),
+        ('do this: "create a milestone"', f"POST {REPO}/milestones"),
         ("add a comment to issue 3", f"POST {ISSUE}/comments"),
         ("get rid of the fix/login branch", f"DELETE {REPO}/branches/{{branch}}"),
         ("17번 이슈 닫아줘", f"PATCH {ISSUE}"),

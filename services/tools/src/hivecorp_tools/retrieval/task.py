@@ -12,6 +12,7 @@ from typing import Self
 from hivecorp_runtime.tasks import gather
 from hivecorp_search import text
 from hivecorp_search.embedder import Embedder
+from hivecorp_search.follow_up import says_nothing
 from hivecorp_search.vectors import QueryVector
 from hivecorp_tools.retrieval.actions import (
     Action,
@@ -103,10 +104,10 @@ def _normalize(task: str) -> str:
 
 
 def _without_arguments(task: str) -> str:
-    """A task that is all arguments stays as it is."""
+    """A task that says nothing besides them, such as `do this: "close it"`, stays as it is."""
     unquoted = _QUOTATION.sub(" ", task)
     rest = _TOKEN.sub(lambda token: _word_for(token[0]), unquoted)
-    return " ".join(rest.split()) if re.search(r"\w", rest) else task
+    return task if says_nothing(rest) else " ".join(rest.split())
 
 
 def _word_for(token: str) -> str:
