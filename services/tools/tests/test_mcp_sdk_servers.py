@@ -67,7 +67,10 @@ def ask_about_session(address, session_id, method):
 
 
 def has_ended(address, session_id):
-    return ask_about_session(address, session_id, "POST") == 404
+    try:
+        return ask_about_session(address, session_id, "POST") == 404
+    except httpx2.TransportError:
+        return False  # The session is closing, and dropped this ping. The next one will tell.
 
 
 @each_transport
