@@ -73,7 +73,7 @@ def get(conn: sa.Connection, caller: Caller, agent_id: str) -> Agent:
     return agent
 
 
-def with_defaults(agent: Agent, settings: AgentSettings) -> Agent:
+def with_defaults(agent: Agent, settings: AgentSettings, *, in_repository: bool) -> Agent:
     """The agent as a turn runs it: what it leaves unset comes from the settings."""
     limits = Limits(
         max_steps=settings.turn_max_steps,
@@ -82,6 +82,10 @@ def with_defaults(agent: Agent, settings: AgentSettings) -> Agent:
         max_depth=settings.turn_max_depth,
         output_tokens=settings.model_output_tokens,
     )
+    if in_repository:
+        limits.max_steps = settings.repository_turn_max_steps
+        limits.max_tokens = settings.repository_turn_max_tokens
+        limits.max_seconds = settings.repository_turn_max_seconds
     complete = Agent(model=settings.model, limits=limits)
     complete.MergeFrom(agent)
     return complete

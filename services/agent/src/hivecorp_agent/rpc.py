@@ -11,7 +11,7 @@ from hive.agent.v1 import agent_pb2 as pb
 from hivecorp_agent import agents, feedback
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.prompt.request import request_body
-from hivecorp_agent.scheduling import approvals
+from hivecorp_agent.scheduling import approvals, steering
 from hivecorp_agent.scheduling.runner import TurnRunner
 from hivecorp_agent.scheduling.streams import HEARTBEAT_SECONDS, Streams, heartbeat
 from hivecorp_agent.store import queue, spending, turns, views
@@ -34,6 +34,8 @@ class AgentServicer:
     async def Chat(self, request: pb.ChatRequest, caller: Caller) -> Events:
         _check_message(request, caller)
         self.deps.model.require_configured()
+        if request.repository_id:  # so that a wrong one is refused before anything is stored
+            await self.deps.tools.get_workspace(caller, request, role="")
         turn_id = await self.runner.accept(caller, request)
         async with aclosing(self.streams.watch(caller, turn_id, 0)) as events:
             async for event in events:
@@ -79,6 +81,9 @@ class AgentServicer:
             async for event in events:
                 yield event
 
+    async def SteerTurn(self, request: pb.SteerTurnRequest, caller: Caller) -> pb.Turn:
+        return await steering.steer(self.deps, caller, request)
+
     async def GetTurn(self, request: pb.GetTurnRequest, caller: Caller) -> pb.Turn:
         return await self.deps.database.read(views.get_turn, caller, required(request.id, "id"))
 
@@ -93,7 +98,7 @@ class AgentServicer:
         if turn.state in turns.FINAL:
             return turn
         root = await self.deps.database.read(turns.get_root_to_cancel, caller, turn.id)
-        await self.runner.cancel(caller, root.room_id, root.id)
+        await self.runner.cancel(caller, root)
         return await self.deps.database.read(views.get_turn, caller, turn.id)
 
     async def RateTurn(self, request: pb.RateTurnRequest, caller: Caller) -> pb.Turn:
@@ -103,8 +108,8 @@ class AgentServicer:
         caller.require_admin("purge a room")
         room_id = required(request.room_id, "room_id")
         # Turns stop first, or they would write to the room again.
-        for turn_id in await self.deps.database.read(queue.unfinished, caller.company, room_id):
-            await self.runner.cancel(caller, room_id, turn_id)
+        for root in await self.deps.database.read(queue.unfinished, caller.company, room_id):
+            await self.runner.cancel(caller, root)
         await self.deps.tools.purge_executions(caller, room_id)
         await self.deps.memory.delete_room(caller, room_id)
         await self.deps.database.write(turns.purge, caller.company, room_id)

@@ -57,6 +57,14 @@ class AgentSettings(ServerSettings):
     """The most seconds of work in a turn, unless the agent sets its own."""
     turn_max_depth: int = Field(2, ge=0, le=16)
     """How many times in a row a task may be delegated, unless the agent sets its own."""
+    repository_turn_max_steps: int = Field(400, ge=1, le=_INT32)
+    """HIVE_TURN_MAX_STEPS for a turn in a repository."""
+    repository_turn_max_tokens: int = Field(40_000_000, ge=1, le=_INT32)
+    """HIVE_TURN_MAX_TOKENS for a turn in a repository."""
+    repository_turn_max_seconds: int = Field(3600, ge=1, le=_INT32)
+    """HIVE_TURN_MAX_SECONDS for a turn in a repository."""
+    turn_exchange_bytes: int = Field(200_000, ge=10_000)
+    """How much of a turn's own steps its prompt keeps. Past it, old results give way to notes."""
     daily_token_budget: int | None = Field(None, ge=1)
     """The tokens, cached ones included, that each company may use in a UTC day; any if unset."""
     daily_budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
@@ -68,7 +76,7 @@ class AgentSettings(ServerSettings):
     """Turns that a replica runs at once. Past it, a company that has its share of them gets
     RESOURCE_EXHAUSTED."""
     max_queued_turns: int = Field(20, ge=0)
-    """Turns that may wait for one room; more get RESOURCE_EXHAUSTED."""
+    """Turns that may wait in one thread; more get RESOURCE_EXHAUSTED."""
     turn_lease_seconds: float = Field(15, gt=0)
     """How long after a replica falls silent its turns are taken over."""
     event_retention_days: float | None = Field(None, gt=0, le=36_500)

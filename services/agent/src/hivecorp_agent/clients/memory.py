@@ -7,6 +7,7 @@ from functools import partial
 import grpc
 from google.protobuf.message import Message
 
+from hive.agent.v1.agent_pb2 import Turn
 from hive.memory.v1 import memory_pb2, memory_pb2_grpc
 from hive.memory.v1.memory_pb2 import (
     AssembleContextRequest,
@@ -50,11 +51,12 @@ class MemoryClient:
         return await self._require(self._stub.AssembleContext, request, caller)
 
     async def list_latest_texts(
-        self, caller: Caller, role: str, room_id: str, before_sequence: int
+        self, caller: Caller, role: str, turn: Turn, before_sequence: int
     ) -> list[str]:
-        """What people and agents said last, oldest first."""
+        """What people and agents said last in the turn's thread, oldest first."""
         request = memory_pb2.ListMessagesRequest(
-            room_id=room_id,
+            room_id=turn.room_id,
+            thread_id=turn.thread_id,
             role=role,
             before_sequence=before_sequence,
             newest_first=True,

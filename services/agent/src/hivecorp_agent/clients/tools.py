@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from hive.agent.v1.agent_pb2 import ApprovalDecision
+from hive.agent.v1.agent_pb2 import ApprovalDecision, ChatRequest, Turn
 from hive.tools.v1 import tools_pb2, tools_pb2_grpc
 from hive.tools.v1.tools_pb2 import (
     ExecuteToolRequest,
@@ -10,6 +10,7 @@ from hive.tools.v1.tools_pb2 import (
     ResolveExecutionRequest,
     RetrieveForTaskRequest,
     RetrieveForTaskResponse,
+    Workspace,
 )
 from hivecorp_agent.clients.busy import retry_while_busy
 from hivecorp_runtime.api.peers import Peer
@@ -20,6 +21,7 @@ _RETRIEVAL_SECONDS = 30
 _RETRIEVAL_RETRY_SECONDS = 2
 # The tools service limits a tool's time, and the turn's limit cancels the call.
 _TOOL_SECONDS = 86_400
+_PURGE_SECONDS = 240  # a room's clones may hold many files
 
 
 class ToolsClient:
@@ -40,6 +42,33 @@ class ToolsClient:
             caller,
             seconds=_RETRIEVAL_SECONDS,
             retry_seconds=retry_seconds,
+        )
+        return await retry_while_busy(call, self._busy_seconds)
+
+    async def get_workspace(self, caller: Caller, turn: Turn | ChatRequest, role: str) -> Workspace:
+        request = tools_pb2.GetWorkspaceRequest(
+            repository_id=turn.repository_id,
+            room_id=turn.room_id,
+            thread_id=turn.thread_id,
+            role=role,
+        )
+        return await self._call(self._stub.GetWorkspace, request, caller)
+
+    async def open_workspace(self, caller: Caller, turn: Turn, role: str) -> Workspace:
+        """Returns once the thread's clone is set up."""
+        request = tools_pb2.OpenWorkspaceRequest(
+            repository_id=turn.repository_id,
+            room_id=turn.room_id,
+            thread_id=turn.thread_id,
+            role=role,
+        )
+        call = partial(
+            self._call,
+            self._stub.OpenWorkspace,
+            request,
+            caller,
+            seconds=_TOOL_SECONDS,
+            retry_seconds=self._retry_seconds,
         )
         return await retry_while_busy(call, self._busy_seconds)
 
@@ -87,4 +116,4 @@ class ToolsClient:
 
     async def purge_executions(self, caller: Caller, room_id: str) -> None:
         request = tools_pb2.PurgeExecutionsRequest(room_id=room_id)
-        await self._call(self._stub.PurgeExecutions, request, caller)
+        await self._call(self._stub.PurgeExecutions, request, caller, seconds=_PURGE_SECONDS)

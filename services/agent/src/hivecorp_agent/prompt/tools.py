@@ -6,14 +6,15 @@ therefore keeps a room's tools from turn to turn, and the list only changes when
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, Tool
+from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, Tool, Workspace
 from hivecorp_agent.text import Json, excerpt
 
 FIND_TOOLS, DELEGATE, KNOWLEDGE_SEARCH = "find_tools", "delegate", "knowledge_search"
 ALWAYS = (KNOWLEDGE_SEARCH, "store_knowledge")
 """Offered whatever the task, if the role has them."""
+_CODING = ("file_read", "file_search", "file_edit", "file_write", "shell_exec")
 _COLLEAGUES_SHOWN = 50
 # A result stands out if it scores this many times the last result.
 _CLEAR_LEAD = 5
@@ -52,7 +53,14 @@ def own_tools(colleagues: Mapping[str, str]) -> list[Json]:
     return tools
 
 
-def choose(own: list[Json], retrieved: RetrieveForTaskResponse, limit: int) -> list[Json]:
+def for_workspace(workspace: Workspace) -> tuple[str, ...]:
+    """The tools that are pinned in a repository: always offered, and not counted in the limit."""
+    return (*_CODING, "repository_setup") if workspace.setup_command else _CODING
+
+
+def choose(
+    own: list[Json], retrieved: RetrieveForTaskResponse, limit: int, pinned: Collection[str] = ()
+) -> list[Json]:
     """The tools that a turn begins with: those kept from earlier turns, and those it needs.
 
     Among many tools retrieval finds five even for "thanks". So once the list is full, it only
@@ -61,14 +69,14 @@ def choose(own: list[Json], retrieved: RetrieveForTaskResponse, limit: int) -> l
     results = retrieved.results
     kept = {tool.name: tool for tool in retrieved.named_tools}
     new = [result for result in results if result.tool.name not in kept]
-    fits = len(own) + len(kept) + len(new) <= limit
+    fits = len(own) + len(kept.keys() - pinned) + len(new) <= limit
     stands_out = any(result.score >= _CLEAR_LEAD * results[-1].score for result in new)
     if fits or stands_out:
         chosen = [result.tool for result in results]
     else:
         chosen = [result.tool for result in results if result.tool.name in kept]
-    always = [kept[name] for name in ALWAYS if name in kept]
-    return add(own, [*always, *chosen, *kept.values()], limit)
+    always = [kept[name] for name in (*ALWAYS, *pinned) if name in kept]
+    return add(own, [*always, *chosen, *kept.values()], limit, pinned)
 
 
 def can_search(retrieved: RetrieveForTaskResponse) -> bool:
@@ -82,15 +90,17 @@ def not_offered(offered: list[Json], retrieved: RetrieveForTaskResponse) -> list
     return [each.tool.name for each in retrieved.results if each.tool.name not in names]
 
 
-def add(offered: list[Json], found: Iterable[Tool], limit: int) -> list[Json]:
+def add(
+    offered: list[Json], found: Iterable[Tool], limit: int, pinned: Collection[str] = ()
+) -> list[Json]:
     """The permanent tools, those just found, and as many of the others as still fit."""
-    tools = {tool["name"]: tool for tool in offered if is_permanent(tool["name"])}
+    tools = {tool["name"]: tool for tool in offered if is_permanent(tool["name"], pinned)}
     for each in found:
         schema = json.loads(each.input_schema_json)
         tools.setdefault(each.name, _definition(each.name, each.description, schema))
     for tool in offered:
         tools.setdefault(tool["name"], tool)
-    return list(tools.values())[:limit]
+    return list(tools.values())[: limit + len(tools.keys() & pinned)]
 
 
 def best_found(retrieved: RetrieveForTaskResponse) -> list[Tool]:
@@ -121,14 +131,14 @@ def read_only_names(retrieved: RetrieveForTaskResponse) -> list[str]:
     return [tool.name for tool in found if tool.risk == Tool.READ]
 
 
-def names_to_keep(offered: list[Json]) -> list[str]:
+def names_to_keep(offered: list[Json], pinned: Collection[str]) -> list[str]:
     """The tools to ask for by name in the room's next turn."""
-    return [tool["name"] for tool in offered if not is_permanent(tool["name"])]
+    return [tool["name"] for tool in offered if not is_permanent(tool["name"], pinned)]
 
 
-def is_permanent(name: str) -> bool:
-    """Whether the tool is offered in every turn, and never gives way to another."""
-    return name in (FIND_TOOLS, DELEGATE, *ALWAYS)
+def is_permanent(name: str, pinned: Collection[str] = ()) -> bool:
+    """Whether the tool is offered whatever the task, and never gives way to another."""
+    return name in (FIND_TOOLS, DELEGATE, *ALWAYS, *pinned)
 
 
 def _line(tool: Tool, needs: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ from hive.agent.v1.agent_pb2 import ChatRequest, Turn
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.scheduling.streams import Streams
 from hivecorp_agent.store import queue
-from hivecorp_agent.store.queue import Lease, RoomRow
+from hivecorp_agent.store.queue import Lease
 from hivecorp_agent.store.turns import TurnRow
 from hivecorp_agent.turn.journal import Interrupted, Journal
 from hivecorp_agent.turn.loop import run_turn, stop_turn
@@ -63,27 +63,29 @@ class TurnRunner:
         """Set it to have `start_waiting_turns` run now."""
 
     async def accept(self, caller: Caller, request: ChatRequest) -> str:
-        """Stores a turn and starts it if its room is free. A repeat finds the first one's id."""
+        """Stores a turn and starts it if its thread is free. A repeat finds the first's id."""
         has_room = self._has_room_for(caller.company)
         return await self._shielded(caller.company, self._accept(caller, request, has_room))
 
-    async def cancel(self, caller: Caller, room_id: str, root_id: str) -> None:
+    async def cancel(self, caller: Caller, root: Turn) -> None:
         """Takes the turn from whichever replica has it, and stops it here."""
-        room = RoomRow(caller.company, room_id)
-        claim = self._deps.database.write(queue.claim_to_cancel, room, root_id, self._lease_seconds)
+        thread = queue.thread_of(caller.company, root)
+        claim = self._deps.database.write(
+            queue.claim_to_cancel, thread, root.id, self._lease_seconds
+        )
         if task := await self._shielded(caller.company, self._start_if_claimed(claim)):
             await asyncio.wait([task])
 
     async def start_waiting_turns(self) -> None:
-        """Starts the turns whose room has come free or whose replica has gone."""
+        """Starts the turns whose thread has come free or whose replica has gone."""
         database = self._deps.database
-        for room in await database.read(queue.rooms_with_work, self._slots):
-            if self._draining or not self._has_room_for(room.company):
+        for thread in await database.read(queue.threads_with_work, self._slots):
+            if self._draining or not self._has_room_for(thread.company):
                 continue
-            claim = database.write(queue.claim, room, self._lease_seconds)
+            claim = database.write(queue.claim, thread, self._lease_seconds)
             try:
-                await self._shielded(room.company, self._start_if_claimed(claim))
-            except DecodeError:  # one room's damaged row must not hold up the others
+                await self._shielded(thread.company, self._start_if_claimed(claim))
+            except DecodeError:  # one thread's damaged row must not hold up the others
                 log.exception("turn can't be started")
 
     async def renew_leases(self) -> None:

@@ -1,4 +1,4 @@
-"""Who runs which turn, and when. Each room has a queue of its unfinished root turns.
+"""Who runs which turn, and when. Each thread has a queue of its unfinished root turns.
 
     QUEUED ──claim──▶ RUNNING ──save──▶ gone from the queue
        ▲                 │ save
@@ -11,12 +11,13 @@ was taken for dead, or whose turn was cancelled, can't add to the turn.
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import Started, Turn, TurnEvent, Usage
-from hivecorp_agent.store import kept_tools, progress_parts, spending, standing, turns
+from hivecorp_agent.store import kept_tools, progress_parts, spending, standing, steering, turns
 from hivecorp_agent.store.progress_parts import PartChanges, PartKey
 from hivecorp_agent.store.spending import Spender
 from hivecorp_agent.store.standing import StandingRow
@@ -35,6 +36,7 @@ class QueueRow(NamedTuple):
     company: str
     turn_id: str
     room_id: str
+    thread_id: str
     position: int
     state: Turn.State.ValueType
     since: int
@@ -50,9 +52,11 @@ class QueueRow(NamedTuple):
     traceparent: str
 
 
-class RoomRow(NamedTuple):
+class ThreadRow(NamedTuple):
     company: str
     room_id: str
+    thread_id: str
+    """Empty for the room's main line."""
 
 
 class _LeaseRow(NamedTuple):
@@ -100,18 +104,18 @@ class Changes:
 _IS_HELD = matching(queue, "company", "turn_id", "epoch") & (queue.c.state == Turn.RUNNING)
 _UPDATE_HELD = queue.update().where(_IS_HELD)
 _DELETE_HELD = queue.delete().where(_IS_HELD)
-_ROOM_QUEUE = (
+_THREAD_QUEUE = (
     sql.select(QueueRow, queue)
-    .where(matching(queue, "company", "room_id"))
+    .where(matching(queue, "company", "room_id", "thread_id"))
     .order_by(queue.c.position)
     .with_for_update()
 )
 _HAS_LIVE_LEASE = (queue.c.state == Turn.RUNNING) & (queue.c.due > sa.bindparam("now"))
 _WAITING_SINCE = sa.func.min(queue.c.since)
-_ROOMS_WITH_WORK = (
-    sql.select(RoomRow, queue)
+_THREADS_WITH_WORK = (
+    sql.select(ThreadRow, queue)
     .where(queue.c.state != Turn.AWAITING_APPROVAL)
-    .group_by(queue.c.company, queue.c.room_id)
+    .group_by(queue.c.company, queue.c.room_id, queue.c.thread_id)
     .having(sa.func.count().filter(_HAS_LIVE_LEASE) == 0)
     .order_by(
         sa.func.row_number().over(partition_by=queue.c.company, order_by=_WAITING_SINCE),
@@ -119,6 +123,10 @@ _ROOMS_WITH_WORK = (
     )
     .limit(sa.bindparam("most"))
 )
+
+
+def thread_of(company: str, turn: Turn) -> ThreadRow:
+    return ThreadRow(company, turn.room_id, turn.thread_id)
 
 
 def enqueue(
@@ -129,13 +137,14 @@ def enqueue(
     max_queued: int,
     lease_seconds: float | None,
 ) -> Lease | None:
-    """Stores a new turn. Given `lease_seconds`, it claims the turn too if the room is free."""
+    """Stores a new turn. Given `lease_seconds`, it claims the turn too if its thread is free."""
     turn = new.turn
-    in_room = _lock_room(conn, caller.company, turn.room_id)
-    ahead = sum(row.state != Turn.AWAITING_APPROVAL for row in in_room)
+    in_thread = _lock_thread(conn, thread_of(caller.company, turn))
+    ahead = sum(row.state != Turn.AWAITING_APPROVAL for row in in_thread)
     if ahead > max_queued:
+        place = "thread" if turn.thread_id else "room"
         raise ResourceExhausted(
-            f"{ahead} turns are ahead in this room; wait for them, or raise HIVE_MAX_QUEUED_TURNS",
+            f"{ahead} turns are ahead in this {place}; wait for them, or raise HIVE_MAX_QUEUED_TURNS",
             reason="ROOM_QUEUE_FULL",
             retry_after=2,
         )
@@ -153,7 +162,8 @@ def enqueue(
         company=caller.company,
         turn_id=turn.id,
         room_id=turn.room_id,
-        position=in_room[-1].position + 1 if in_room else 0,
+        thread_id=turn.thread_id,
+        position=in_thread[-1].position + 1 if in_thread else 0,
         state=turn.state,
         since=sql.now(),
         due=sql.from_now(lease_seconds or 0),
@@ -167,37 +177,44 @@ def enqueue(
     return Lease(turn.id, row.epoch, _caller(row), traceparent, [new]) if claimed else None
 
 
-def rooms_with_work(conn: sa.Connection, limit: int) -> list[RoomRow]:
-    """The rooms in which a claim may succeed: by turns, each company's longest waiting one."""
-    return sql.rows(conn, RoomRow, _ROOMS_WITH_WORK, {"now": sql.now(), "most": limit})
+def threads_with_work(conn: sa.Connection, limit: int) -> list[ThreadRow]:
+    """The threads in which a claim may succeed: by turns, each company's longest waiting one."""
+    return sql.rows(conn, ThreadRow, _THREADS_WITH_WORK, {"now": sql.now(), "most": limit})
 
 
-def claim(conn: sa.Connection, room: RoomRow, lease_seconds: float) -> Lease | None:
-    """Takes the room's running turn if its lease has ended, or else the next one in the queue."""
-    in_room = _lock_room(conn, room.company, room.room_id)
-    running = [row for row in in_room if row.state == Turn.RUNNING]
+def claim(conn: sa.Connection, thread: ThreadRow, lease_seconds: float) -> Lease | None:
+    """Takes the thread's running turn if its lease has ended, or else the next in the queue."""
+    in_thread = _lock_thread(conn, thread)
+    running = [row for row in in_thread if row.state == Turn.RUNNING]
     if any(row.due > sql.now() for row in running):
         return None
-    ready = running or [row for row in in_room if row.state == Turn.QUEUED]
+    ready = running or [row for row in in_thread if row.state == Turn.QUEUED]
     if not ready:
         return None
     return _take(conn, ready[0], lease_seconds, cancelled=ready[0].cancelled)
 
 
 def claim_to_cancel(
-    conn: sa.Connection, room: RoomRow, turn_id: str, lease_seconds: float
+    conn: sa.Connection, thread: ThreadRow, turn_id: str, lease_seconds: float
 ) -> Lease | None:
     """Takes a root turn from whoever has it. None if it has finished."""
-    for row in _lock_room(conn, room.company, room.room_id):
+    for row in _lock_thread(conn, thread):
         if row.turn_id == turn_id:
             return _take(conn, row, lease_seconds, cancelled=True)
     return None
 
 
-def unfinished(conn: sa.Connection, company: str, room_id: str) -> list[str]:
-    """The ids of the room's root turns, the last in the queue first."""
+def unfinished(conn: sa.Connection, company: str, room_id: str) -> list[Turn]:
+    """The room's root turns, the last in each queue first."""
     query = sa.select(queue.c.turn_id).filter_by(company=company, room_id=room_id)
-    return list(conn.scalars(query.order_by(queue.c.position.desc())))
+    ids = conn.scalars(query.order_by(queue.c.position.desc())).all()
+    return [turns.read(conn, company, turn_id) for turn_id in ids]
+
+
+def hold(conn: sa.Connection, company: str, root: Turn) -> Caller | None:
+    """Keeps the turn as it is until this transaction ends. Returns who started it, if unfinished."""
+    in_thread = _lock_thread(conn, thread_of(company, root))
+    return next((_caller(row) for row in in_thread if row.turn_id == root.id), None)
 
 
 def save(conn: sa.Connection, lease: Lease, changes: Changes) -> bool:
@@ -211,6 +228,7 @@ def save(conn: sa.Connection, lease: Lease, changes: Changes) -> bool:
         turns.replace(conn, company, row)
         if row.turn.state in turns.FINAL:
             progress_parts.delete(conn, company, row.turn.id)
+            steering.delete(conn, company, row.turn.id)
     for turn_id, parts in changes.parts.items():
         progress_parts.change(conn, company, turn_id, parts)
     for memories in changes.standing:
@@ -218,9 +236,10 @@ def save(conn: sa.Connection, lease: Lease, changes: Changes) -> bool:
     for turn_id, sequence in changes.last_sequences.items():
         turns.update(conn, company, turn_id, last_sequence=sequence)
     turns.add_events(conn, company, changes.events)
-    for (room_id, agent_id), names in changes.kept_tools.items():
+    # The room's other threads write these rows too. One order for all rules out a deadlock.
+    for (room_id, agent_id), names in sorted(changes.kept_tools.items()):
         kept_tools.put(conn, company, room_id, agent_id, names)
-    spending.add(conn, company, changes.spent)
+    spending.add(conn, company, sorted(changes.spent, key=itemgetter(0)))
     return True
 
 
@@ -256,17 +275,18 @@ def paused_and_due(conn: sa.Connection, limit: int) -> list[tuple[Caller, Turn]]
 
 def wake(conn: sa.Connection, caller: Caller, turn: Turn, decided: Collection[str]) -> None:
     """Queues a paused root turn again, if it still waits for one of these executions."""
-    for row in _lock_room(conn, caller.company, turn.room_id):
+    for row in _lock_thread(conn, thread_of(caller.company, turn)):
         if row.turn_id == turn.id and row.state == Turn.AWAITING_APPROVAL:
             turn = turns.get(conn, caller, turn.id)
             if any(each.execution_id in decided for each in turn.pending_approvals):
                 _change_state(conn, row, turn, Turn.QUEUED)
 
 
-def _lock_room(conn: sa.Connection, company: str, room_id: str) -> list[QueueRow]:
-    """The room's queue, which nobody else can change until this transaction ends."""
-    sql.lock(conn, "room", company, room_id)
-    return sql.rows(conn, QueueRow, _ROOM_QUEUE, {"is_company": company, "is_room_id": room_id})
+def _lock_thread(conn: sa.Connection, thread: ThreadRow) -> list[QueueRow]:
+    """The thread's queue, which nobody else can change until this transaction ends."""
+    sql.lock(conn, "room", thread.company, thread.room_id)  # the lock that a purge takes
+    which = {f"is_{name}": value for name, value in thread._asdict().items()}
+    return sql.rows(conn, QueueRow, _THREAD_QUEUE, which)
 
 
 def _update_if_held(conn: sa.Connection, lease: Lease, changes: Changes) -> bool:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from hive.agent.v1.agent_pb2 import Agent, Recall, Turn, TurnEvent
+from hive.agent.v1.agent_pb2 import Agent, Recall, Steered, Turn, TurnEvent
 from hivecorp_runtime.api.request_ids import request_ids_table
 from hivecorp_runtime.db import sql
 
@@ -40,6 +40,7 @@ turns = sa.Table(
     sa.Column("progress", sa.LargeBinary),
     # The digest of its row in `standing`. Those memories are left out of `turn` and the events.
     sa.Column("standing", sql.Text, nullable=False, server_default=""),
+    sa.Column("thread_id", sql.Text, nullable=False, server_default=""),
     sa.Index("turns_by_room", "company", "room_id", "id"),
     sa.Index("turns_by_root", "company", "root_id"),
 )
@@ -93,7 +94,18 @@ queue = sa.Table(
     sa.Column("cancelled", sa.Boolean, nullable=False),
     sa.Column("caller", sql.Text, nullable=False),
     sa.Column("traceparent", sql.Text, nullable=False),
+    sa.Column("thread_id", sql.Text, nullable=False, server_default=""),
     sa.Index("queue_by_room", "company", "room_id"),
+)
+
+# The messages that were sent to each unfinished root turn, in order from 0.
+steering = sa.Table(
+    "steering",
+    metadata,
+    sa.Column("company", sql.Text, primary_key=True),
+    sa.Column("turn_id", sql.Text, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("message", sql.Serialized(Steered), nullable=False),
 )
 
 kept_tools = sa.Table(
@@ -106,7 +118,7 @@ kept_tools = sa.Table(
     sa.Column("names", sql.Text, nullable=False),
 )
 
-# A room runs one turn at a time, so no two replicas write one row, and none waits for another.
+# By room, so that only the threads of one room ever wait for each other's row.
 daily_usage = sa.Table(
     "daily_usage",
     metadata,

@@ -7,7 +7,15 @@ import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import Agent, ListTurnsRequest, Turn, TurnEvent
 from hivecorp_agent.store import spending
-from hivecorp_agent.store.tables import events, kept_tools, progress_parts, queue, standing, turns
+from hivecorp_agent.store.tables import (
+    events,
+    kept_tools,
+    progress_parts,
+    queue,
+    standing,
+    steering,
+    turns,
+)
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.db.sql import matching
@@ -93,8 +101,10 @@ def tree(conn: sa.Connection, company: str, root_id: str) -> list[TurnRow]:
 
 
 def previous(conn: sa.Connection, company: str, root: Turn) -> Turn | None:
-    """The turn that a person started in the same room just before this one."""
-    query = sa.select(turns.c.turn).filter_by(company=company, room_id=root.room_id, parent_id="")
+    """The turn that a person started in the same thread just before this one."""
+    query = sa.select(turns.c.turn).filter_by(
+        company=company, room_id=root.room_id, thread_id=root.thread_id, parent_id=""
+    )
     query = query.where(turns.c.id < root.id).order_by(turns.c.id.desc()).limit(1)
     found: Turn | None = conn.scalar(query)
     return found
@@ -105,6 +115,7 @@ def insert(conn: sa.Connection, company: str, row: TurnRow) -> None:
         "company": company,
         "id": row.turn.id,
         "room_id": row.turn.room_id,
+        "thread_id": row.turn.thread_id,
         "parent_id": row.turn.parent_turn_id,
         "state": row.turn.state,
         "feedback_sent": False,
@@ -174,6 +185,8 @@ def statuses_before(
         query = query.filter_by(root_id=parent.root_id)
     if request.room_id:
         query = query.filter_by(room_id=request.room_id)
+    if request.HasField("thread_id"):
+        query = query.filter_by(thread_id=request.thread_id)
     if request.state:
         query = query.filter_by(state=request.state)
     query = query.where(turns.c.id < before_id).order_by(turns.c.id.desc()).limit(_ROWS_AT_ONCE)
@@ -185,7 +198,7 @@ def purge(conn: sa.Connection, company: str, room_id: str) -> None:
     # The queue goes first: a replica that is still writing holds its row there.
     conn.execute(queue.delete().filter_by(company=company, room_id=room_id))
     ids = sa.select(turns.c.id).filter_by(company=company, room_id=room_id)
-    for table in (events, progress_parts):
+    for table in (events, progress_parts, steering):
         conn.execute(table.delete().filter_by(company=company).where(table.c.turn_id.in_(ids)))
     for table in (turns, kept_tools, standing):
         conn.execute(table.delete().filter_by(company=company, room_id=room_id))

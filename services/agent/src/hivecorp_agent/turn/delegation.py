@@ -29,7 +29,9 @@ async def delegate(
         with interrupt_on_database_error():
             # This refuses an agent whose role the person may not act as.
             agent = await deps.database.read(agents.get, turn.caller, agent_id)
-        child = turn.start_child(call, agents.with_defaults(agent, deps.settings), task)
+        in_repository = bool(turn.record.repository_id)
+        agent = agents.with_defaults(agent, deps.settings, in_repository=in_repository)
+        child = turn.start_child(call, agent, task)
 
     if not child.is_finished:
         child.resume()

@@ -94,7 +94,8 @@ def _steps_allowed(turn: LiveTurn) -> dict[LiveTurn, int]:
 
 
 def _reached(turn: LiveTurn, limit: int, unit: str) -> str:
+    setting = "HIVE_REPOSITORY_TURN_MAX" if turn.record.repository_id else "HIVE_TURN_MAX"
     return (
         f"the turn reached its limit of {limit} {unit}; ask for less at a time, or raise "
-        f'limits.max_{unit} of agent "{turn.agent.id}" or HIVE_TURN_MAX_{unit.upper()}'
+        f'limits.max_{unit} of agent "{turn.agent.id}" or {setting}_{unit.upper()}'
     )

@@ -12,8 +12,9 @@ next follows from `turn.progress`, and every call to another service is safe to 
 import structlog
 
 from hivecorp_agent.dependencies import Dependencies
-from hivecorp_agent.turn.journal import Interrupted
-from hivecorp_agent.turn.limits import check_limits, step_limit_error, time_limit
+from hivecorp_agent.store import steering
+from hivecorp_agent.turn.journal import Interrupted, interrupt_on_database_error
+from hivecorp_agent.turn.limits import check_limits, step_limit_error, steps_left, time_limit
 from hivecorp_agent.turn.opening import open_turn, reread_standing
 from hivecorp_agent.turn.posting import post_reply, record_tool_use, record_use
 from hivecorp_agent.turn.refusals import REFUSAL, withhold_message
@@ -47,22 +48,40 @@ async def _run(deps: Dependencies, turn: LiveTurn) -> None:
     async with time_limit(turn):
         if turn.progress.prompt is None:
             await open_turn(deps, turn)
-        while not turn.progress.answered:
+        while not await _has_answered(deps, turn):
             await check_limits(deps, turn)
             if not turn.progress.calls:
                 if turn.prompt.standing is None:
                     await reread_standing(deps, turn)
+                await _read_steering(deps, turn)
+                turn.compact(deps.settings.turn_exchange_bytes)
                 await ask_model(deps, turn)
             elif approvals := await run_tool_calls(deps, turn, run_child=run_turn):
                 turn.pause(approvals)
                 return
 
-    # Stored first, so that after a crash the room gets this reply and not a second one.
-    await turn.save()
     await gather(post_reply(deps, turn), record_use(deps, turn), record_tool_use(deps, turn))
     if turn.progress.out_of_steps:
         raise step_limit_error(turn)
     turn.complete()
+
+
+async def _has_answered(deps: Dependencies, turn: LiveTurn) -> bool:
+    """Whether the model's answer stands. It doesn't if a person has written in the meantime."""
+    if turn.progress.answered:
+        # Once this is stored, SteerTurn refuses, and after a crash the room gets no other reply.
+        await turn.save()
+        if steps_left(turn) > 0:
+            await _read_steering(deps, turn)
+    return turn.progress.answered
+
+
+async def _read_steering(deps: Dependencies, turn: LiveTurn) -> None:
+    company, root_id, start = turn.caller.company, turn.root.record.id, turn.progress.steering_read
+    with interrupt_on_database_error():
+        messages = await deps.database.read(steering.messages, company, root_id, start)
+    for message in messages:
+        turn.take_steering(message)
 
 
 async def stop_turn(deps: Dependencies, turn: LiveTurn, error: HiveError) -> None:

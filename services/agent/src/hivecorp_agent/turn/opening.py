@@ -10,7 +10,7 @@ from opentelemetry import trace
 
 from hive.agent.v1.agent_pb2 import Agent, ChatRequest, Notice, PreviewTurnRequest, Recall, Turn
 from hive.memory.v1.memory_pb2 import AssembleContextRequest, AssembleContextResponse, Memory
-from hive.tools.v1.tools_pb2 import RetrieveForTaskRequest, RetrieveForTaskResponse
+from hive.tools.v1.tools_pb2 import RetrieveForTaskRequest, RetrieveForTaskResponse, Workspace
 from hivecorp_agent import agents
 from hivecorp_agent.clients.busy import is_busy
 from hivecorp_agent.dependencies import Dependencies
@@ -49,8 +49,17 @@ async def open_turn(deps: Dependencies, turn: LiveTurn) -> None:
             stored = await deps.database.read(_stored_context, turn.caller, turn.record)
         if not turn.record.parent_turn_id:
             turn.attach_message(await post_message(deps, turn))
+        workspace = None
+        if turn.record.repository_id:
+            workspace = await deps.tools.open_workspace(turn.caller, turn.record, turn.role)
         opening = await _prepare(
-            deps, turn.caller, turn.agent, turn.record, stored, turn.progress.before_sequence
+            deps,
+            turn.caller,
+            turn.agent,
+            turn.record,
+            stored,
+            workspace,
+            turn.progress.before_sequence,
         )
     turn.open(opening)
 
@@ -66,7 +75,10 @@ async def reread_standing(deps: Dependencies, turn: LiveTurn) -> None:
 async def preview_turn(deps: Dependencies, caller: Caller, agent: Agent, turn: Turn) -> Opening:
     """`open_turn`, with no message appended and nothing stored."""
     stored = await deps.database.read(_stored_context, caller, turn)
-    return await _prepare(deps, caller, agent, turn, stored, before_sequence=0)
+    workspace = None
+    if turn.repository_id:
+        workspace = await deps.tools.get_workspace(caller, turn, agent.role)
+    return await _prepare(deps, caller, agent, turn, stored, workspace, before_sequence=0)
 
 
 def draft_turn(
@@ -77,11 +89,13 @@ def draft_turn(
 ) -> tuple[Agent, Turn]:
     """The agent that would answer the request, and its turn, not yet stored."""
     agent = agents.get(conn, caller, request.agent_id or agents.DEFAULT_ID)
-    agent = agents.with_defaults(agent, settings)
+    agent = agents.with_defaults(agent, settings, in_repository=bool(request.repository_id))
     span = trace.get_current_span().get_span_context()
     return agent, new_turn(
         agent,
         room_id=request.room_id,
+        thread_id=request.thread_id,
+        repository_id=request.repository_id,
         text=request.text,
         author=request.author.strip() or caller.user,
         principal=caller.user,
@@ -102,16 +116,19 @@ async def _prepare(
     agent: Agent,
     turn: Turn,
     stored: StoredContext,
+    workspace: Workspace | None,
     before_sequence: int,
 ) -> Opening:
     started = time.monotonic()
+    pinned = offered.for_workspace(workspace) if workspace else ()
+    wanted = [*offered.ALWAYS, *pinned, *stored.kept_tools]
     context, retrieved = await gather(
         deps.memory.assemble_context(caller, _context_request(agent, turn, before_sequence)),
-        _retrieve_tools(deps, caller, agent, turn, stored, before_sequence),
+        _retrieve_tools(deps, caller, agent, turn, wanted, before_sequence),
     )
     has_tools = retrieved is not None
     opening = Opening(
-        prompt=build_prompt(agent, turn, context, retrieved),
+        prompt=build_prompt(agent, turn, context, retrieved, workspace),
         recalled=_summarise(context, retrieved, seconds=time.monotonic() - started),
         notices=_notices(context, has_tools),
         time_zone=context.time_zone,
@@ -126,6 +143,7 @@ def _context_request(agent: Agent, turn: Turn, before_sequence: int) -> Assemble
     return AssembleContextRequest(
         role=agent.role,
         room_id=turn.room_id,
+        thread_id=turn.thread_id,
         query=turn.text,
         max_tokens=agent.limits.context_tokens,
         before_sequence=before_sequence,
@@ -137,18 +155,18 @@ async def _retrieve_tools(
     caller: Caller,
     agent: Agent,
     turn: Turn,
-    stored: StoredContext,
+    tool_names: list[str],
     before_sequence: int,
 ) -> RetrieveForTaskResponse | None:
     """None if the tools service is down. One that is only busy is waited for."""
-    said = await deps.memory.list_latest_texts(caller, agent.role, turn.room_id, before_sequence)
+    said = await deps.memory.list_latest_texts(caller, agent.role, turn, before_sequence)
     request = RetrieveForTaskRequest(
         task=turn.text,
         context="\n".join(text[:_EXCHANGE_CHARACTERS] for text in said[-_EXCHANGE_MESSAGES:]),
         role=agent.role,
         runnable_only=True,
         describe_sources=True,
-        tool_names=[*offered.ALWAYS, *stored.kept_tools],
+        tool_names=tool_names,
     )
     try:
         return await deps.tools.retrieve_for_task(caller, request)
@@ -167,11 +185,12 @@ def _with_tools(
     limit: int,
 ) -> Opening:
     colleagues = stored.colleagues if agent.limits.max_depth else {}
-    tools = offered.choose(offered.own_tools(colleagues), retrieved, limit)
+    pinned = opening.prompt.pinned
+    tools = offered.choose(offered.own_tools(colleagues), retrieved, limit, pinned)
     preface = opening.prompt.preface
     if left_out := offered.not_offered(tools, retrieved):
         preface = f"find_tools can also get you {', '.join(left_out)}. {preface}"
-    to_keep = offered.names_to_keep(tools)
+    to_keep = offered.names_to_keep(tools, pinned)
     return replace(
         opening,
         prompt=replace(opening.prompt, tools=tools, preface=preface),

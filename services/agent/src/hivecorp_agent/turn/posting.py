@@ -26,7 +26,9 @@ _MAX_TOOLS_OF_USE = 20
 async def post_message(deps: Dependencies, turn: LiveTurn) -> ChatMessage:
     """Appends what the person wrote, and returns it with its id and sequence."""
     record = turn.record
-    message = ChatMessage(kind=ChatMessage.USER, author=record.author, text=record.text)
+    message = ChatMessage(
+        kind=ChatMessage.USER, author=record.author, text=record.text, thread_id=record.thread_id
+    )
     [posted] = await deps.memory.append_messages(turn.caller, record.room_id, [message], record.id)
     return posted
 
@@ -118,5 +120,11 @@ def _noted_result(call: ToolCall) -> str:
 def _from_agent(
     turn: LiveTurn, kind: ChatMessage.Kind.ValueType, text: str, roles: Sequence[str] = ()
 ) -> ChatMessage:
-    cause = turn.record.message_id
-    return ChatMessage(kind=kind, author=turn.agent.id, text=text, roles=roles, caused_by=cause)
+    return ChatMessage(
+        kind=kind,
+        author=turn.agent.id,
+        text=text,
+        roles=roles,
+        caused_by=turn.record.message_id,
+        thread_id=turn.record.thread_id,
+    )

@@ -77,6 +77,8 @@ class Progress:
     """Of `prompt.standing`. Empty in version 1, whose `prompt.system` has the memories."""
     served: tuple[str, ...] = ()
     """The tools that had to be found, and then ran with success."""
+    steering_read: int = 0
+    """How many of the messages that were sent to the root turn are in the prompt, or predate it."""
 
 
 _PROGRESS = TypeAdapter(Progress)

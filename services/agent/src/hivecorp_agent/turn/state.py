@@ -4,6 +4,8 @@
     attach_message
     open                recalled
     restore_standing
+    take_steering       steered
+    compact
     begin_step          step_reset, if an interrupted step starts over
     stream_text         text_delta
     count_usage
@@ -41,9 +43,11 @@ from hivecorp_agent.prompt.build import (
     tell_time,
     text_block,
     with_message,
+    with_steering,
     with_tools,
     without_thinking,
 )
+from hivecorp_agent.prompt.compaction import EXECUTION_IDS, compacted
 from hivecorp_agent.prompt.tools import is_permanent, names_to_keep
 from hivecorp_agent.store import standing
 from hivecorp_agent.store.progress_parts import PartChanges
@@ -186,6 +190,20 @@ class LiveTurn:
 
     # A step: one call of the model
 
+    def take_steering(self, message: pb.Steered) -> None:
+        """Puts the message in the prompt. If the model had answered, it is asked once more."""
+        self.record.stop_reason = ""
+        self._update(
+            prompt=with_steering(self.prompt, message),
+            steering_read=self._progress.steering_read + 1,
+            answered=False,
+        )
+        self._emit(steered=message)
+
+    def compact(self, max_bytes: int) -> None:
+        if prompt := compacted(self.prompt, self._progress.step, max_bytes):
+            self._update(prompt=prompt)
+
     def begin_step(self) -> None:
         if self._progress.asking:
             self.reset_step("the turn was interrupted, and goes on from here")
@@ -273,6 +291,8 @@ class LiveTurn:
             agent,
             state=Turn.RUNNING,
             room_id=self.record.room_id,
+            thread_id=self.record.thread_id,
+            repository_id=self.record.repository_id,
             parent_turn_id=self.record.id,
             text=task,
             author=self.agent.id,
@@ -284,6 +304,7 @@ class LiveTurn:
         child = self.children[record.id] = LiveTurn(self._journal, row, self)
         # The child also sees the person's message, which the task may only allude to.
         child._update(before_sequence=self.root.progress.before_sequence + 1)
+        child._update(steering_read=self._progress.steering_read)
         child._emit(started=pb.Started(agent_id=agent.id))
         self._update_call(call, child_id=record.id)
         self._mark_changed()
@@ -293,7 +314,7 @@ class LiveTurn:
         self, call: ToolCall, state: str, output: str, seconds: float = 0, execution_id: str = ""
     ) -> None:
         call = self._update_call(call, state=state, output=output, execution_id=execution_id)
-        if state == "SUCCEEDED" and not is_permanent(call.name):
+        if state == "SUCCEEDED" and not is_permanent(call.name, self.prompt.pinned):
             self._update(served=tuple(dict.fromkeys([*self._progress.served, call.name])))
         if not call.started:  # cancelled before its `tool_started`, so it is in no stream
             self._mark_changed()
@@ -314,7 +335,8 @@ class LiveTurn:
         """`finish_call` for `find_tools`: from now on the model is offered `tools`."""
         all_reads = tuple(dict.fromkeys([*self._progress.reads, *reads]))
         self._update(prompt=with_tools(self.prompt, tools), reads=all_reads)
-        self._journal.keep_tools(self.record.room_id, self.agent.id, names_to_keep(tools))
+        to_keep = names_to_keep(tools, self.prompt.pinned)
+        self._journal.keep_tools(self.record.room_id, self.agent.id, to_keep)
         self.finish_call(call, "SUCCEEDED", output, seconds)
 
     def return_results(self) -> None:
@@ -323,7 +345,8 @@ class LiveTurn:
         if 0 < self._progress.time_told < sql.from_now(-_TELL_TIME_SECONDS):
             results.append(text_block(tell_time(self._progress.time_zone)))
             self._update(time_told=sql.now())
-        self._update(prompt=with_message(self.prompt, "user", results), calls=())
+        ids = {EXECUTION_IDS: [call.execution_id for call in self._progress.calls]}
+        self._update(prompt=with_message(self.prompt, "user", results, **ids), calls=())
 
     # Pausing and ending
 

@@ -105,6 +105,8 @@ async def _execute(deps: Dependencies, turn: LiveTurn, call: ToolCall) -> list[A
         arguments_json=to_json(call.arguments),
         role=turn.role,
         room_id=turn.record.room_id,
+        thread_id=turn.record.thread_id,
+        repository_id=turn.record.repository_id,
         request_id=call.id,
         author=turn.agent.id,
         turn_id=turn.record.id,
@@ -142,9 +144,8 @@ async def _find_tools(deps: Dependencies, turn: LiveTurn, call: ToolCall, task: 
     retrieved = await deps.tools.retrieve_for_task(turn.caller, request)
     if words and set(words) == {tool.name for tool in retrieved.named_tools}:
         retrieved.ClearField("results")  # the model has chosen
-    tools = offered.add(
-        turn.prompt.tools, offered.best_found(retrieved), deps.settings.max_offered_tools
-    )
+    found, limit = offered.best_found(retrieved), deps.settings.max_offered_tools
+    tools = offered.add(turn.prompt.tools, found, limit, turn.prompt.pinned)
     turn.finish_find_tools(
         call,
         output=offered.describe_found(tools, retrieved),

@@ -120,7 +120,12 @@ def _history_newest_first(
     conn: sa.Connection, reader: Reader, request: AssembleContextRequest
 ) -> Iterator[ChatMessage]:
     newest_first = message_store.scan_room(
-        conn, reader.company, request.room_id, before=request.before_sequence, newest_first=True
+        conn,
+        reader.company,
+        request.room_id,
+        request.thread_id,
+        before=request.before_sequence,
+        newest_first=True,
     )
     return (each for each in newest_first if reader.may_read(each) and not each.withheld)
 

@@ -19,7 +19,7 @@ from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
-from hivecorp_runtime.errors import NotFound, quoted
+from hivecorp_runtime.errors import InvalidArgument, NotFound, quoted
 
 
 def append_messages(
@@ -94,6 +94,8 @@ def list_messages(
     conn: sa.Connection, request: pb.ListMessagesRequest, caller: Caller
 ) -> pb.ListMessagesResponse:
     required(request.room_id, "room_id")
+    if request.all_threads and request.thread_id:
+        raise InvalidArgument("give thread_id or all_threads, and not both")
     reader = Reader.of(caller, request.role, request.room_id)
     page = Page(request, caller, 0)
     if request.newest_first:
@@ -105,6 +107,7 @@ def list_messages(
         conn,
         caller.company,
         request.room_id,
+        None if request.all_threads else request.thread_id,
         after=after,
         before=before,
         newest_first=request.newest_first,
@@ -149,6 +152,7 @@ def _new_messages(request: pb.AppendMessagesRequest, caller: Caller) -> list[Cha
         message = ChatMessage(
             id=sql.new_id("msg"),
             room_id=request.room_id,
+            thread_id=given.thread_id,
             kind=given.kind,
             author=given.author,
             text=given.text,

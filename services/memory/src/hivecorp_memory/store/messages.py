@@ -1,6 +1,7 @@
 """The rows of messages. Writers hold `rooms.lock`."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -33,8 +34,7 @@ _BETWEEN = rows.select.where(
     messages.c.sequence > sa.bindparam("after"),
     messages.c.sequence < sa.bindparam("before"),
 ).limit(sa.bindparam("limit"))
-_OLDEST_FIRST = _BETWEEN.order_by(messages.c.sequence)
-_NEWEST_FIRST = _BETWEEN.order_by(messages.c.sequence.desc())
+_IN_THREAD = messages.c.thread_id == sa.bindparam("thread_id")
 _ABOVE_ANY_SEQUENCE = 2**63 - 1
 _WITHHELD_IDS = sa.select(messages.c.id).where(
     sql.matching(messages, "company", "room_id"), messages.c.withheld == sa.true()
@@ -61,23 +61,26 @@ def scan_room(
     conn: sa.Connection,
     company: str,
     room_id: str,
+    thread_id: str | None,
     *,
     after: int = 0,
     before: int = 0,
     newest_first: bool = False,
     expected: int = ROWS_AT_ONCE,
 ) -> Iterator[ChatMessage]:
-    """The room's messages between two sequences, read in chunks. 0 means no limit.
+    """A thread's messages between two sequences, read in chunks. 0 means no limit.
 
+    The thread "" is the room's main line, and None is the whole room.
     `expected` is how many the caller is likely to take, and keeps the first chunk small.
     """
-    query = _NEWEST_FIRST if newest_first else _OLDEST_FIRST
+    query = _scan_query(one_thread=thread_id is not None, newest_first=newest_first)
+    where = {"room_id": room_id, "thread_id": thread_id}
     before = before or _ABOVE_ANY_SEQUENCE
     limit = min(expected, ROWS_AT_ONCE)
     while True:
         count = 0
         for message in rows.fetch(
-            conn, company, query, room_id=room_id, after=after, before=before, limit=limit
+            conn, company, query, **where, after=after, before=before, limit=limit
         ):
             count += 1
             if newest_first:
@@ -88,6 +91,12 @@ def scan_room(
         if count < limit:
             return
         limit = ROWS_AT_ONCE
+
+
+@cache
+def _scan_query(*, one_thread: bool, newest_first: bool) -> sa.Executable:
+    query = _BETWEEN.where(_IN_THREAD) if one_thread else _BETWEEN
+    return query.order_by(messages.c.sequence.desc() if newest_first else messages.c.sequence)
 
 
 def scan(

@@ -100,6 +100,8 @@ messages = sa.Table(
     sa.Column("text", Text, nullable=False),
     sa.Column("unverified", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("withheld", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("thread_id", Text, nullable=False, server_default=""),
+    sa.Index("messages_by_thread", "company", "room_id", "thread_id", "sequence"),
     sa.Index("messages_in_order", "company", "room_id", "sequence", unique=True),
     sa.Index("messages_by_withheld", "company", "room_id", "withheld"),
 )

@@ -91,8 +91,9 @@ Global___Agent: _TypeAlias = Agent  # noqa: Y015
 
 @_typing.final
 class Limits(_message.Message):
-    """Bounds on a turn. Zero means the service's setting. A delegated turn also counts against the
-    steps, tokens, time and depth of the turns above it.
+    """Bounds on a turn. Zero means the service's setting; steps, tokens and seconds have a higher one
+    for a turn in a repository. A delegated turn also counts against the steps, tokens, time and depth
+    of the turns above it.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -148,11 +149,11 @@ class Turn(_message.Message):
         STATE_UNSPECIFIED: Turn._State.ValueType  # 0
         """Never set on a turn."""
         QUEUED: Turn._State.ValueType  # 1
-        """Waiting for its room, or for a replica with room for it."""
+        """Waiting for its thread, or for a replica with room for it."""
         RUNNING: Turn._State.ValueType  # 2
         """At work."""
         AWAITING_APPROVAL: Turn._State.ValueType  # 3
-        """Paused until `pending_approvals` are decided or expire. The room is free meanwhile."""
+        """Paused until `pending_approvals` are decided or expire. The thread is free meanwhile."""
         COMPLETED: Turn._State.ValueType  # 4
         """Final: the agent answered."""
         FAILED: Turn._State.ValueType  # 5
@@ -166,11 +167,11 @@ class Turn(_message.Message):
     STATE_UNSPECIFIED: Turn.State.ValueType  # 0
     """Never set on a turn."""
     QUEUED: Turn.State.ValueType  # 1
-    """Waiting for its room, or for a replica with room for it."""
+    """Waiting for its thread, or for a replica with room for it."""
     RUNNING: Turn.State.ValueType  # 2
     """At work."""
     AWAITING_APPROVAL: Turn.State.ValueType  # 3
-    """Paused until `pending_approvals` are decided or expire. The room is free meanwhile."""
+    """Paused until `pending_approvals` are decided or expire. The thread is free meanwhile."""
     COMPLETED: Turn.State.ValueType  # 4
     """Final: the agent answered."""
     FAILED: Turn.State.ValueType  # 5
@@ -204,6 +205,8 @@ class Turn(_message.Message):
     KNOWLEDGE_IDS_FIELD_NUMBER: _builtins.int
     MESSAGE_ID_FIELD_NUMBER: _builtins.int
     AGENT_ETAG_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     room_id: _builtins.str
@@ -238,6 +241,10 @@ class Turn(_message.Message):
     """The person's message in the room's history, once the turn has had the room."""
     agent_etag: _builtins.str
     """The version of the agent that ran: its `etag` when the turn was accepted."""
+    thread_id: _builtins.str
+    """The thread it belongs to; empty in the room's main line."""
+    repository_id: _builtins.str
+    """The repository that it works in, if any."""
     @_builtins.property
     def error(self) -> Global___Status:
         """Why it is FAILED or CANCELLED."""
@@ -311,10 +318,12 @@ class Turn(_message.Message):
         knowledge_ids: _abc.Iterable[_builtins.str] | None = ...,
         message_id: _builtins.str = ...,
         agent_etag: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+        repository_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "rating", b"rating", "timings", b"timings", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_etag", b"agent_etag", "agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "knowledge_ids", b"knowledge_ids", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "text", b"text", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_etag", b"agent_etag", "agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "knowledge_ids", b"knowledge_ids", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "repository_id", b"repository_id", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "text", b"text", "thread_id", b"thread_id", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -562,6 +571,7 @@ class TurnEvent(_message.Message):
     DELEGATED_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
     HEARTBEAT_FIELD_NUMBER: _builtins.int
+    STEERED_FIELD_NUMBER: _builtins.int
     turn_id: _builtins.str
     """The turn whose stream this is."""
     sequence: _builtins.int
@@ -626,6 +636,10 @@ class TurnEvent(_message.Message):
     def heartbeat(self) -> Global___Heartbeat:
         """Sent after 10 quiet seconds, to show that the stream is alive. It is not stored."""
 
+    @_builtins.property
+    def steered(self) -> Global___Steered:
+        """The model is about to read a message from SteerTurn."""
+
     def __init__(
         self,
         *,
@@ -646,12 +660,13 @@ class TurnEvent(_message.Message):
         delegated: Global___Delegated | None = ...,
         finished: Global___Finished | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
+        steered: Global___Steered | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["approval_required", b"approval_required", "create_time", b"create_time", "delegated", b"delegated", "event", b"event", "finished", b"finished", "heartbeat", b"heartbeat", "notice", b"notice", "paused", b"paused", "recalled", b"recalled", "started", b"started", "step_finished", b"step_finished", "step_reset", b"step_reset", "text_delta", b"text_delta", "tool_finished", b"tool_finished", "tool_started", b"tool_started"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["approval_required", b"approval_required", "create_time", b"create_time", "delegated", b"delegated", "event", b"event", "finished", b"finished", "heartbeat", b"heartbeat", "notice", b"notice", "paused", b"paused", "recalled", b"recalled", "started", b"started", "steered", b"steered", "step_finished", b"step_finished", "step_reset", b"step_reset", "text_delta", b"text_delta", "tool_finished", b"tool_finished", "tool_started", b"tool_started"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_required", b"approval_required", "create_time", b"create_time", "delegated", b"delegated", "event", b"event", "finished", b"finished", "heartbeat", b"heartbeat", "notice", b"notice", "paused", b"paused", "recalled", b"recalled", "sequence", b"sequence", "started", b"started", "step", b"step", "step_finished", b"step_finished", "step_reset", b"step_reset", "text_delta", b"text_delta", "tool_finished", b"tool_finished", "tool_started", b"tool_started", "turn_id", b"turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_required", b"approval_required", "create_time", b"create_time", "delegated", b"delegated", "event", b"event", "finished", b"finished", "heartbeat", b"heartbeat", "notice", b"notice", "paused", b"paused", "recalled", b"recalled", "sequence", b"sequence", "started", b"started", "steered", b"steered", "step", b"step", "step_finished", b"step_finished", "step_reset", b"step_reset", "text_delta", b"text_delta", "tool_finished", b"tool_finished", "tool_started", b"tool_started", "turn_id", b"turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["started", "recalled", "text_delta", "step_reset", "step_finished", "tool_started", "tool_finished", "approval_required", "paused", "notice", "delegated", "finished", "heartbeat"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["started", "recalled", "text_delta", "step_reset", "step_finished", "tool_started", "tool_finished", "approval_required", "paused", "notice", "delegated", "finished", "heartbeat", "steered"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
@@ -668,7 +683,7 @@ class Started(_message.Message):
     agent_id: _builtins.str
     """The agent that will answer."""
     turns_ahead: _builtins.int
-    """How many turns are ahead of it in the room."""
+    """How many turns are ahead of it in its thread."""
     def __init__(
         self,
         *,
@@ -1110,6 +1125,32 @@ class Delegated(_message.Message):
 Global___Delegated: _TypeAlias = Delegated  # noqa: Y015
 
 @_typing.final
+class Steered(_message.Message):
+    """A message that reached a turn while it was under way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    author: _builtins.str
+    """The display name of whoever wrote it."""
+    text: _builtins.str
+    """The message."""
+    def __init__(
+        self,
+        *,
+        author: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Steered: _TypeAlias = Steered  # noqa: Y015
+
+@_typing.final
 class Finished(_message.Message):
     """A turn ended."""
 
@@ -1161,6 +1202,8 @@ class ChatRequest(_message.Message):
     AGENT_ID_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """Any text. The room is created by its first message. Required."""
     text: _builtins.str
@@ -1173,6 +1216,12 @@ class ChatRequest(_message.Message):
     """Makes the call safe to repeat for 7 days (HIVE_REQUEST_ID_DAYS): a repeat streams the same turn
     from its first event.
     """
+    thread_id: _builtins.str
+    """Any text. A thread has its own recent history and its own queue, so threads run side by side.
+    Empty: the room's main line.
+    """
+    repository_id: _builtins.str
+    """Makes the turn's file and shell tools work in the thread's clone of this repository."""
     def __init__(
         self,
         *,
@@ -1181,10 +1230,12 @@ class ChatRequest(_message.Message):
         agent_id: _builtins.str = ...,
         author: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+        repository_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "request_id", b"request_id", "room_id", b"room_id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "text", b"text", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1201,6 +1252,8 @@ class PreviewTurnRequest(_message.Message):
     AGENT_ID_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """The room whose history is used. Required."""
     text: _builtins.str
@@ -1211,6 +1264,10 @@ class PreviewTurnRequest(_message.Message):
     """The writer's display name. Empty: the caller's user."""
     request_id: _builtins.str
     """Ignored, so that a Chat request can be sent here unchanged."""
+    thread_id: _builtins.str
+    """The thread whose recent history is used. Empty: the room's main line."""
+    repository_id: _builtins.str
+    """The repository that the turn would work in. No clone is made."""
     def __init__(
         self,
         *,
@@ -1219,10 +1276,12 @@ class PreviewTurnRequest(_message.Message):
         agent_id: _builtins.str = ...,
         author: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+        repository_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "request_id", b"request_id", "room_id", b"room_id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "text", b"text", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1372,6 +1431,40 @@ class ApprovalDecision(_message.Message):
 Global___ApprovalDecision: _TypeAlias = ApprovalDecision  # noqa: Y015
 
 @_typing.final
+class SteerTurnRequest(_message.Message):
+    """A message for a turn that is under way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    turn_id: _builtins.str
+    """The turn. Required."""
+    text: _builtins.str
+    """The message. Required. A turn takes at most 50, of 16 KiB each."""
+    author: _builtins.str
+    """The writer's display name. Empty: the caller's user."""
+    request_id: _builtins.str
+    """Makes the call safe to repeat for 7 days (HIVE_REQUEST_ID_DAYS)."""
+    def __init__(
+        self,
+        *,
+        turn_id: _builtins.str = ...,
+        text: _builtins.str = ...,
+        author: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "request_id", b"request_id", "text", b"text", "turn_id", b"turn_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SteerTurnRequest: _TypeAlias = SteerTurnRequest  # noqa: Y015
+
+@_typing.final
 class GetTurnRequest(_message.Message):
     """Names a turn."""
 
@@ -1404,6 +1497,7 @@ class ListTurnsRequest(_message.Message):
     PARENT_TURN_ID_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """Only this room's. Empty: every room's."""
     state: Global___Turn.State.ValueType
@@ -1414,6 +1508,8 @@ class ListTurnsRequest(_message.Message):
     """At most this many; 100 if unset, and never over 1,000."""
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
+    thread_id: _builtins.str
+    """Only this thread's; "" is the main line. Unset: every thread's."""
     def __init__(
         self,
         *,
@@ -1422,12 +1518,15 @@ class ListTurnsRequest(_message.Message):
         parent_turn_id: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        thread_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id", "thread_id", b"thread_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "parent_turn_id", b"parent_turn_id", "room_id", b"room_id", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id", "page_size", b"page_size", "page_token", b"page_token", "parent_turn_id", b"parent_turn_id", "room_id", b"room_id", "state", b"state", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__thread_id: _TypeAlias = _typing.Literal["thread_id"]  # noqa: Y015
+    _WhichOneofArgType__thread_id: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__thread_id) -> _WhichOneofReturnType__thread_id | None: ...
 
 Global___ListTurnsRequest: _TypeAlias = ListTurnsRequest  # noqa: Y015
 

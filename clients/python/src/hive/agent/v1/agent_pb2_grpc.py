@@ -65,6 +65,11 @@ class AgentServiceStub:
                 request_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.ResumeTurnRequest.SerializeToString,
                 response_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.TurnEvent.FromString,
                 _registered_method=True)
+        self.SteerTurn = channel.unary_unary(
+                '/hive.agent.v1.AgentService/SteerTurn',
+                request_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.SteerTurnRequest.SerializeToString,
+                response_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.Turn.FromString,
+                _registered_method=True)
         self.GetTurn = channel.unary_unary(
                 '/hive.agent.v1.AgentService/GetTurn',
                 request_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.GetTurnRequest.SerializeToString,
@@ -142,7 +147,7 @@ class AgentServiceServicer:
 
     def Chat(self, request, context):
         """Starts a turn and streams its events. The shortest request is {"room_id": "demo", "text": "hi"}.
-        A room runs one turn at a time, in order; a full queue is RESOURCE_EXHAUSTED. With no model
+        A thread runs one turn at a time, in order; a full queue is RESOURCE_EXHAUSTED. With no model
         configured it is FAILED_PRECONDITION (reason MODEL_NOT_CONFIGURED) and stores nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -166,6 +171,16 @@ class AgentServiceServicer:
     def ResumeTurn(self, request, context):
         """Decides on the tool calls that a turn waits for, and streams the events after its pause.
         It needs a token with `approve`. Repeating it with the same decisions is safe.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SteerTurn(self, request, context):
+        """Sends a message to a turn that is under way. The model reads it at its next step, as does an
+        agent that is working on a delegated task, and it joins the thread's history. Once the turn has
+        answered, this is FAILED_PRECONDITION (reason TURN_ENDED): send the message with Chat. The
+        caller needs every role of the person who started the turn.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -204,8 +219,8 @@ class AgentServiceServicer:
 
     def PurgeRoom(self, request, context):
         """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-        messages and memories. Files in the company's workspace stay, and so does its usage, without
-        the room's name. For admins. If it fails part of the way, call it again.
+        clones, messages and memories. Files in the company's workspace stay, and so does its usage,
+        without the room's name. For admins. If it fails part of the way, call it again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -282,6 +297,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     servicer.ResumeTurn,
                     request_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.ResumeTurnRequest.FromString,
                     response_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.TurnEvent.SerializeToString,
+            ),
+            'SteerTurn': grpc.unary_unary_rpc_method_handler(
+                    servicer.SteerTurn,
+                    request_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.SteerTurnRequest.FromString,
+                    response_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.Turn.SerializeToString,
             ),
             'GetTurn': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTurn,
@@ -462,6 +482,33 @@ class AgentService:
             '/hive.agent.v1.AgentService/ResumeTurn',
             hive_dot_agent_dot_v1_dot_agent__pb2.ResumeTurnRequest.SerializeToString,
             hive_dot_agent_dot_v1_dot_agent__pb2.TurnEvent.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SteerTurn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.agent.v1.AgentService/SteerTurn',
+            hive_dot_agent_dot_v1_dot_agent__pb2.SteerTurnRequest.SerializeToString,
+            hive_dot_agent_dot_v1_dot_agent__pb2.Turn.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,7 +46,7 @@ class AgentServiceStub:
     def __new__(cls, channel: _aio.Channel) -> AgentServiceAsyncStub: ...
     Chat: _grpc.UnaryStreamMultiCallable[_agent_pb2.ChatRequest, _agent_pb2.TurnEvent]
     """Starts a turn and streams its events. The shortest request is {"room_id": "demo", "text": "hi"}.
-    A room runs one turn at a time, in order; a full queue is RESOURCE_EXHAUSTED. With no model
+    A thread runs one turn at a time, in order; a full queue is RESOURCE_EXHAUSTED. With no model
     configured it is FAILED_PRECONDITION (reason MODEL_NOT_CONFIGURED) and stores nothing.
     """
     PreviewTurn: _grpc.UnaryUnaryMultiCallable[_agent_pb2.PreviewTurnRequest, _agent_pb2.PreviewTurnResponse]
@@ -56,6 +56,12 @@ class AgentServiceStub:
     ResumeTurn: _grpc.UnaryStreamMultiCallable[_agent_pb2.ResumeTurnRequest, _agent_pb2.TurnEvent]
     """Decides on the tool calls that a turn waits for, and streams the events after its pause.
     It needs a token with `approve`. Repeating it with the same decisions is safe.
+    """
+    SteerTurn: _grpc.UnaryUnaryMultiCallable[_agent_pb2.SteerTurnRequest, _agent_pb2.Turn]
+    """Sends a message to a turn that is under way. The model reads it at its next step, as does an
+    agent that is working on a delegated task, and it joins the thread's history. Once the turn has
+    answered, this is FAILED_PRECONDITION (reason TURN_ENDED): send the message with Chat. The
+    caller needs every role of the person who started the turn.
     """
     GetTurn: _grpc.UnaryUnaryMultiCallable[_agent_pb2.GetTurnRequest, _agent_pb2.Turn]
     """Returns a turn as it is now."""
@@ -72,8 +78,8 @@ class AgentServiceStub:
     """
     PurgeRoom: _grpc.UnaryUnaryMultiCallable[_agent_pb2.PurgeRoomRequest, _empty_pb2.Empty]
     """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-    messages and memories. Files in the company's workspace stay, and so does its usage, without
-    the room's name. For admins. If it fails part of the way, call it again.
+    clones, messages and memories. Files in the company's workspace stay, and so does its usage,
+    without the room's name. For admins. If it fails part of the way, call it again.
     """
     ListUsage: _grpc.UnaryUnaryMultiCallable[_agent_pb2.ListUsageRequest, _agent_pb2.ListUsageResponse]
     """Lists what each agent used in each room and day, as far as the caller may read those turns."""
@@ -107,7 +113,7 @@ class AgentServiceAsyncStub(AgentServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Chat: _aio.UnaryStreamMultiCallable[_agent_pb2.ChatRequest, _agent_pb2.TurnEvent]  # type: ignore[assignment]
     """Starts a turn and streams its events. The shortest request is {"room_id": "demo", "text": "hi"}.
-    A room runs one turn at a time, in order; a full queue is RESOURCE_EXHAUSTED. With no model
+    A thread runs one turn at a time, in order; a full queue is RESOURCE_EXHAUSTED. With no model
     configured it is FAILED_PRECONDITION (reason MODEL_NOT_CONFIGURED) and stores nothing.
     """
     PreviewTurn: _aio.UnaryUnaryMultiCallable[_agent_pb2.PreviewTurnRequest, _agent_pb2.PreviewTurnResponse]  # type: ignore[assignment]
@@ -117,6 +123,12 @@ class AgentServiceAsyncStub(AgentServiceStub):
     ResumeTurn: _aio.UnaryStreamMultiCallable[_agent_pb2.ResumeTurnRequest, _agent_pb2.TurnEvent]  # type: ignore[assignment]
     """Decides on the tool calls that a turn waits for, and streams the events after its pause.
     It needs a token with `approve`. Repeating it with the same decisions is safe.
+    """
+    SteerTurn: _aio.UnaryUnaryMultiCallable[_agent_pb2.SteerTurnRequest, _agent_pb2.Turn]  # type: ignore[assignment]
+    """Sends a message to a turn that is under way. The model reads it at its next step, as does an
+    agent that is working on a delegated task, and it joins the thread's history. Once the turn has
+    answered, this is FAILED_PRECONDITION (reason TURN_ENDED): send the message with Chat. The
+    caller needs every role of the person who started the turn.
     """
     GetTurn: _aio.UnaryUnaryMultiCallable[_agent_pb2.GetTurnRequest, _agent_pb2.Turn]  # type: ignore[assignment]
     """Returns a turn as it is now."""
@@ -133,8 +145,8 @@ class AgentServiceAsyncStub(AgentServiceStub):
     """
     PurgeRoom: _aio.UnaryUnaryMultiCallable[_agent_pb2.PurgeRoomRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-    messages and memories. Files in the company's workspace stay, and so does its usage, without
-    the room's name. For admins. If it fails part of the way, call it again.
+    clones, messages and memories. Files in the company's workspace stay, and so does its usage,
+    without the room's name. For admins. If it fails part of the way, call it again.
     """
     ListUsage: _aio.UnaryUnaryMultiCallable[_agent_pb2.ListUsageRequest, _agent_pb2.ListUsageResponse]  # type: ignore[assignment]
     """Lists what each agent used in each room and day, as far as the caller may read those turns."""
@@ -171,7 +183,7 @@ class AgentServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_agent_pb2.TurnEvent], _abc.AsyncIterator[_agent_pb2.TurnEvent]]:
         """Starts a turn and streams its events. The shortest request is {"room_id": "demo", "text": "hi"}.
-        A room runs one turn at a time, in order; a full queue is RESOURCE_EXHAUSTED. With no model
+        A thread runs one turn at a time, in order; a full queue is RESOURCE_EXHAUSTED. With no model
         configured it is FAILED_PRECONDITION (reason MODEL_NOT_CONFIGURED) and stores nothing.
         """
 
@@ -199,6 +211,18 @@ class AgentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_agent_pb2.TurnEvent], _abc.AsyncIterator[_agent_pb2.TurnEvent]]:
         """Decides on the tool calls that a turn waits for, and streams the events after its pause.
         It needs a token with `approve`. Repeating it with the same decisions is safe.
+        """
+
+    @_abc_1.abstractmethod
+    def SteerTurn(
+        self,
+        request: _agent_pb2.SteerTurnRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_agent_pb2.Turn, _abc.Awaitable[_agent_pb2.Turn]]:
+        """Sends a message to a turn that is under way. The model reads it at its next step, as does an
+        agent that is working on a delegated task, and it joins the thread's history. Once the turn has
+        answered, this is FAILED_PRECONDITION (reason TURN_ENDED): send the message with Chat. The
+        caller needs every role of the person who started the turn.
         """
 
     @_abc_1.abstractmethod
@@ -245,8 +269,8 @@ class AgentServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
-        messages and memories. Files in the company's workspace stay, and so does its usage, without
-        the room's name. For admins. If it fails part of the way, call it again.
+        clones, messages and memories. Files in the company's workspace stay, and so does its usage,
+        without the room's name. For admins. If it fails part of the way, call it again.
         """
 
     @_abc_1.abstractmethod

@@ -425,6 +425,7 @@ class ChatMessage(_message.Message):
     EXCERPT_FIELD_NUMBER: _builtins.int
     UNVERIFIED_FIELD_NUMBER: _builtins.int
     WITHHELD_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     room_id: _builtins.str
@@ -453,6 +454,8 @@ class ChatMessage(_message.Message):
     """True if WithholdMessage has marked it. It is then in no context, and `knowledge_search`
     doesn't return it. Set by the server.
     """
+    thread_id: _builtins.str
+    """The thread that it was said in: any text. Empty: the room's main line."""
     @_builtins.property
     def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The roles that may read it, compared without case. Empty: everyone in the room."""
@@ -477,10 +480,11 @@ class ChatMessage(_message.Message):
         excerpt: _builtins.bool = ...,
         unverified: _builtins.bool = ...,
         withheld: _builtins.bool = ...,
+        thread_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "caused_by", b"caused_by", "create_time", b"create_time", "excerpt", b"excerpt", "id", b"id", "kind", b"kind", "principal", b"principal", "roles", b"roles", "room_id", b"room_id", "sequence", b"sequence", "text", b"text", "unverified", b"unverified", "withheld", b"withheld"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "caused_by", b"caused_by", "create_time", b"create_time", "excerpt", b"excerpt", "id", b"id", "kind", b"kind", "principal", b"principal", "roles", b"roles", "room_id", b"room_id", "sequence", b"sequence", "text", b"text", "thread_id", b"thread_id", "unverified", b"unverified", "withheld", b"withheld"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1457,6 +1461,8 @@ class ListMessagesRequest(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    ALL_THREADS_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """The room. Required."""
     newest_first: _builtins.bool
@@ -1469,6 +1475,10 @@ class ListMessagesRequest(_message.Message):
     """The most messages to return; 100 if not given, and at most 1,000."""
     page_token: _builtins.str
     """The previous response's next_page_token."""
+    thread_id: _builtins.str
+    """The thread to list. Empty: the room's main line."""
+    all_threads: _builtins.bool
+    """List the main line and every thread together. Leave `thread_id` empty."""
     def __init__(
         self,
         *,
@@ -1478,10 +1488,12 @@ class ListMessagesRequest(_message.Message):
         role: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+        all_threads: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["before_sequence", b"before_sequence", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "role", b"role", "room_id", b"room_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_threads", b"all_threads", "before_sequence", b"before_sequence", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1741,6 +1753,7 @@ class AssembleContextRequest(_message.Message):
     QUERY_FIELD_NUMBER: _builtins.int
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     BEFORE_SEQUENCE_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     """The role of the agent that will read the context. Empty: the caller's roles."""
     room_id: _builtins.str
@@ -1753,6 +1766,10 @@ class AssembleContextRequest(_message.Message):
     """The budget for all that is returned. If not given, the service's HIVE_CONTEXT_TOKENS."""
     before_sequence: _builtins.int
     """Use only messages with a lower sequence, to leave out the one being answered. 0: no limit."""
+    thread_id: _builtins.str
+    """The thread whose latest messages are `recent`. Empty: the room's main line. The search for
+    older messages covers the whole room.
+    """
     def __init__(
         self,
         *,
@@ -1761,10 +1778,11 @@ class AssembleContextRequest(_message.Message):
         query: _builtins.str = ...,
         max_tokens: _builtins.int = ...,
         before_sequence: _builtins.int = ...,
+        thread_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["before_sequence", b"before_sequence", "max_tokens", b"max_tokens", "query", b"query", "role", b"role", "room_id", b"room_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["before_sequence", b"before_sequence", "max_tokens", b"max_tokens", "query", b"query", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

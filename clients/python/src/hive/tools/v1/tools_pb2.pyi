@@ -678,6 +678,8 @@ class Execution(_message.Message):
     DECIDE_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
     OUTPUT_EXPIRED_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     tool_name: _builtins.str
@@ -711,6 +713,10 @@ class Execution(_message.Message):
     """The reason that the decider gave."""
     output_expired: _builtins.bool
     """Whether the tool's output was dropped after HIVE_OUTPUT_RETENTION_DAYS. `output` then says so."""
+    thread_id: _builtins.str
+    """The thread that it was called from; empty in the room's main line."""
+    repository_id: _builtins.str
+    """The repository in whose clone it ran, if any."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was asked for."""
@@ -748,14 +754,138 @@ class Execution(_message.Message):
         decide_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
         output_expired: _builtins.bool = ...,
+        thread_id: _builtins.str = ...,
+        repository_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "decide_time", b"decide_time", "end_time", b"end_time", "expire_time", b"expire_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "create_time", b"create_time", "decide_time", b"decide_time", "decider", b"decider", "decision_reason", b"decision_reason", "end_time", b"end_time", "expire_time", b"expire_time", "id", b"id", "output", b"output", "output_expired", b"output_expired", "principal", b"principal", "role", b"role", "room_id", b"room_id", "state", b"state", "tool_name", b"tool_name", "truncated", b"truncated", "turn_id", b"turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "create_time", b"create_time", "decide_time", b"decide_time", "decider", b"decider", "decision_reason", b"decision_reason", "end_time", b"end_time", "expire_time", b"expire_time", "id", b"id", "output", b"output", "output_expired", b"output_expired", "principal", b"principal", "repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "state", b"state", "thread_id", b"thread_id", "tool_name", b"tool_name", "truncated", b"truncated", "turn_id", b"turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Execution: _TypeAlias = Execution  # noqa: Y015
+
+@_typing.final
+class Repository(_message.Message):
+    """A git repository that agents can work in. Each thread gets a clone of its own."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    MERGE_BRANCH_FIELD_NUMBER: _builtins.int
+    SETUP_COMMAND_FIELD_NUMBER: _builtins.int
+    CHECK_COMMAND_FIELD_NUMBER: _builtins.int
+    CREDENTIAL_FIELD_NUMBER: _builtins.int
+    ROOMS_FIELD_NUMBER: _builtins.int
+    ASK_FOR_SHELL_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Up to 64 letters, digits, `-`, `_` and `.`."""
+    url: _builtins.str
+    """The origin: an https or http URL, or an absolute path on the tools service's machine."""
+    branch: _builtins.str
+    """The branch that people work on. If unset, it is set to the origin's default."""
+    merge_branch: _builtins.str
+    """The branch that finished work is pushed to, never by force; `hive` if unset. It starts from
+    `branch`, and takes in that branch's new commits.
+    """
+    setup_command: _builtins.str
+    """Installs the dependencies in each new clone, such as `uv sync`. It is the only command with a
+    network, and runs on the code of `branch` unless a person approves otherwise.
+    """
+    check_command: _builtins.str
+    """Must succeed for work to be merged, such as `uv run pytest`. If empty, nothing is checked."""
+    ask_for_shell: _builtins.bool
+    """Whether `shell_exec` asks a person in a clone too, as far as its grant says so."""
+    etag: _builtins.str
+    """Changes with every update. Send it with an update to be refused if it is stale."""
+    @_builtins.property
+    def credential(self) -> Global___Credential:
+        """What the origin is fetched and pushed with: BASIC, BEARER, or an API_KEY in a `header`. With no
+        `kind` the secret is a token or `user:password`, and is sent as the origin will take it.
+        """
+
+    @_builtins.property
+    def rooms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The rooms that may use it, as patterns in which `*` is any text. Empty: every room."""
+
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """Output only. When it was created."""
+
+    @_builtins.property
+    def update_time(self) -> _timestamp_pb2.Timestamp:
+        """Output only. When it was last updated."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        url: _builtins.str = ...,
+        branch: _builtins.str = ...,
+        merge_branch: _builtins.str = ...,
+        setup_command: _builtins.str = ...,
+        check_command: _builtins.str = ...,
+        credential: Global___Credential | None = ...,
+        rooms: _abc.Iterable[_builtins.str] | None = ...,
+        ask_for_shell: _builtins.bool = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        update_time: _timestamp_pb2.Timestamp | None = ...,
+        etag: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "credential", b"credential", "update_time", b"update_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask_for_shell", b"ask_for_shell", "branch", b"branch", "check_command", b"check_command", "create_time", b"create_time", "credential", b"credential", "etag", b"etag", "id", b"id", "merge_branch", b"merge_branch", "rooms", b"rooms", "setup_command", b"setup_command", "update_time", b"update_time", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Repository: _TypeAlias = Repository  # noqa: Y015
+
+@_typing.final
+class Workspace(_message.Message):
+    """What an agent is told of the repository that it works in."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    MERGE_BRANCH_FIELD_NUMBER: _builtins.int
+    SETUP_COMMAND_FIELD_NUMBER: _builtins.int
+    CHECK_COMMAND_FIELD_NUMBER: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
+    repository_id: _builtins.str
+    """The repository's id."""
+    branch: _builtins.str
+    """As in Repository."""
+    merge_branch: _builtins.str
+    """As in Repository. It is also the name of the branch that a new clone is on."""
+    setup_command: _builtins.str
+    """As in Repository. This and the fields below are empty if the role lacks `file_read`."""
+    check_command: _builtins.str
+    """As in Repository."""
+    instructions: _builtins.str
+    """The first 32 KiB of the origin's AGENTS.md, if it has one. Quote it."""
+    def __init__(
+        self,
+        *,
+        repository_id: _builtins.str = ...,
+        branch: _builtins.str = ...,
+        merge_branch: _builtins.str = ...,
+        setup_command: _builtins.str = ...,
+        check_command: _builtins.str = ...,
+        instructions: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "check_command", b"check_command", "instructions", b"instructions", "merge_branch", b"merge_branch", "repository_id", b"repository_id", "setup_command", b"setup_command"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Workspace: _TypeAlias = Workspace  # noqa: Y015
 
 @_typing.final
 class CreateSourceRequest(_message.Message):
@@ -1490,6 +1620,8 @@ class ExecuteToolRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
     TURN_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The tool's name."""
     arguments_json: _builtins.str
@@ -1506,6 +1638,12 @@ class ExecuteToolRequest(_message.Message):
     """The display name of the calling agent, under which `store_knowledge` writes."""
     turn_id: _builtins.str
     """The turn that the call belongs to. A turn's calls to an MCP server share a session."""
+    thread_id: _builtins.str
+    """The thread that the call is made from. Empty: the room's main line."""
+    repository_id: _builtins.str
+    """Makes the file and shell tools work in the thread's clone of this repository, in place of the
+    company's workspace. It needs a `room_id`.
+    """
     def __init__(
         self,
         *,
@@ -1516,10 +1654,12 @@ class ExecuteToolRequest(_message.Message):
         request_id: _builtins.str = ...,
         author: _builtins.str = ...,
         turn_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+        repository_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "name", b"name", "request_id", b"request_id", "role", b"role", "room_id", b"room_id", "turn_id", b"turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "name", b"name", "repository_id", b"repository_id", "request_id", b"request_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id", "turn_id", b"turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1747,3 +1887,396 @@ class PurgeExecutionsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PurgeExecutionsResponse: _TypeAlias = PurgeExecutionsResponse  # noqa: Y015
+
+@_typing.final
+class CreateRepositoryRequest(_message.Message):
+    """The request of CreateRepository."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Makes a repeat return the same repository, for HIVE_REQUEST_ID_DAYS (7)."""
+    @_builtins.property
+    def repository(self) -> Global___Repository:
+        """The repository, with at least `id` and `url`."""
+
+    def __init__(
+        self,
+        *,
+        repository: Global___Repository | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateRepositoryRequest: _TypeAlias = CreateRepositoryRequest  # noqa: Y015
+
+@_typing.final
+class GetRepositoryRequest(_message.Message):
+    """The request of GetRepository."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The repository's id."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRepositoryRequest: _TypeAlias = GetRepositoryRequest  # noqa: Y015
+
+@_typing.final
+class ListRepositoriesRequest(_message.Message):
+    """The request of ListRepositories."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    """The most to return: 100 if unset, and at most 1,000."""
+    page_token: _builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRepositoriesRequest: _TypeAlias = ListRepositoriesRequest  # noqa: Y015
+
+@_typing.final
+class ListRepositoriesResponse(_message.Message):
+    """The response of ListRepositories."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORIES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def repositories(self) -> _containers.RepeatedCompositeFieldContainer[Global___Repository]:
+        """One page of repositories."""
+
+    def __init__(
+        self,
+        *,
+        repositories: _abc.Iterable[Global___Repository] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "repositories", b"repositories"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListRepositoriesResponse: _TypeAlias = ListRepositoriesResponse  # noqa: Y015
+
+@_typing.final
+class UpdateRepositoryRequest(_message.Message):
+    """The request of UpdateRepository."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    UPDATE_MASK_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def repository(self) -> Global___Repository:
+        """The repository's `id`, the new values, and optionally its `etag`."""
+
+    @_builtins.property
+    def update_mask(self) -> _field_mask_pb2.FieldMask:
+        """Which fields to change; if absent, the populated ones. A credential is bound to its host, so
+        moving to another one needs it to be given again, or cleared.
+        """
+
+    def __init__(
+        self,
+        *,
+        repository: Global___Repository | None = ...,
+        update_mask: _field_mask_pb2.FieldMask | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository", "update_mask", b"update_mask"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository", "update_mask", b"update_mask"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateRepositoryRequest: _TypeAlias = UpdateRepositoryRequest  # noqa: Y015
+
+@_typing.final
+class DeleteRepositoryRequest(_message.Message):
+    """The request of DeleteRepository."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The repository's id."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteRepositoryRequest: _TypeAlias = DeleteRepositoryRequest  # noqa: Y015
+
+@_typing.final
+class DeleteRepositoryResponse(_message.Message):
+    """The response of DeleteRepository."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteRepositoryResponse: _TypeAlias = DeleteRepositoryResponse  # noqa: Y015
+
+@_typing.final
+class GetWorkspaceRequest(_message.Message):
+    """The request of GetWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    repository_id: _builtins.str
+    """The repository. Required."""
+    room_id: _builtins.str
+    """The room. Required."""
+    thread_id: _builtins.str
+    """The thread. Empty: the room's main line."""
+    role: _builtins.str
+    """The role that would work there. Empty is the caller's roles."""
+    def __init__(
+        self,
+        *,
+        repository_id: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+        role: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetWorkspaceRequest: _TypeAlias = GetWorkspaceRequest  # noqa: Y015
+
+@_typing.final
+class OpenWorkspaceRequest(_message.Message):
+    """The request of OpenWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    repository_id: _builtins.str
+    """The repository. Required."""
+    room_id: _builtins.str
+    """The room. Required."""
+    thread_id: _builtins.str
+    """The thread. Empty: the room's main line."""
+    role: _builtins.str
+    """The role that would work there. Empty is the caller's roles."""
+    def __init__(
+        self,
+        *,
+        repository_id: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+        role: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OpenWorkspaceRequest: _TypeAlias = OpenWorkspaceRequest  # noqa: Y015
+
+@_typing.final
+class GetWorkspaceDiffRequest(_message.Message):
+    """The request of GetWorkspaceDiff."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    repository_id: _builtins.str
+    """The repository. Required."""
+    room_id: _builtins.str
+    """The room. Required."""
+    thread_id: _builtins.str
+    """The thread. Empty: the room's main line."""
+    def __init__(
+        self,
+        *,
+        repository_id: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository_id", b"repository_id", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetWorkspaceDiffRequest: _TypeAlias = GetWorkspaceDiffRequest  # noqa: Y015
+
+@_typing.final
+class GetWorkspaceDiffResponse(_message.Message):
+    """The response of GetWorkspaceDiff."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIFF_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    CONFLICTS_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    diff: _builtins.str
+    """A unified diff. Empty if the thread has no work that is not merged."""
+    truncated: _builtins.bool
+    """Whether `diff` was cut, at about 2 MiB."""
+    etag: _builtins.str
+    """Identifies this state of the thread's files, for MergeWorkspace."""
+    @_builtins.property
+    def conflicts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The files in which the work conflicts with `merge_branch`. If there are any, `diff` is against
+        the commit that the work began from.
+        """
+
+    def __init__(
+        self,
+        *,
+        diff: _builtins.str = ...,
+        truncated: _builtins.bool = ...,
+        conflicts: _abc.Iterable[_builtins.str] | None = ...,
+        etag: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conflicts", b"conflicts", "diff", b"diff", "etag", b"etag", "truncated", b"truncated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetWorkspaceDiffResponse: _TypeAlias = GetWorkspaceDiffResponse  # noqa: Y015
+
+@_typing.final
+class MergeWorkspaceRequest(_message.Message):
+    """The request of MergeWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    SETUP_ON_CHANGES_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    repository_id: _builtins.str
+    """The repository. Required."""
+    room_id: _builtins.str
+    """The room. Required."""
+    thread_id: _builtins.str
+    """The thread. Empty: the room's main line."""
+    message: _builtins.str
+    """The message of the commit that holds what was left uncommitted. Empty: one that names the files."""
+    etag: _builtins.str
+    """The `etag` of the diff that was reviewed. If the files have changed since, this is ABORTED."""
+    setup_on_changes: _builtins.bool
+    """Runs `setup_command`, with its network, on the merged code and not on that of `branch`. Work
+    that adds a dependency needs it. Read the diff first.
+    """
+    request_id: _builtins.str
+    """Makes a repeat of a merge that was pushed return its commit, for HIVE_REQUEST_ID_DAYS (7)."""
+    def __init__(
+        self,
+        *,
+        repository_id: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+        message: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        setup_on_changes: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "message", b"message", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "setup_on_changes", b"setup_on_changes", "thread_id", b"thread_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MergeWorkspaceRequest: _TypeAlias = MergeWorkspaceRequest  # noqa: Y015
+
+@_typing.final
+class MergeWorkspaceResponse(_message.Message):
+    """The response of MergeWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PASSED_FIELD_NUMBER: _builtins.int
+    CHECK_OUTPUT_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    MERGE_BRANCH_FIELD_NUMBER: _builtins.int
+    passed: _builtins.bool
+    """Whether the check passed, and so the work is in the origin's `merge_branch`."""
+    check_output: _builtins.str
+    """What the check printed; of a long output, both ends. Empty if it did not run in this call."""
+    commit: _builtins.str
+    """The head of `merge_branch`, if it passed."""
+    merge_branch: _builtins.str
+    """The repository's `merge_branch`."""
+    def __init__(
+        self,
+        *,
+        passed: _builtins.bool = ...,
+        check_output: _builtins.str = ...,
+        commit: _builtins.str = ...,
+        merge_branch: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_output", b"check_output", "commit", b"commit", "merge_branch", b"merge_branch", "passed", b"passed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MergeWorkspaceResponse: _TypeAlias = MergeWorkspaceResponse  # noqa: Y015

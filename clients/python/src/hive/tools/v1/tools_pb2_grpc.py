@@ -141,6 +141,51 @@ class ToolRegistryServiceStub:
                 request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.PurgeExecutionsRequest.SerializeToString,
                 response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.PurgeExecutionsResponse.FromString,
                 _registered_method=True)
+        self.CreateRepository = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/CreateRepository',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.CreateRepositoryRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.Repository.FromString,
+                _registered_method=True)
+        self.GetRepository = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/GetRepository',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetRepositoryRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.Repository.FromString,
+                _registered_method=True)
+        self.ListRepositories = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/ListRepositories',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.ListRepositoriesRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.ListRepositoriesResponse.FromString,
+                _registered_method=True)
+        self.UpdateRepository = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/UpdateRepository',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.UpdateRepositoryRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.Repository.FromString,
+                _registered_method=True)
+        self.DeleteRepository = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/DeleteRepository',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.DeleteRepositoryRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.DeleteRepositoryResponse.FromString,
+                _registered_method=True)
+        self.GetWorkspace = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/GetWorkspace',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.Workspace.FromString,
+                _registered_method=True)
+        self.OpenWorkspace = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/OpenWorkspace',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.OpenWorkspaceRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.Workspace.FromString,
+                _registered_method=True)
+        self.GetWorkspaceDiff = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/GetWorkspaceDiff',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffResponse.FromString,
+                _registered_method=True)
+        self.MergeWorkspace = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/MergeWorkspace',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.MergeWorkspaceRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.MergeWorkspaceResponse.FromString,
+                _registered_method=True)
 
 
 class ToolRegistryServiceServicer:
@@ -296,7 +341,77 @@ class ToolRegistryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PurgeExecutions(self, request, context):
-        """Deletes every execution and recorded use of a room, and stops its running tools. Admins only.
+        """Deletes every execution, recorded use and clone of a room, and stops its running tools. Admins
+        only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateRepository(self, request, context):
+        """Registers a git repository and fetches it. If that fails, nothing is stored. Admins only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRepository(self, request, context):
+        """Reads one repository. Admins only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListRepositories(self, request, context):
+        """Lists repositories by id. Admins only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateRepository(self, request, context):
+        """Changes a repository. A new URL, branch or credential is tried first. Admins only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteRepository(self, request, context):
+        """Removes a repository with its clones, and so any work that was not merged. The origin is not
+        touched. Admins only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetWorkspace(self, request, context):
+        """Says what an agent should know to work in a repository. It fetches nothing and makes no clone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OpenWorkspace(self, request, context):
+        """Like GetWorkspace, but first fetches the origin and, if the role has `file_read`, makes and
+        sets up the thread's clone. A tool call that finds no clone also makes one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetWorkspaceDiff(self, request, context):
+        """Shows what merging a thread's work would change, uncommitted changes included. The caller needs
+        the room, and a role that has `file_read`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MergeWorkspace(self, request, context):
+        """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
+        and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
+        FAILED_PRECONDITION, and the work stays in the thread. It needs what GetWorkspaceDiff does, and
+        a person's token with `approve`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -409,6 +524,51 @@ def add_ToolRegistryServiceServicer_to_server(servicer, server):
                     servicer.PurgeExecutions,
                     request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.PurgeExecutionsRequest.FromString,
                     response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.PurgeExecutionsResponse.SerializeToString,
+            ),
+            'CreateRepository': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateRepository,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.CreateRepositoryRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.Repository.SerializeToString,
+            ),
+            'GetRepository': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRepository,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetRepositoryRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.Repository.SerializeToString,
+            ),
+            'ListRepositories': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRepositories,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.ListRepositoriesRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.ListRepositoriesResponse.SerializeToString,
+            ),
+            'UpdateRepository': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateRepository,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.UpdateRepositoryRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.Repository.SerializeToString,
+            ),
+            'DeleteRepository': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteRepository,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.DeleteRepositoryRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.DeleteRepositoryResponse.SerializeToString,
+            ),
+            'GetWorkspace': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetWorkspace,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.Workspace.SerializeToString,
+            ),
+            'OpenWorkspace': grpc.unary_unary_rpc_method_handler(
+                    servicer.OpenWorkspace,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.OpenWorkspaceRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.Workspace.SerializeToString,
+            ),
+            'GetWorkspaceDiff': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetWorkspaceDiff,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffResponse.SerializeToString,
+            ),
+            'MergeWorkspace': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeWorkspace,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.MergeWorkspaceRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.MergeWorkspaceResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -980,6 +1140,249 @@ class ToolRegistryService:
             '/hive.tools.v1.ToolRegistryService/PurgeExecutions',
             hive_dot_tools_dot_v1_dot_tools__pb2.PurgeExecutionsRequest.SerializeToString,
             hive_dot_tools_dot_v1_dot_tools__pb2.PurgeExecutionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateRepository(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/CreateRepository',
+            hive_dot_tools_dot_v1_dot_tools__pb2.CreateRepositoryRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.Repository.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRepository(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/GetRepository',
+            hive_dot_tools_dot_v1_dot_tools__pb2.GetRepositoryRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.Repository.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRepositories(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/ListRepositories',
+            hive_dot_tools_dot_v1_dot_tools__pb2.ListRepositoriesRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.ListRepositoriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateRepository(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/UpdateRepository',
+            hive_dot_tools_dot_v1_dot_tools__pb2.UpdateRepositoryRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.Repository.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteRepository(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/DeleteRepository',
+            hive_dot_tools_dot_v1_dot_tools__pb2.DeleteRepositoryRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.DeleteRepositoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetWorkspace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/GetWorkspace',
+            hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.Workspace.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OpenWorkspace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/OpenWorkspace',
+            hive_dot_tools_dot_v1_dot_tools__pb2.OpenWorkspaceRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.Workspace.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetWorkspaceDiff(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/GetWorkspaceDiff',
+            hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeWorkspace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/MergeWorkspace',
+            hive_dot_tools_dot_v1_dot_tools__pb2.MergeWorkspaceRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.MergeWorkspaceResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -86,7 +86,37 @@ class ToolRegistryServiceStub:
     ListExecutions: _grpc.UnaryUnaryMultiCallable[_tools_pb2.ListExecutionsRequest, _tools_pb2.ListExecutionsResponse]
     """Lists the executions of the caller's rooms and roles, newest first. This is the audit log."""
     PurgeExecutions: _grpc.UnaryUnaryMultiCallable[_tools_pb2.PurgeExecutionsRequest, _tools_pb2.PurgeExecutionsResponse]
-    """Deletes every execution and recorded use of a room, and stops its running tools. Admins only."""
+    """Deletes every execution, recorded use and clone of a room, and stops its running tools. Admins
+    only.
+    """
+    CreateRepository: _grpc.UnaryUnaryMultiCallable[_tools_pb2.CreateRepositoryRequest, _tools_pb2.Repository]
+    """Registers a git repository and fetches it. If that fails, nothing is stored. Admins only."""
+    GetRepository: _grpc.UnaryUnaryMultiCallable[_tools_pb2.GetRepositoryRequest, _tools_pb2.Repository]
+    """Reads one repository. Admins only."""
+    ListRepositories: _grpc.UnaryUnaryMultiCallable[_tools_pb2.ListRepositoriesRequest, _tools_pb2.ListRepositoriesResponse]
+    """Lists repositories by id. Admins only."""
+    UpdateRepository: _grpc.UnaryUnaryMultiCallable[_tools_pb2.UpdateRepositoryRequest, _tools_pb2.Repository]
+    """Changes a repository. A new URL, branch or credential is tried first. Admins only."""
+    DeleteRepository: _grpc.UnaryUnaryMultiCallable[_tools_pb2.DeleteRepositoryRequest, _tools_pb2.DeleteRepositoryResponse]
+    """Removes a repository with its clones, and so any work that was not merged. The origin is not
+    touched. Admins only.
+    """
+    GetWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.GetWorkspaceRequest, _tools_pb2.Workspace]
+    """Says what an agent should know to work in a repository. It fetches nothing and makes no clone."""
+    OpenWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.OpenWorkspaceRequest, _tools_pb2.Workspace]
+    """Like GetWorkspace, but first fetches the origin and, if the role has `file_read`, makes and
+    sets up the thread's clone. A tool call that finds no clone also makes one.
+    """
+    GetWorkspaceDiff: _grpc.UnaryUnaryMultiCallable[_tools_pb2.GetWorkspaceDiffRequest, _tools_pb2.GetWorkspaceDiffResponse]
+    """Shows what merging a thread's work would change, uncommitted changes included. The caller needs
+    the room, and a role that has `file_read`.
+    """
+    MergeWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]
+    """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
+    and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
+    FAILED_PRECONDITION, and the work stays in the thread. It needs what GetWorkspaceDiff does, and
+    a person's token with `approve`.
+    """
 
 @_typing.type_check_only
 class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
@@ -146,7 +176,37 @@ class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
     ListExecutions: _aio.UnaryUnaryMultiCallable[_tools_pb2.ListExecutionsRequest, _tools_pb2.ListExecutionsResponse]  # type: ignore[assignment]
     """Lists the executions of the caller's rooms and roles, newest first. This is the audit log."""
     PurgeExecutions: _aio.UnaryUnaryMultiCallable[_tools_pb2.PurgeExecutionsRequest, _tools_pb2.PurgeExecutionsResponse]  # type: ignore[assignment]
-    """Deletes every execution and recorded use of a room, and stops its running tools. Admins only."""
+    """Deletes every execution, recorded use and clone of a room, and stops its running tools. Admins
+    only.
+    """
+    CreateRepository: _aio.UnaryUnaryMultiCallable[_tools_pb2.CreateRepositoryRequest, _tools_pb2.Repository]  # type: ignore[assignment]
+    """Registers a git repository and fetches it. If that fails, nothing is stored. Admins only."""
+    GetRepository: _aio.UnaryUnaryMultiCallable[_tools_pb2.GetRepositoryRequest, _tools_pb2.Repository]  # type: ignore[assignment]
+    """Reads one repository. Admins only."""
+    ListRepositories: _aio.UnaryUnaryMultiCallable[_tools_pb2.ListRepositoriesRequest, _tools_pb2.ListRepositoriesResponse]  # type: ignore[assignment]
+    """Lists repositories by id. Admins only."""
+    UpdateRepository: _aio.UnaryUnaryMultiCallable[_tools_pb2.UpdateRepositoryRequest, _tools_pb2.Repository]  # type: ignore[assignment]
+    """Changes a repository. A new URL, branch or credential is tried first. Admins only."""
+    DeleteRepository: _aio.UnaryUnaryMultiCallable[_tools_pb2.DeleteRepositoryRequest, _tools_pb2.DeleteRepositoryResponse]  # type: ignore[assignment]
+    """Removes a repository with its clones, and so any work that was not merged. The origin is not
+    touched. Admins only.
+    """
+    GetWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.GetWorkspaceRequest, _tools_pb2.Workspace]  # type: ignore[assignment]
+    """Says what an agent should know to work in a repository. It fetches nothing and makes no clone."""
+    OpenWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.OpenWorkspaceRequest, _tools_pb2.Workspace]  # type: ignore[assignment]
+    """Like GetWorkspace, but first fetches the origin and, if the role has `file_read`, makes and
+    sets up the thread's clone. A tool call that finds no clone also makes one.
+    """
+    GetWorkspaceDiff: _aio.UnaryUnaryMultiCallable[_tools_pb2.GetWorkspaceDiffRequest, _tools_pb2.GetWorkspaceDiffResponse]  # type: ignore[assignment]
+    """Shows what merging a thread's work would change, uncommitted changes included. The caller needs
+    the room, and a role that has `file_read`.
+    """
+    MergeWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]  # type: ignore[assignment]
+    """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
+    and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
+    FAILED_PRECONDITION, and the work stays in the thread. It needs what GetWorkspaceDiff does, and
+    a person's token with `approve`.
+    """
 
 class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps a company's tools, finds the few that a task needs, and runs them for the roles that
@@ -329,6 +389,90 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tools_pb2.PurgeExecutionsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tools_pb2.PurgeExecutionsResponse, _abc.Awaitable[_tools_pb2.PurgeExecutionsResponse]]:
-        """Deletes every execution and recorded use of a room, and stops its running tools. Admins only."""
+        """Deletes every execution, recorded use and clone of a room, and stops its running tools. Admins
+        only.
+        """
+
+    @_abc_1.abstractmethod
+    def CreateRepository(
+        self,
+        request: _tools_pb2.CreateRepositoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.Repository, _abc.Awaitable[_tools_pb2.Repository]]:
+        """Registers a git repository and fetches it. If that fails, nothing is stored. Admins only."""
+
+    @_abc_1.abstractmethod
+    def GetRepository(
+        self,
+        request: _tools_pb2.GetRepositoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.Repository, _abc.Awaitable[_tools_pb2.Repository]]:
+        """Reads one repository. Admins only."""
+
+    @_abc_1.abstractmethod
+    def ListRepositories(
+        self,
+        request: _tools_pb2.ListRepositoriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.ListRepositoriesResponse, _abc.Awaitable[_tools_pb2.ListRepositoriesResponse]]:
+        """Lists repositories by id. Admins only."""
+
+    @_abc_1.abstractmethod
+    def UpdateRepository(
+        self,
+        request: _tools_pb2.UpdateRepositoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.Repository, _abc.Awaitable[_tools_pb2.Repository]]:
+        """Changes a repository. A new URL, branch or credential is tried first. Admins only."""
+
+    @_abc_1.abstractmethod
+    def DeleteRepository(
+        self,
+        request: _tools_pb2.DeleteRepositoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.DeleteRepositoryResponse, _abc.Awaitable[_tools_pb2.DeleteRepositoryResponse]]:
+        """Removes a repository with its clones, and so any work that was not merged. The origin is not
+        touched. Admins only.
+        """
+
+    @_abc_1.abstractmethod
+    def GetWorkspace(
+        self,
+        request: _tools_pb2.GetWorkspaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.Workspace, _abc.Awaitable[_tools_pb2.Workspace]]:
+        """Says what an agent should know to work in a repository. It fetches nothing and makes no clone."""
+
+    @_abc_1.abstractmethod
+    def OpenWorkspace(
+        self,
+        request: _tools_pb2.OpenWorkspaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.Workspace, _abc.Awaitable[_tools_pb2.Workspace]]:
+        """Like GetWorkspace, but first fetches the origin and, if the role has `file_read`, makes and
+        sets up the thread's clone. A tool call that finds no clone also makes one.
+        """
+
+    @_abc_1.abstractmethod
+    def GetWorkspaceDiff(
+        self,
+        request: _tools_pb2.GetWorkspaceDiffRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.GetWorkspaceDiffResponse, _abc.Awaitable[_tools_pb2.GetWorkspaceDiffResponse]]:
+        """Shows what merging a thread's work would change, uncommitted changes included. The caller needs
+        the room, and a role that has `file_read`.
+        """
+
+    @_abc_1.abstractmethod
+    def MergeWorkspace(
+        self,
+        request: _tools_pb2.MergeWorkspaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.MergeWorkspaceResponse, _abc.Awaitable[_tools_pb2.MergeWorkspaceResponse]]:
+        """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
+        and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
+        FAILED_PRECONDITION, and the work stays in the thread. It needs what GetWorkspaceDiff does, and
+        a person's token with `approve`.
+        """
 
 def add_ToolRegistryServiceServicer_to_server(servicer: ToolRegistryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
