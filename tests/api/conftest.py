@@ -1,5 +1,7 @@
 """One authenticated stack, and for each test a company with one of everything."""
 
+import json
+import shutil
 import uuid
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from dataclasses import dataclass
 import grpc
 import pytest
 
+from hivecorp_testing.git import Origin
 from hivecorp_testing.model import ScriptedModel, call
 from hivecorp_testing.rpcs import Reflected
 from hivecorp_testing.stack import stack
@@ -19,12 +22,19 @@ def script(request):
     return "Noted."
 
 
+@pytest.fixture(scope="package")
+def origins(tmp_path_factory):
+    """Each company's origin is a copy of this one, beside it."""
+    return Origin(tmp_path_factory.mktemp("origins"), {"README": "A shop"}).path
+
+
 @pytest.fixture(
     scope="package", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.integration)]
 )
-def api(request, tmp_path_factory):
+def api(request, tmp_path_factory, origins):
     with ExitStack() as opened:
-        settings = {"auth_secret": SECRET, "rate_limit": 0, "shell": "off"}
+        settings = {"auth_secret": SECRET, "rate_limit": 0, "shell": "unsandboxed"}
+        settings["repository_paths"] = str(origins.parent)
         settings |= opened.enter_context(ScriptedModel(script, record=False)).settings
         if request.param == "postgresql":
             database = request.getfixturevalue("postgres").database()
@@ -45,7 +55,7 @@ class Example:
 class Company:
     """All that it stores is in the room `hr`, for the role CTO, and quotes `self.secret`."""
 
-    def __init__(self, api):
+    def __init__(self, api, origin):
         self.api, self.name = api, uuid.uuid4().hex
         self.admin = self.token(sub="owner", admin=True)
         secret = self.secret = f"tangerine{uuid.uuid4().hex[:8]}"
@@ -68,16 +78,30 @@ class Company:
             "CreateGrant", "r", grant={"role": "CTO", "tool_pattern": "payroll__*"}
         ).id
         make("CreateAgent", "r", agent={"id": "chief", "role": "CTO", "instructions": secret})
+        self.origin = str(shutil.copytree(origin, origin.with_name(self.name)))
+        # Arbitrary commands are only ever given to `spare`, in which nothing runs.
+        for name in ("shop", "spare"):
+            make("CreateRepository", name, repository={"id": name, "url": self.origin})
         self.turn = make("Chat", "done", room_id="hr", text="salary?").turn_id
         paused = make("Chat", "paused", room_id="hr", text="make a rule")
         self.paused, self.execution = paused.turn_id, paused.paused.approvals[0].execution_id
+
+    def start_work(self):
+        """Leaves a change in the room's clone. It takes long, and only a few calls need it."""
+        thread = {"repository_id": "shop", "room_id": "hr"}
+        arguments = json.dumps({"path": "pay.txt", "content": self.secret})
+        write = {"name": "file_write", "arguments_json": arguments, "role": "Developer"}
+        self.api.call("ExecuteTool", thread | write, self.admin)
 
     def token(self, **claims):
         return bearer(**{"company": self.name} | claims)
 
     def everything(self):
         lists = ["ExportRecords", "ListSources", "ListTools", "ListGrants", "ListExecutions"]
-        return [self.api.call(name, {}, self.admin) for name in [*lists, "ListAgents", "ListTurns"]]
+        return [
+            self.api.call(name, {}, self.admin)
+            for name in [*lists, "ListRepositories", "ListAgents", "ListTurns"]
+        ]
 
     @property
     def examples(self):
@@ -88,6 +112,7 @@ class Company:
         inline = {"inline": {"tools": [{"name": "other"}]}}
         search = {"name": "knowledge_search", "arguments_json": '{"query": "salary"}'}
         approve = {"decision": "APPROVE"}
+        thread = {"repository_id": "shop", "room_id": "hr"}
         owned = "company room role"
         return {
             "CreateMemory": Example({"memory": new}, "room"),
@@ -144,6 +169,20 @@ class Company:
             "GetExecution": Example({"id": self.execution}, owned),
             "ListExecutions": Example({}),
             "PurgeExecutions": Example(room, "admin"),
+            "CreateRepository": Example(
+                {"repository": {"id": "other", "url": self.origin}}, "admin"
+            ),
+            "GetRepository": Example({"id": "shop"}, "company admin"),
+            "ListRepositories": Example({}, "admin"),
+            "UpdateRepository": Example(
+                {"repository": {"id": "spare", "rooms": ["hr"]}}, "company admin"
+            ),
+            "DeleteRepository": Example({"id": "spare"}, "company admin"),
+            "GetWorkspace": Example(thread | as_cto, owned),
+            "OpenWorkspace": Example(thread | as_cto, owned),
+            "GetWorkspaceDiff": Example(thread, owned),
+            "MergeWorkspace": Example(thread, f"{owned} approve"),
+            "SteerTurn": Example({"turn_id": self.paused, "text": "be brief"}, owned),
             "Chat": Example(room | {"text": "salary?"}, "room role"),
             "PreviewTurn": Example(room | {"text": "salary?"}, "room role"),
             "WatchTurn": Example({"turn_id": self.turn}, owned),
@@ -167,5 +206,5 @@ class Company:
 
 
 @pytest.fixture
-def new_company(api):
-    return lambda: Company(api)
+def new_company(api, origins):
+    return lambda: Company(api, origins)

@@ -88,6 +88,7 @@ def arbitrary(rng, api, company, name):
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_arbitrary_requests_get_an_answer_or_a_clear_refusal(api, new_company, seed):
     rng, company = random.Random(seed), new_company()
+    company.start_work()
     names = list(api.methods) * 4
     rng.shuffle(names)
     names.sort(key=lambda name: name.startswith(("Delete", "Purge")))

@@ -54,10 +54,14 @@ def test_every_request_id_returns_the_first_result_and_refuses_other_content(api
         "CreateSource": ["source", "id"],
         "CreateGrant": ["grant", "role"],
         "CreateAgent": ["agent", "id"],
+        "CreateRepository": ["repository", "id"],
+        "SteerTurn": ["text"],
         "ExecuteTool": ["room_id"],
         "Chat": ["text"],
     }
-    for name in named(api, "Create", "BatchCreate", "Append", "Record", "ExecuteTool", "Chat"):
+    for name in named(
+        api, "Create", "BatchCreate", "Append", "Record", "ExecuteTool", "Chat", "Steer"
+    ):
         fields = copy.deepcopy(company.examples[name].fields) | {"request_id": "again"}
         first = api.call(name, fields, company.admin)
         stored = company.everything()

@@ -152,6 +152,27 @@ def test_replies_keep_their_agent_and_answers_stay_in_their_thread(office):
     assert (second.agent_id, second.text.splitlines()[-1]) == ("developer", "go on")
 
 
+def test_matrix_threads_are_hives_and_run_side_by_side(office):
+    release, room = threading.Event(), office.group()
+    office.model.script = lambda request: Reply(
+        "Noted.", hold=release if "slow" in request.asked else None
+    )
+    roots = [office.pm.say(room, text) for text in ("The build is red.", "The shop is down.")]
+    build, shop = ({"rel_type": "m.thread", "event_id": root} for root in roots)
+    slow = office.lead.say(room, "a slow one", office.bot, build)
+    eventually(lambda: office.model.requests)
+    office.pm.edit(room, office.pm.say(room, "since 9", relation=shop), "since 10")
+    office.reply(room, office.lead.say(room, "why?", office.bot, shop))
+    release.set()
+    office.reply(room, slow)
+
+    assert {turn.thread_id for turn in office.turns(room)} == set(roots)
+    in_shop = office.model.requests[1]
+    assert in_shop.asked == f"> {office.pm.id} wrote: The shop is down.\n\nwhy?"
+    assert "[edited] since 10</message>" in in_shop.text
+    assert texts(office.history(room)) == ["The build is red.", "The shop is down."]
+
+
 def test_edits_and_redactions_reach_the_history_and_start_no_turn(office):
     room = office.group()
     standup, secret = office.pm.say(room, "Standup is at 9"), office.guest.say(room, "pw hunter2")

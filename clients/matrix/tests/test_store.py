@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import asdict
 
-from hivecorp_matrix.store import Store
+from hivecorp_matrix.store import Store, Thread
 
 TABLES_OF_0_1 = """
 CREATE TABLE syncs (bot_id TEXT PRIMARY KEY, token TEXT NOT NULL);
@@ -51,6 +51,6 @@ def test_file_of_the_first_release_opens_whole(tmp_path):
     with closing(Store(tmp_path)) as store:
         assert store.sync_token("@hive:example.org") == "s7"
         assert store.company("!room") == "acme"
-        (event,) = store.events("!room", "new")
+        (event,) = store.events(Thread("!room"), "new")
         assert asdict(event).items() >= EVENT_OF_0_1.items()
         assert store.sent("$prompt") == ("$question e1 0", "$question", "e1", "$prompt")

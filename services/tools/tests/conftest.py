@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from hivecorp_testing.git import Origin
 from hivecorp_testing.registry import WebServer, tools_service
 
 
@@ -23,6 +24,24 @@ def registry(start):
 def stored(storage, start):
     """The service, once on each database."""
     return start(**storage)
+
+
+@pytest.fixture(params=["unsandboxed", pytest.param("sandbox", marks=pytest.mark.integration)])
+def mode(request):
+    """A value of HIVE_SHELL."""
+    return request.param
+
+
+@pytest.fixture
+def origin(tmp_path):
+    return Origin(tmp_path / "origins", {"vat.py": "RATE = 10\n", ".gitignore": "build/\n"})
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    folder = tmp_path / "data/workspaces/default"
+    folder.mkdir(parents=True)
+    return folder
 
 
 @pytest.fixture

@@ -17,18 +17,6 @@ from hivecorp_testing.tokens import SECRET, bearer
 NOTICE = "공지: 회의는 월요일 10시입니다.\r\nRoom 3, please.\n"
 
 
-@pytest.fixture
-def workspace(tmp_path):
-    folder = tmp_path / "data/workspaces/default"
-    folder.mkdir(parents=True)
-    return folder
-
-
-@pytest.fixture(params=["unsandboxed", pytest.param("sandbox", marks=pytest.mark.integration)])
-def mode(request):
-    return request.param
-
-
 def read(registry, path, **more):
     return registry.run("file_read", {"path": path} | more, "Developer")
 

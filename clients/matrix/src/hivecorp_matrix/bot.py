@@ -1,4 +1,4 @@
-"""The bot's tasks: one saves each sync's events, and one for each busy room handles them."""
+"""The bot's tasks: one saves each sync's events, and one for each busy thread handles them."""
 
 import asyncio
 import sqlite3
@@ -26,7 +26,7 @@ from hivecorp_matrix.events import (
 from hivecorp_matrix.homeserver import Homeserver, HomeserverRefusal, SignedOut, retry_pauses
 from hivecorp_matrix.member_client import is_outage
 from hivecorp_matrix.settings import MatrixSettings
-from hivecorp_matrix.store import Store
+from hivecorp_matrix.store import Store, Thread
 
 log = structlog.get_logger()
 
@@ -46,21 +46,21 @@ class Bot:
         self._loop_guards: dict[tuple[str, str], LoopGuard] = defaultdict(
             partial(LoopGuard, settings.max_exchanges)
         )
-        # For each room that has a task, the signal that new events have come.
-        self._wake_room: dict[str, asyncio.Event] = {}
+        # For each thread that has a task, the signal that new events have come.
+        self._wake_thread: dict[Thread, asyncio.Event] = {}
 
     async def run(self) -> None:
         await self._homeserver.sign_in()
         # Work begins after a sync, which shows what the last run sent but had no time to note.
         await self._sync(first=True)
         log.info("ready", user=self._homeserver.bot_id)
-        async with asyncio.TaskGroup() as rooms:
+        async with asyncio.TaskGroup() as threads:
             while True:
-                for room_id in self._store.busy_rooms():
-                    if room_id not in self._wake_room:
-                        self._wake_room[room_id] = asyncio.Event()
-                        rooms.create_task(self._work_through_room(room_id))
-                    self._wake_room[room_id].set()
+                for thread in self._store.busy_threads():
+                    if thread not in self._wake_thread:
+                        self._wake_thread[thread] = asyncio.Event()
+                        threads.create_task(self._work_through(thread))
+                    self._wake_thread[thread].set()
                 await self._sync(first=False)
 
     async def _sync(self, first: bool) -> None:
@@ -96,28 +96,28 @@ class Bot:
                 events.append(event)
         return events
 
-    async def _work_through_room(self, room_id: str) -> None:
-        """Takes a room's events in order, so that a question finds what was sent before it."""
-        conversation = self._new_conversation(room_id)
-        wake = self._wake_room[room_id]
+    async def _work_through(self, thread: Thread) -> None:
+        """Takes a thread's events in order, so that a question finds what was sent before it."""
+        conversation = self._new_conversation(thread.room_id)
+        wake = self._wake_thread[thread]
         while True:
-            for question in self._store.events(room_id, "waiting"):
+            for question in self._store.events(thread, "waiting"):
                 still_waits = await _run_step(conversation.follow, question, conversation)
                 if not still_waits:
                     self._store.advance(question, "done")
             wake.clear()
-            if new := self._store.events(room_id, "new", limit=1):
+            if new := self._store.events(thread, "new", limit=1):
                 (event,) = new
                 await _run_step(conversation.handle, event, conversation)
                 # A question's turn is followed at the top of the loop, before the next event.
-                handled = self._store.event(room_id, event.id)
+                handled = self._store.event(thread.room_id, event.id)
                 self._store.advance(event, "waiting" if handled and handled.turn_id else "done")
-                await asyncio.sleep(0)  # a long queue must not starve the other rooms
-            elif self._store.events(room_id, "waiting", limit=1):
+                await asyncio.sleep(0)  # a long queue must not starve the other threads
+            elif self._store.events(thread, "waiting", limit=1):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(wake.wait(), _APPROVAL_POLL_SECONDS)
             else:
-                del self._wake_room[room_id]
+                del self._wake_thread[thread]
                 return
 
 

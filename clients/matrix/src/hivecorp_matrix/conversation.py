@@ -14,7 +14,7 @@ from hivecorp_matrix.events import MARK, Event, Mark, body_of, text_at, value_at
 from hivecorp_matrix.homeserver import Homeserver
 from hivecorp_matrix.member_client import MemberClient, is_outage
 from hivecorp_matrix.settings import MatrixSettings, Member
-from hivecorp_matrix.store import SentRow, Store
+from hivecorp_matrix.store import SentRow, Store, Thread
 
 log = structlog.get_logger()
 
@@ -131,8 +131,11 @@ class Conversation:
             return (
                 f"Your roles don't let you ask {agent.id if agent else 'anyone'}. {_ASK_OPERATOR}"
             )
-        if event.target:
-            text = f"{await self._quote(event.target)}{text}"
+        quoted = [event.target]
+        if event.thread_id and not self.store.has_turn(Thread(self.room_id, event.thread_id)):
+            quoted.insert(0, event.thread_id)  # a thread's root is in the main line's history
+        quotes = [await self._quote(each) for each in dict.fromkeys(quoted) if each]
+        text = "".join([*quotes, text])
         self.store.save(replace(self.latest(event), agent_id=agent.id, text=text))
         return None
 
@@ -245,7 +248,7 @@ class Conversation:
 
     async def report_outage(self, event: Event) -> None:
         """Tells the first person who is kept waiting."""
-        for each in [event, *self.store.events(self.room_id, "new")]:
+        for each in [event, *self.store.events(Thread(self.room_id, event.thread_id), "new")]:
             if each.addressed and not each.turn_id and self.settings.member(each.sender):
                 text = "Hive can't take this right now. I'll answer as soon as it can."
                 return await self._notify(each, text, f"{each.id} outage")

@@ -35,6 +35,12 @@ class Event:
     target: str = ""
     """The event that it replies to, edits, redacts or reacts to."""
     thread: str = ""
+    """The root of its Matrix thread, where the answer goes."""
+    thread_id: str = ""
+    """Its thread in Hive: that root or, for an edit, a redaction or a reaction, its target's.
+
+    Release 0.1.0 stored none, so an event that it began stays in the main line, where Hive has it.
+    """
     file_name: str = ""
     file_url: str = ""
     addressed: bool = False
@@ -155,7 +161,8 @@ def _read_message(event: Event, source: Json, room: RoomState) -> Event | None:
     relation = value_at(content, "m.relates_to")
     event = replace(event, text=body_of(content))
     if text_at(relation, "rel_type") == "m.thread":
-        event = replace(event, thread=text_at(relation, "event_id"))
+        root = text_at(relation, "event_id")
+        event = replace(event, thread=root, thread_id=root)
     # In a thread, clients add a reply that the sender never made, for clients without threads.
     if value_at(relation, "is_falling_back") is not True:
         event = replace(event, target=text_at(relation, "m.in_reply_to", "event_id"))

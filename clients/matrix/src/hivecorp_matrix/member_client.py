@@ -58,7 +58,7 @@ class MemberClient:
 
     async def append(self, event: Event, text: str, request_id: str) -> str:
         """Stores a message in the room's history, and returns its id."""
-        message = memory.ChatMessage(author=event.author, text=text)
+        message = memory.ChatMessage(author=event.author, text=text, thread_id=event.thread_id)
         message.create_time.FromMilliseconds(event.time_ms)
         request = memory.AppendMessagesRequest(
             room_id=self.room_id, messages=[message], request_id=request_id
@@ -85,6 +85,7 @@ class MemberClient:
             agent_id=event.agent_id,
             author=event.author,
             request_id=event.id,
+            thread_id=event.thread_id,
         )
         return await asyncio.to_thread(lambda: next(events).turn_id)
 

@@ -39,6 +39,13 @@ CREATE TABLE IF NOT EXISTS sent (
 );
 COMMIT;
 """
+_THREAD_ID = "coalesce(json_extract(json, '$.thread_id'), '')"
+
+
+class Thread(NamedTuple):
+    room_id: str
+    id: str = ""
+    """Empty for the room's main line."""
 
 
 class EventRow(NamedTuple):
@@ -84,6 +91,12 @@ class Store:
         with self._db:
             self._db.execute("REPLACE INTO syncs VALUES (?, ?)", (bot_id, token))
             for event in events:
+                if event.kind in (
+                    "edit",
+                    "redaction",
+                    "reaction",
+                ):  # to be handled after its target
+                    event = replace(event, thread_id=self._thread_of(event.room_id, event.target))
                 self._db.execute(
                     "INSERT OR IGNORE INTO events (id, room_id, json) VALUES (?, ?, ?)",
                     EventRow.from_event(event),
@@ -91,27 +104,42 @@ class Store:
                 if event.kind == "redaction":
                     self._drop_redacted(event)
 
+    def _thread_of(self, room_id: str, event_id: str) -> str:
+        sent = self.sent(event_id)
+        event = self.event(room_id, sent.question_id if sent else event_id)
+        return event.thread_id if event else ""
+
     def _drop_redacted(self, redaction: Event) -> None:
         """Takes a redacted event out of the queue, if work on it can't have begun."""
-        # The first new event of a room may be half done, so that one is finished and then undone.
+        # The first new event of a thread may be half done, so it is finished and then undone.
         self._db.execute(
             "DELETE FROM events WHERE id = :id AND room_id = :room AND state = 'new' AND position >"
-            " (SELECT min(position) FROM events WHERE state = 'new' AND room_id = :room)",
-            {"id": redaction.target, "room": redaction.room_id},
+            " (SELECT min(position) FROM events"
+            f"  WHERE state = 'new' AND room_id = :room AND {_THREAD_ID} = :thread)",
+            {"id": redaction.target, "room": redaction.room_id, "thread": redaction.thread_id},
         )
 
-    def busy_rooms(self) -> list[str]:
-        query = "SELECT DISTINCT room_id FROM events WHERE state IN ('new', 'waiting')"
-        return [room_id for (room_id,) in self._db.execute(query)]
+    def busy_threads(self) -> list[Thread]:
+        query = (
+            f"SELECT DISTINCT room_id, {_THREAD_ID} FROM events WHERE state IN ('new', 'waiting')"
+        )
+        return [Thread(*row) for row in self._db.execute(query)]
 
-    def events(self, room_id: str, state: State, limit: int = -1) -> list[Event]:
-        """A room's events in one state, oldest first. To SQLite, a limit of -1 is none."""
+    def events(self, thread: Thread, state: State, limit: int = -1) -> list[Event]:
+        """A thread's events in one state, oldest first. To SQLite, a limit of -1 is none."""
         rows = self._db.execute(
-            "SELECT id, room_id, json FROM events WHERE state = ? AND room_id = ?"
-            " ORDER BY position LIMIT ?",
-            (state, room_id, limit),
+            "SELECT id, room_id, json FROM events"
+            f" WHERE state = ? AND room_id = ? AND {_THREAD_ID} = ? ORDER BY position LIMIT ?",
+            (state, *thread, limit),
         )
         return [EventRow(*row).to_event() for row in rows]
+
+    def has_turn(self, thread: Thread) -> bool:
+        query = (
+            "SELECT id FROM events WHERE state IN ('waiting', 'done') AND room_id = ?"
+            f" AND {_THREAD_ID} = ? AND json_extract(json, '$.turn_id') != '' LIMIT 1"
+        )
+        return bool(self._scalar(query, *thread))
 
     def event(self, room_id: str, event_id: str) -> Event | None:
         query = "SELECT id, room_id, json FROM events WHERE room_id = ? AND id = ?"

@@ -101,12 +101,21 @@ class Hive:
         agent_id: str = "",
         author: str = "",
         request_id: str = "",
+        thread_id: str = "",
+        repository_id: str = "",
         approve: Callable[[agent.ApprovalRequired], bool] | None = None,
         timeout: float | None = None,
     ) -> str:
         """Runs a turn and returns the reply. `approve` decides on calls that need approval."""
         events = self.chat(
-            room_id, text, agent_id=agent_id, author=author, request_id=request_id, timeout=timeout
+            room_id,
+            text,
+            agent_id=agent_id,
+            author=author,
+            request_id=request_id,
+            thread_id=thread_id,
+            repository_id=repository_id,
+            timeout=timeout,
         )
         *_, last = events
         while last.HasField("paused"):
@@ -131,6 +140,8 @@ class Hive:
         agent_id: str = "",
         author: str = "",
         request_id: str = "",
+        thread_id: str = "",
+        repository_id: str = "",
         timeout: float | None = None,
     ) -> Events:
         """Starts a turn when first iterated, and yields its events up to `finished` or `paused`.
@@ -138,7 +149,13 @@ class Hive:
         A broken stream is picked up where it broke. Heartbeats are left out.
         """
         request = agent.ChatRequest(
-            room_id=room_id, text=text, agent_id=agent_id, author=author, request_id=request_id
+            room_id=room_id,
+            text=text,
+            agent_id=agent_id,
+            author=author,
+            request_id=request_id,
+            thread_id=thread_id,
+            repository_id=repository_id,
         )
         return self._follow(self.agent.Chat, with_request_id(request), timeout)
 
@@ -186,6 +203,8 @@ class Hive:
     def items(self, request: tools.ListGrantsRequest) -> Iterator[tools.Grant]: ...
     @overload
     def items(self, request: tools.ListExecutionsRequest) -> Iterator[tools.Execution]: ...
+    @overload
+    def items(self, request: tools.ListRepositoriesRequest) -> Iterator[tools.Repository]: ...
     @overload
     def items(self, request: agent.ListAgentsRequest) -> Iterator[agent.Agent]: ...
     @overload

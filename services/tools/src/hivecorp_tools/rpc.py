@@ -21,7 +21,9 @@ from hivecorp_tools.learning.record import forget_use, record_use
 from hivecorp_tools.retrieval.retrieve import retrieve_for_task
 from hivecorp_tools.retrieval.snapshot import SnapshotCache
 from hivecorp_tools.sources.protocol import SourceKinds
+from hivecorp_tools.store import repositories as repository_store
 from hivecorp_tools.store import sources
+from hivecorp_tools.workspaces import calls, repositories
 
 _MAX_REASON_CHARS = 2000
 
@@ -171,6 +173,60 @@ class ToolsServicer:
         room_id = required(request.room_id, "room_id")
         count = await purge_executions(self.deps, self.runner, caller.company, room_id)
         return pb.PurgeExecutionsResponse(purged_count=count)
+
+    async def CreateRepository(
+        self, request: pb.CreateRepositoryRequest, caller: Caller
+    ) -> pb.Repository:
+        caller.require_admin("add a repository")
+        return await repositories.create(self.deps, caller, request)
+
+    async def GetRepository(
+        self, request: pb.GetRepositoryRequest, caller: Caller
+    ) -> pb.Repository:
+        caller.require_admin("read repositories")
+        required(request.id, "id")
+        row = await self.deps.database.read(repository_store.get, caller.company, request.id)
+        return row.repository
+
+    async def ListRepositories(
+        self, request: pb.ListRepositoriesRequest, caller: Caller
+    ) -> pb.ListRepositoriesResponse:
+        caller.require_admin("read repositories")
+        return await self.deps.database.read(repositories.list_page, caller, request)
+
+    async def UpdateRepository(
+        self, request: pb.UpdateRepositoryRequest, caller: Caller
+    ) -> pb.Repository:
+        caller.require_admin("change a repository")
+        return await repositories.update(self.deps, caller.company, request)
+
+    async def DeleteRepository(
+        self, request: pb.DeleteRepositoryRequest, caller: Caller
+    ) -> pb.DeleteRepositoryResponse:
+        caller.require_admin("delete a repository")
+        await repositories.delete(self.deps, caller.company, required(request.id, "id"))
+        return pb.DeleteRepositoryResponse()
+
+    async def GetWorkspace(self, request: pb.GetWorkspaceRequest, caller: Caller) -> pb.Workspace:
+        await self.companies.prepare(caller.company)
+        return await calls.describe_workspace(self.deps, caller, request)
+
+    async def OpenWorkspace(self, request: pb.OpenWorkspaceRequest, caller: Caller) -> pb.Workspace:
+        await self.companies.prepare(caller.company)
+        return await calls.describe_workspace(self.deps, caller, request)
+
+    async def GetWorkspaceDiff(
+        self, request: pb.GetWorkspaceDiffRequest, caller: Caller
+    ) -> pb.GetWorkspaceDiffResponse:
+        await self.companies.prepare(caller.company)
+        return await calls.get_diff(self.deps, caller, request)
+
+    async def MergeWorkspace(
+        self, request: pb.MergeWorkspaceRequest, caller: Caller
+    ) -> pb.MergeWorkspaceResponse:
+        caller.require_approver("merge work")
+        await self.companies.prepare(caller.company)
+        return await calls.merge(self.deps, caller, request)
 
     async def _prepare_for_admin(self, caller: Caller, action: str) -> None:
         """Refuses a caller who is not an admin, and then prepares the company."""

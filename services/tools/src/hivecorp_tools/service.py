@@ -28,6 +28,8 @@ from hivecorp_tools.sources.openapi.source import OpenApiKind
 from hivecorp_tools.sources.protocol import SourceKinds
 from hivecorp_tools.store import MIGRATIONS, indexing, tables
 from hivecorp_tools.threads import CompanyThreads
+from hivecorp_tools.workspaces.calls import why_no_clones
+from hivecorp_tools.workspaces.clones import retire_idle
 
 
 @asynccontextmanager
@@ -49,6 +51,7 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
             memory=memory,
             threads=stack.enter_context(closing(CompanyThreads(settings.max_concurrent_calls))),
             unavailable_builtins=await unavailable_builtins(settings),
+            why_no_clones=await why_no_clones(settings),
         )
         mcp_sessions = await enter(aclosing(SessionPool(deps)))
         kinds: SourceKinds = {
@@ -64,6 +67,8 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
         expire_request_ids = partial(database.write, deps.request_ids.expire)
         await enter(every(3600, expire_request_ids, "tool request ids"))
         await enter(every(settings.mcp_idle_seconds / 5, mcp_sessions.close_idle, "MCP sessions"))
+        idle_check_seconds = min(600, settings.clone_idle_seconds / 2)
+        await enter(every(idle_check_seconds, partial(retire_idle, settings), "idle clones"))
         if settings.output_retention_days:
             await enter(every(60, partial(expire_outputs, deps), "tool outputs"))
         # Drains again after the server has stopped, for tools that began during the first drain.

@@ -1,6 +1,7 @@
 """The settings of the tools service."""
 
 import ipaddress
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -35,6 +36,18 @@ def _split_hosts(value: object) -> object:
 Hosts = Annotated[tuple[str, ...], BeforeValidator(_split_hosts)]
 
 
+def _split_folders(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    folders = [Path(each.strip()).expanduser() for each in re.split("[,:]", value) if each.strip()]
+    if relative := [each for each in folders if not each.is_absolute()]:
+        raise ValueError(f"{relative[0]} must be an absolute path")
+    return folders
+
+
+Folders = Annotated[tuple[Path, ...], BeforeValidator(_split_folders)]
+
+
 class StdioServer(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
@@ -52,6 +65,9 @@ class ToolsSettings(EmbedderSettings):
 
     tool_seconds: float = Field(60, gt=0)
     """How long a tool may run, and how long an MCP server may take to list its tools."""
+    max_command_seconds: float = Field(1800, gt=0)
+    """The longest timeout that shell_exec takes, and the limit of a repository's setup, check and
+    fetch."""
     max_output_bytes: int = Field(32 * 1024, ge=1024, le=MIB)
     """The most output that a tool call returns. Of a longer one, it returns the start and the
     end."""
@@ -68,12 +84,29 @@ class ToolsSettings(EmbedderSettings):
     kept until its room is purged."""
 
     workspace_dir: Path | None = None
-    """The folder that holds each company's workspace. Unset: workspaces in HIVE_DATA_DIR."""
+    """The folder that holds each company's workspace and repositories. Unset: workspaces in
+    HIVE_DATA_DIR."""
     file_tools: bool = True
-    """Whether file_read and file_write are offered."""
+    """Whether file_read, file_search, file_edit and file_write are offered."""
     shell: Literal["sandbox", "unsandboxed", "off"] = "sandbox"
     """How shell_exec runs: sandbox (in bubblewrap, and off if that doesn't work), off, or
     unsandboxed, which lets a command reach all that this service can."""
+    toolchains: Annotated[Folders, NoDecode] = ()
+    """The folders that commands can read and run programs from, beside the system's own, separated
+    by commas: ~/.pyenv,~/.local/bin."""
+    sandbox_env: dict[str, str] = Field(default_factory=dict)
+    """Variables for every command, as JSON: {"JAVA_HOME": "/opt/jdk"}. Agents can read them."""
+    sandbox_memory_bytes: int = Field(4096 * MIB, ge=32 * MIB)
+    """The memory that a sandboxed command's processes may use together."""
+    sandbox_processes: int = Field(1024, ge=16)
+    """The processes that a sandboxed command may run at once."""
+    sandbox_file_bytes: int = Field(2048 * MIB, ge=MIB)
+    """The largest file that a sandboxed command may write."""
+    repository_paths: Annotated[Folders, NoDecode] = ()
+    """With authentication on, the folders in which a repository's origin may be, separated by
+    commas. Without it, any path is allowed."""
+    clone_idle_seconds: float = Field(7 * 86_400, gt=0, le=10**9)
+    """How long an unused clone stays. Its unmerged work is kept, and comes back in the next."""
     searxng_url: str | None = Field(None, pattern=r"^https?://[^\s/]")
     """A SearXNG server for web_search, with its json format turned on."""
     brave_api_key: SecretStr | None = None
@@ -85,11 +118,12 @@ class ToolsSettings(EmbedderSettings):
     addresses or ranges such as 10.0.0.0/8."""
 
     source_private_hosts: Annotated[Hosts | None, NoDecode] = None
-    """The private hosts that OpenAPI and MCP sources may reach, in the same form. Unset: none
+    """The private hosts that sources and repositories may be on, in the same form. Unset: none
     with authentication, and otherwise loopback and the private IPv4 ranges."""
     secrets_dir: Path | None = None
-    """The folder of the secrets that sources may use, one file `<company>.<name>` each. Unset:
-    secrets in HIVE_DATA_DIR. The company `default` also has each HIVE_SECRET_<NAME> variable."""
+    """The folder of the secrets that sources and repositories may use, one file `<company>.<name>`
+    each. Unset: secrets in HIVE_DATA_DIR. The company `default` also has each HIVE_SECRET_<NAME>
+    variable."""
     mcp_servers: dict[str, StdioServer] = Field(default_factory=dict)
     """The stdio MCP servers that a source may name, as JSON: {"time": {"command": "uvx", "args":
     ["mcp-server-time"], "env": {}, "companies": ["default"]}}. `*` is every company."""

@@ -20,6 +20,7 @@ from hivecorp_client.cli import (
     grants,
     import_export,
     memories,
+    repos,
     rooms,
     sources,
     token,
@@ -48,6 +49,7 @@ app.command("doctor")(doctor.doctor)
 app.add_typer(memories.app, name="memories", no_args_is_help=True)
 app.add_typer(rooms.app, name="rooms", no_args_is_help=True)
 app.add_typer(sources.app, name="sources", no_args_is_help=True)
+app.add_typer(repos.app, name="repos", no_args_is_help=True)
 app.add_typer(tools.app, name="tools", no_args_is_help=True)
 app.add_typer(grants.app, name="grants", no_args_is_help=True)
 app.add_typer(approvals.app, name="approvals", no_args_is_help=True)

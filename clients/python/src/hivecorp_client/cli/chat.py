@@ -4,8 +4,9 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -14,11 +15,12 @@ import typer
 
 from hive.agent.v1 import agent_pb2 as pb
 from hive.memory.v1 import memory_pb2
+from hive.tools.v1.tools_pb2 import GetWorkspaceRequest
 from hivecorp_client import Hive, HiveError
 from hivecorp_client.cli import exit_codes
 from hivecorp_client.cli.approvals import echo_arguments
 from hivecorp_client.cli.line_reader import LineReader
-from hivecorp_client.cli.options import connect, read_document, text_or_stdin
+from hivecorp_client.cli.options import Repo, Thread, connect, read_document, text_or_stdin
 from hivecorp_client.cli.output import echo, echo_error, echo_json, hint, progress, shorten
 from hivecorp_client.cli.timeline import echo_timeline, read_turn
 from hivecorp_client.cli.transcript import Transcript, echo_recalled
@@ -27,11 +29,14 @@ from hivecorp_client.files.text import FileError
 _HELP = """\
 /agent ID       talk to another agent, such as developer or pm
 /room ID        move to another room
+/thread [ID]    move to a thread of this room, or back to its main line
+/repo [ID]      work in a repository, or in none
 /file PATH      send a text file as a message
 /why            what the last turn recalled, ran and cost
 /good [LESSON]  rate the last answer; a lesson is remembered in this room
 /bad [LESSON]
-/quit           or Ctrl-D. Ctrl-C cancels a turn."""
+/quit           or Ctrl-D. Ctrl-C cancels a turn.
+In a repository, a line that you type while the agent works steers it."""
 
 _NO_MODEL = """\
 No model is configured, so no agent answers. To add one, start Hive with
@@ -52,6 +57,8 @@ def chat(
     ] = None,
     room: Annotated[str, typer.Option("--room", "-r", help="The conversation.")] = "demo",
     agent: Annotated[str, typer.Option("--agent", "-a", help="Who answers.")] = "cto",
+    thread: Thread = "",
+    repo: Repo = "",
     author: Annotated[str, typer.Option(help="Your name in the room.")] = "",
     as_json: Annotated[bool, typer.Option("--json", help="Print each event as JSON.")] = False,
 ) -> None:
@@ -62,11 +69,16 @@ def chat(
     """
     hive = connect()
     model = hive.agent.CheckModel(pb.CheckModelRequest())
-    session = ChatSession(hive, LineReader(show_piped=not as_json), room, agent, author, as_json)
+    session = ChatSession(
+        hive, LineReader(show_piped=not as_json), room, agent, author, as_json, thread, repo
+    )
     if message:
         session.send(text_or_stdin(" ".join(message)))
+        for line in session.unsent:
+            hint(f"Not sent, as the turn had ended: {line}", "yellow")
     else:
         session.switch_agent(agent)
+        session.switch_repository(repo)
         _wait_for_embedder(hive, session.reader)
         if session.reader.interactive:
             on_model = f" on {model.model}" if model.configured else ", with no model"
@@ -105,15 +117,19 @@ class ChatSession:
     agent: str
     author: str
     as_json: bool
+    thread: str = ""
+    repository: str = ""
     turn_id: str = ""
     exit_code: int = 0
+    unsent: list[str] = field(default_factory=list)
+    """Lines that were typed during a turn and did not steer it. They are handled next."""
 
     def run(self) -> None:
         """Handles lines until the input ends or the person leaves."""
         interrupted = False
         while True:
             try:
-                line = self.reader.read("you>", "green")
+                line = self.unsent.pop(0) if self.unsent else self.reader.read("you>", "green")
                 interrupted = False
                 if line is None or line in ("/quit", "/exit"):
                     return
@@ -141,6 +157,12 @@ class ChatSession:
     def switch_agent(self, agent_id: str) -> None:
         self.agent = self.hive.agent.GetAgent(pb.GetAgentRequest(id=agent_id)).id
 
+    def switch_repository(self, repository_id: str) -> None:
+        if repository_id:
+            request = GetWorkspaceRequest(repository_id=repository_id, room_id=self.room)
+            self.hive.tools.GetWorkspace(request)
+        self.repository = repository_id
+
     def _fail(self, message: str) -> None:
         echo_error(message)
         self.exit_code = exit_codes.FAILED
@@ -153,8 +175,14 @@ class ChatSession:
                 self.switch_agent(agent_id)
                 hint(f"Talking to {self.agent}.")
             case "/room", room if room:
-                self.room = room
+                self.room, self.thread = room, ""
                 hint(f"In room {room}.")
+            case "/thread", thread:
+                self.thread = thread
+                hint(f"In thread {thread}." if thread else "In the room's main line.")
+            case "/repo", repository_id:
+                self.switch_repository(repository_id)
+                hint(f"Working in {repository_id or 'the company workspace'}.")
             case "/file", path if path:
                 self._send_file(path)
             case "/why" | "/good" | "/bad", _ if not self.turn_id:
@@ -193,7 +221,13 @@ class ChatSession:
 
         def start() -> Iterator[pb.TurnEvent]:
             return self.hive.chat(
-                self.room, text, agent_id=self.agent, author=self.author, request_id=request_id
+                self.room,
+                text,
+                agent_id=self.agent,
+                author=self.author,
+                request_id=request_id,
+                thread_id=self.thread,
+                repository_id=self.repository,
             )
 
         try:
@@ -221,14 +255,24 @@ class ChatSession:
 
     def _show(self, events: Iterator[pb.TurnEvent], transcript: Transcript) -> pb.TurnEvent:
         """Prints the events, and returns the last."""
-        event = pb.TurnEvent()
-        for event in events:
-            self.turn_id = event.turn_id
-            if self.as_json:
-                echo_json(event, indent=None)
-            else:
-                transcript.show(event)
+        first = next(events)
+        self.turn_id = first.turn_id
+        # Other turns are short, and there a line that is typed ahead is the next message.
+        with self.reader.passing_typed_lines(self._steer) if self.repository else nullcontext():
+            for event in chain([first], events):
+                if self.as_json:
+                    echo_json(event, indent=None)
+                else:
+                    transcript.show(event)
         return event
+
+    def _steer(self, line: str) -> None:
+        if not line.startswith("/"):
+            request = pb.SteerTurnRequest(turn_id=self.turn_id, text=line, author=self.author)
+            with suppress(HiveError):
+                self.hive.agent.SteerTurn(request)
+                return
+        self.unsent.append(line)
 
     def _ask_approval(self, approval: pb.ApprovalRequired) -> Iterator[pb.TurnEvent] | None:
         """Asks about one call and resumes the turn, which pauses again if other calls wait.
@@ -259,10 +303,15 @@ class ChatSession:
         """Stores the message, and shows what an agent would have recalled for it."""
         preview = self.hive.agent.PreviewTurn(
             pb.PreviewTurnRequest(
-                room_id=self.room, text=text, agent_id=self.agent, author=self.author
+                room_id=self.room,
+                text=text,
+                agent_id=self.agent,
+                author=self.author,
+                thread_id=self.thread,
+                repository_id=self.repository,
             )
         )
-        message = memory_pb2.ChatMessage(author=self.author, text=text)
+        message = memory_pb2.ChatMessage(author=self.author, text=text, thread_id=self.thread)
         self.hive.memory.AppendMessages(
             memory_pb2.AppendMessagesRequest(room_id=self.room, messages=[message])
         )

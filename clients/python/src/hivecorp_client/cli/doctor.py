@@ -40,7 +40,7 @@ def doctor(
     ] = True,
     as_json: Json = False,
 ) -> None:
-    """Check the services, the model, the embedder and the sandbox.
+    """Check the services, the model, the embedder, the sandbox and git.
 
     Each problem comes with its cure. It exits with 1 if a check failed; a warning is something
     that Hive works without.
@@ -55,6 +55,7 @@ def doctor(
         ("model", "agent", lambda: _check_model(hive, probe)),
         ("embedder", "memory", lambda: _check_embedder(hive)),
         ("sandbox", "tools", lambda: _check_builtin(hive, "shell_exec")),
+        ("git", "tools", lambda: _check_git(hive)),
         ("web search", "tools", lambda: _check_builtin(hive, "web_search")),
     ]
     for name, service, check in checks:
@@ -110,6 +111,14 @@ def _check_embedder(hive: Hive) -> Outcome:
         case embedder.LOADING:
             return "warning", f"search goes by words until it has loaded: {embedder.detail}"
     return "failed", embedder.detail or "it can't be loaded; an admin's `hive doctor` says why"
+
+
+def _check_git(hive: Hive) -> Outcome:
+    """The tools service's own git, which this builtin needs as every repository does."""
+    status, detail = _check_builtin(hive, "repository_setup")
+    if status == "ok":
+        return status, "agents can work in repositories"
+    return status, f"for repositories: {detail}"
 
 
 def _check_builtin(hive: Hive, name: str) -> Outcome:

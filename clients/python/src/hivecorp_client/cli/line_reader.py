@@ -4,10 +4,14 @@ import os
 import re
 import select
 import sys
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from hivecorp_client.cli.output import Style, echo, styled
+
+_LONGEST_TYPED_LINE = 4096
 
 
 class LineReader:
@@ -56,6 +60,30 @@ class LineReader:
             return bool(select.select([sys.stdin], [], [], seconds)[0])
         time.sleep(seconds)
         return False
+
+    @contextmanager
+    def passing_typed_lines(self, handle: Callable[[str], None]) -> Iterator[None]:
+        """During the block, another thread gives `handle` each line that a person types."""
+        if not (self.interactive and os.name == "posix"):
+            yield
+            return
+        ended = threading.Event()
+
+        def listen() -> None:
+            while not ended.is_set():
+                if self.wait_for_enter(0.05):
+                    if not (raw := os.read(sys.stdin.fileno(), _LONGEST_TYPED_LINE)):
+                        return
+                    if line := _decode_line(raw).strip():
+                        handle(line)
+
+        listener = threading.Thread(target=listen, daemon=True)
+        listener.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            listener.join()
 
     def _read_typed(self, label: str, style: Style) -> str | None:
         try:

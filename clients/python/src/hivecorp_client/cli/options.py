@@ -52,6 +52,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=100_000, help="The most to show.")]
 Role = Annotated[str, typer.Option("--role", help="As this role sees it; by default, as you do.")]
+Thread = Annotated[
+    str, typer.Option("--thread", "-t", help="A thread of the room; by default, its main line.")
+]
+Repo = Annotated[str, typer.Option("--repo", help="Work in the thread's clone of this repository.")]
 Explain = Annotated[bool, typer.Option("--explain", help="Show what makes up each score.")]
 Encoding = Annotated[
     str | None,

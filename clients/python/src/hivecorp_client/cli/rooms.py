@@ -40,16 +40,32 @@ def list_(as_json: Json = False) -> None:
 
 
 @app.command()
-def show(room: Room, limit: Limit = 50, role: Role = "", as_json: Json = False) -> None:
+def show(
+    room: Room,
+    thread: Annotated[
+        str | None, typer.Option("--thread", "-t", help="Only this thread's; '' is the main line.")
+    ] = None,
+    limit: Limit = 50,
+    role: Role = "",
+    as_json: Json = False,
+) -> None:
     """Show a room's latest messages, oldest first."""
-    request = pb.ListMessagesRequest(room_id=room, newest_first=True, role=role, page_size=limit)
+    request = pb.ListMessagesRequest(
+        room_id=room,
+        thread_id=thread or "",
+        all_threads=thread is None,
+        newest_first=True,
+        role=role,
+        page_size=limit,
+    )
     messages = list(islice(connect().items(request), limit))
     messages.reverse()
     if as_json:
         return echo_json(messages)
     for message in messages:
         echo(shorten(message.author), "cyan" if message.kind == message.AGENT else "bold", end="  ")
-        echo(f"{format_time(message.create_time)}  {message.id}", "dim")
+        where = f"  in thread {shorten(message.thread_id)}" if message.thread_id else ""
+        echo(f"{format_time(message.create_time)}  {message.id}{where}", "dim")
         indented = "  " + message.text.replace("\n", "\n  ")
         echo(indented, "dim" if message.kind == message.TOOL else "")
     if not messages:
@@ -113,7 +129,7 @@ def delete_message(message_id: Id, as_json: Json = False) -> None:
 
 @app.command()
 def delete(room: Room, yes: Yes = False, as_json: Json = False) -> None:
-    """Delete a room for good: its messages, memories, turns and tool calls.
+    """Delete a room for good: its messages, memories, turns, tool calls and clones.
 
     Files in the company's workspace stay.
     """

@@ -57,6 +57,8 @@ def echo_timeline(turn: Turn, events: Sequence[TurnEvent]) -> None:
     echo()
     summary = {
         "state": enum_name(turn, "state") + (f" ({turn.stop_reason})" if turn.stop_reason else ""),
+        "thread": turn.thread_id,
+        "repository": turn.repository_id,
         "error": turn.error.message,
         "model": f"{turn.model}, {format_count(turn.steps, 'call')}" if turn.model else "",
         "tokens": _tokens(turn.usage),
@@ -94,6 +96,8 @@ def _describe(event: TurnEvent) -> str:
             return (
                 f"{approval.tool_name or approval.agent_id} needs approval: {approval.execution_id}"
             )
+        case "steered":
+            return f"{event.steered.author} wrote: {event.steered.text}"
         case "notice":
             return event.notice.message
         case "finished":

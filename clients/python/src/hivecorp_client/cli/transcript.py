@@ -50,6 +50,9 @@ class Transcript:
                     "yellow",
                     prefix,
                 )
+        elif event.HasField("steered"):
+            message = event.steered
+            self._status_line(f"reads from {message.author}: {message.text}", prefix=prefix)
         elif event.HasField("notice"):
             self.end_line()
             echo(f"  {prefix}{shorten(event.notice.message, 1000)}", "yellow")

@@ -9,7 +9,7 @@ import typer
 from hive.agent.v1 import agent_pb2 as pb
 from hivecorp_client import HiveError
 from hivecorp_client.cli import exit_codes
-from hivecorp_client.cli.options import Id, Json, Limit, connect, enum_option
+from hivecorp_client.cli.options import Id, Json, Limit, Repo, Thread, connect, enum_option
 from hivecorp_client.cli.output import (
     echo,
     echo_json,
@@ -28,6 +28,9 @@ app = typer.Typer(help="What an agent did to answer a message.")
 @app.command("list")
 def list_(
     room: Annotated[str, typer.Option(help="Only this room's.")] = "",
+    thread: Annotated[
+        str | None, typer.Option(help="Only this thread's; '' is the main line.")
+    ] = None,
     state: Annotated[
         Any, enum_option(pb.Turn.State.DESCRIPTOR, help="Only those in this state.")
     ] = None,
@@ -35,7 +38,7 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List the latest turns."""
-    request = pb.ListTurnsRequest(room_id=room, state=state, page_size=limit)
+    request = pb.ListTurnsRequest(room_id=room, thread_id=thread, state=state, page_size=limit)
     echo_list(
         islice(connect().items(request), limit),
         as_json,
@@ -43,6 +46,7 @@ def list_(
         id=lambda turn: turn.id,
         time=lambda turn: format_time(turn.create_time),
         room=lambda turn: turn.room_id,
+        thread=lambda turn: turn.thread_id,
         agent=lambda turn: turn.agent_id,
         state=lambda turn: enum_name(turn, "state"),
         message=lambda turn: turn.text,
@@ -89,6 +93,19 @@ def watch(turn_id: Id, as_json: Json = False) -> None:
 
 
 @app.command()
+def steer(
+    turn_id: Id,
+    text: Annotated[list[str], typer.Argument(help="The message.")],
+    author: Annotated[str, typer.Option(help="Your name in the room.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Send a message to a turn that is under way. The agent reads it at its next step."""
+    request = pb.SteerTurnRequest(turn_id=turn_id, text=" ".join(text), author=author)
+    turn = connect().agent.SteerTurn(request)
+    echo_result(turn, as_json, f"Sent. {turn.agent_id} reads it at its next step.")
+
+
+@app.command()
 def cancel(turn_id: Id, as_json: Json = False) -> None:
     """Stop a turn, with its model call and its running tools."""
     turn = connect().agent.CancelTurn(pb.CancelTurnRequest(id=turn_id))
@@ -118,13 +135,17 @@ def preview(
     text: Annotated[list[str], typer.Argument(help="The message.")],
     room: Annotated[str, typer.Option(help="The room.")] = "demo",
     agent: Annotated[str, typer.Option(help="Who would answer.")] = "cto",
+    thread: Thread = "",
+    repo: Repo = "",
     prompt: Annotated[
         bool, typer.Option("--prompt", help="Print the model's exact request instead.")
     ] = False,
     as_json: Json = False,
 ) -> None:
     """Show what an agent would recall for a message. It calls no model and stores nothing."""
-    request = pb.PreviewTurnRequest(room_id=room, text=" ".join(text), agent_id=agent)
+    request = pb.PreviewTurnRequest(
+        room_id=room, text=" ".join(text), agent_id=agent, thread_id=thread, repository_id=repo
+    )
     found = connect().agent.PreviewTurn(request)
     if prompt:
         return echo_json(json.loads(found.request_json))

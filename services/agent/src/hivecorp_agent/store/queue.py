@@ -137,7 +137,7 @@ def enqueue(
     max_queued: int,
     lease_seconds: float | None,
 ) -> Lease | None:
-    """Stores a new turn. Given `lease_seconds`, it claims the turn too if its thread is free."""
+    """Stores a new turn. Given `lease_seconds`, it also claims it if its thread is free."""
     turn = new.turn
     in_thread = _lock_thread(conn, thread_of(caller.company, turn))
     ahead = sum(row.state != Turn.AWAITING_APPROVAL for row in in_thread)
@@ -212,7 +212,7 @@ def unfinished(conn: sa.Connection, company: str, room_id: str) -> list[Turn]:
 
 
 def hold(conn: sa.Connection, company: str, root: Turn) -> Caller | None:
-    """Keeps the turn as it is until this transaction ends. Returns who started it, if unfinished."""
+    """Locks the turn for this transaction. Returns who started it, or None if it has ended."""
     in_thread = _lock_thread(conn, thread_of(company, root))
     return next((_caller(row) for row in in_thread if row.turn_id == root.id), None)
 

@@ -39,7 +39,9 @@ async def _decide_and_run(
         except (FailedPrecondition, InvalidArgument, NotFound, PermissionDenied) as error:
             refusal = f"This call was approved but did not run: {error}"
         else:
-            call = ProposedCall(row.requester, arguments, row.role, row.room_id)
+            call = ProposedCall(
+                row.requester, arguments, row.role, row.room_id, row.thread_id, row.repository_id
+            )
             _require_covered(tool, call, caller)
             await _record_decision(deps, caller, request, Execution.RUNNING, output="")
             await runner.run(row, tool, arguments, approver=caller)

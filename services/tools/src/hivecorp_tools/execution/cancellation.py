@@ -14,6 +14,7 @@ from hivecorp_tools.execution.metrics import count_outcome
 from hivecorp_tools.execution.runner import ExecutionRunner
 from hivecorp_tools.store import executions, uses
 from hivecorp_tools.store.executions import ExecutionRow
+from hivecorp_tools.workspaces import folders
 
 # The states that can be cancelled, and the output that each then gets.
 _CANCELLED_OUTPUTS = {
@@ -40,10 +41,11 @@ async def cancel_execution(
 async def purge_executions(
     deps: Dependencies, runner: ExecutionRunner, company: str, room_id: str
 ) -> int:
-    """Deletes a room's recorded uses and its executions, and returns how many of those."""
+    """Deletes a room's recorded uses, clones and executions, and returns how many executions."""
     await deps.database.write(uses.purge, deps.shelves, company, room_id)
     keys = await deps.database.write(executions.purge, company, room_id)
     runner.stop(keys)
+    await folders.remove(deps.settings, *folders.room_folders(deps.settings, company, room_id))
     await deps.database.scrub()
     return len(keys)
 

@@ -18,12 +18,13 @@ from hivecorp_tools.execution.metrics import count_outcome
 from hivecorp_tools.execution.permission import not_granted_message, tool_and_approval
 from hivecorp_tools.execution.runner import ExecutionRunner
 from hivecorp_tools.json_values import Json
-from hivecorp_tools.sources.builtin.source import always_asks, complete_arguments
+from hivecorp_tools.sources.builtin.source import always_asks, complete_arguments, runs_unasked_in
 from hivecorp_tools.sources.protocol import ProposedCall
 from hivecorp_tools.store import executions
 from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow
 from hivecorp_tools.store.grants import Approval
 from hivecorp_tools.store.tools import ToolRow
+from hivecorp_tools.workspaces.calls import find_thread
 
 log = structlog.get_logger(__name__)
 
@@ -66,7 +67,13 @@ async def _store_and_run(
     to_store = request
     if approval != NOT_GRANTED:
         given = await check_arguments(deps, caller.company, tool, request.arguments_json)
-        call = ProposedCall(caller, given, request.role, request.room_id)
+        call = ProposedCall(
+            caller, given, request.role, request.room_id, request.thread_id, request.repository_id
+        )
+        if request.repository_id:
+            thread = await deps.database.read(find_thread, deps, caller, request)
+            if runs_unasked_in(thread, tool):
+                approval = Grant.ALLOW
         arguments = await complete_arguments(deps, tool, call)
         # What is stored, and so what a person approves, is what runs.
         if arguments != json.loads(request.arguments_json.strip() or "{}"):

@@ -20,7 +20,7 @@ from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.errors import AnswerLost, ToolFailure
 from hivecorp_tools.execution import metrics
 from hivecorp_tools.json_values import Json
-from hivecorp_tools.sources.builtin.source import fit_output
+from hivecorp_tools.sources.builtin.source import fit_output, in_its_folder, time_limit
 from hivecorp_tools.sources.output import Output, start_and_end
 from hivecorp_tools.sources.protocol import SourceKinds, ToolInvocation
 from hivecorp_tools.store import executions
@@ -75,6 +75,8 @@ class ExecutionRunner:
             arguments=arguments,
             role=row.role,
             room_id=row.room_id,
+            thread_id=row.thread_id,
+            repository_id=row.repository_id,
             author=row.author,
             turn_id=row.turn_id,
         )
@@ -150,13 +152,17 @@ class ExecutionRunner:
             task.exception()
 
     async def _invoke(self, tool: ToolRow, invocation: ToolInvocation) -> _Outcome:
-        seconds = self._deps.settings.tool_seconds
+        seconds = time_limit(tool, invocation, self._deps.settings)
         with span(f"execute_tool {metrics.tool_label(tool.name)}") as current:
             current.set_attribute("gen_ai.tool.name", tool.name)
             try:
                 kind = BUILTIN if tool.is_builtin else invocation.binding["kind"]
-                async with asyncio.timeout(seconds):
-                    return Execution.SUCCEEDED, await self._kinds[kind].run(invocation)
+                # Setting up a clone has its own limit, and takes none of the tool's time.
+                async with (
+                    in_its_folder(self._deps, tool, invocation) as call,
+                    asyncio.timeout(seconds),
+                ):
+                    return Execution.SUCCEEDED, await self._kinds[kind].run(call)
             except AnswerLost as failure:
                 return _without_answer(tool, invocation, str(failure))
             except (ToolFailure, HiveError) as failure:

@@ -1,18 +1,13 @@
 """An HTTP client that reaches only allowed hosts, and sends a credential to one origin alone."""
 
-import asyncio
-import ipaddress
-import socket
 import ssl
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
 from urllib.parse import quote, unquote
 
 import httpx2
 
-from hivecorp_runtime.errors import quoted
 from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.http.credentials import NO_SECRET, Secret
 from hivecorp_tools.http.hosts import HostPolicy
@@ -25,8 +20,6 @@ MAX_DOWNLOAD_BYTES = 4 * 1024 * 1024
 _CONNECT_SECONDS = 10
 _MAX_CONTENT_TYPE_CHARS = 1000
 _MAX_GRANT_BYTES = 64 * 1024
-# A lookup can't be stopped, so a few slow names would fill a small pool. Threads start on demand.
-_LOOKUPS = ThreadPoolExecutor(512, "dns")
 
 
 def open_client(
@@ -133,7 +126,7 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
         if access_token:
             headers["authorization"] = f"Bearer {access_token}"
         host = url.raw_host.decode()
-        *others, last = await self._allowed_addresses(host)
+        *others, last = await self.policy.allowed_addresses(host)
 
         # Connecting to the address that was checked leaves DNS no chance to change its answer.
         async def send(address: str) -> httpx2.Response:
@@ -172,21 +165,6 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
             for name, value in secret.query.items():
                 pairs.append(f"{quote(name, safe='')}={quote(value, safe='')}")
         return url.copy_with(query="&".join(pairs).encode() or None), headers
-
-    async def _allowed_addresses(self, host: str) -> list[str]:
-        """The host's addresses. Raises ToolFailure unless the policy allows all of them."""
-        look_up = partial(socket.getaddrinfo, host, 0, type=socket.SOCK_STREAM)
-        try:
-            found = await asyncio.get_running_loop().run_in_executor(_LOOKUPS, look_up)
-        except (OSError, UnicodeError):
-            raise ToolFailure(f"The host {quoted(host)} was not found.") from None
-        addresses = list(dict.fromkeys(str(socket_address[0]) for *_, socket_address in found))
-        if not all(self.policy.allows(host, ipaddress.ip_address(each)) for each in addresses):
-            raise ToolFailure(
-                f"The host {quoted(host)} has a private or loopback address, which is not "
-                f"allowed; the operator can list it in {self.policy.setting}."
-            )
-        return addresses
 
     def _with_size_limit(self, response: httpx2.Response) -> httpx2.Response:
         # The new body is decompressed already, so these headers would be wrong.

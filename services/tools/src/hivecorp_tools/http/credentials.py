@@ -95,6 +95,16 @@ def _shared_oauth_client(
     return OAuthClient(token_url, client_id, secret, scope, audience)
 
 
+def token_as_password(folder: Path, company: str, name: str) -> Secret:
+    """The secret for HTTP basic authentication, where it is `user:password` or a token alone."""
+    value = _read_secret(folder, company, name)
+    pair = value if ":" in value else f"x-access-token:{value}"
+    encoded = base64.b64encode(pair.encode()).decode()
+    user, _, password = pair.partition(":")
+    hidden = _spellings(value, encoded, password or user)
+    return Secret("", hidden, {"authorization": f"Basic {encoded}".encode()})
+
+
 def header_secret(origin: str, name: str, value: str) -> Secret:
     return Secret(origin, _spellings(value), {name: value.encode()})
 

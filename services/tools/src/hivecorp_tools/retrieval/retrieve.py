@@ -45,7 +45,9 @@ async def retrieve_for_task(
     def has_more_tools_than_fit(conn: sa.Connection, index: Index) -> bool:
         with index.lock:
             snapshot = snapshots.current(conn, company, index)
-            allowed = snapshot.allowed_tools(scope, request.runnable_only).mask
+            allowed = (
+                snapshot.allowed_tools(scope, request.runnable_only).mask & snapshot.is_searched
+            )
         named = snapshot.allowed_among(request.tool_names, allowed)
         return int(allowed.sum()) > limit + len(named)
 
@@ -61,10 +63,11 @@ async def retrieve_for_task(
         with index.lock:
             snapshot = snapshots.current(conn, company, index)
             allowed = snapshot.allowed_tools(scope, request.runnable_only)
-            matches = match_tools(index, snapshot, allowed.mask, tasks, context, likeness)
-            relations_of = partial(allowed_relations, conn, company, snapshot, allowed.mask)
+            searched = allowed.mask & snapshot.is_searched
+            matches = match_tools(index, snapshot, searched, tasks, context, likeness)
+            relations_of = partial(allowed_relations, conn, company, snapshot, searched)
             choices = choose_tools(
-                snapshot, matches, allowed.mask, relations_of, limit, task.has_identifier
+                snapshot, matches, searched, relations_of, limit, task.has_identifier
             )
         response = pb.RetrieveForTaskResponse(
             pending_embeddings=deps.shelves.pending(index) + deps.shelves.pending(uses_index),

@@ -18,6 +18,7 @@ from hivecorp_tools.definitions import BUILTIN
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.graph import RelationGraph
 from hivecorp_tools.retrieval.operations import Operations
+from hivecorp_tools.sources.builtin.source import ONLY_BY_NAME
 from hivecorp_tools.store import companies, grants, tools
 from hivecorp_tools.store.grants import EVERY_ROLE
 from hivecorp_tools.store.passages import DETAILS, FIRST_SENTENCE, SUMMARY
@@ -79,6 +80,7 @@ class CatalogSnapshot:
         self.numbers = {name: number for number, name in enumerate(self.names)}
         self.relations = RelationGraph({row.name: row.relations_json for row in rows})
         self.is_builtin = np.array([row.source_id == BUILTIN for row in rows], np.bool_)
+        self.is_searched = np.array([name not in ONLY_BY_NAME for name in self.names], np.bool_)
         self._is_turned_on = np.array([not why_turned_off(deps, row) for row in rows], np.bool_)
         self._is_runnable = np.array([not row.unavailable for row in rows], np.bool_)
         self._grants = granted

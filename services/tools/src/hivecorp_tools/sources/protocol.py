@@ -10,6 +10,7 @@ from hive.tools.v1.tools_pb2 import Source
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_tools.definitions import BUILTIN, ImportedSource
 from hivecorp_tools.json_values import Json
+from hivecorp_tools.workspaces.folders import WorkFolder
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class ProposedCall:
     arguments: Json
     role: str
     room_id: str
+    thread_id: str
+    repository_id: str
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,13 @@ class ToolInvocation(ProposedCall):
     binding: Json
     author: str
     turn_id: str
+    work_folder: WorkFolder | None = None
+    """Set for a builtin that `works_in_folder`."""
+
+    @property
+    def folder(self) -> WorkFolder:
+        assert self.work_folder, "the tool does not declare works_in_folder"
+        return self.work_folder
 
 
 class SourceKind(Protocol):

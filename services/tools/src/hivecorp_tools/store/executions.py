@@ -45,6 +45,8 @@ class ExecutionRow(NamedTuple):
     granted: bool
     role: str
     room_id: str
+    thread_id: str
+    repository_id: str
     turn_id: str
     author: str
     principal: str
@@ -80,6 +82,8 @@ class ExecutionRow(NamedTuple):
             truncated=self.truncated,
             role=self.role,
             room_id=self.room_id,
+            thread_id=self.thread_id,
+            repository_id=self.repository_id,
             turn_id=self.turn_id,
             author=self.author,
             principal=self.principal,
@@ -271,6 +275,8 @@ def _add(
         "role": request.role,
         "role_key": request.role.casefold(),
         "room_id": request.room_id,
+        "thread_id": request.thread_id,
+        "repository_id": request.repository_id,
         "turn_id": request.turn_id,
         "author": request.author,
         "request_id": request.request_id,

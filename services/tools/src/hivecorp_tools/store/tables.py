@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from hive.tools.v1.tools_pb2 import Source
+from hive.tools.v1.tools_pb2 import Repository, Source
 from hivecorp_runtime.api.request_ids import request_ids_table
 from hivecorp_runtime.db.sql import Serialized, Text
 from hivecorp_search.store import shelf_tables
@@ -113,11 +113,22 @@ executions = sa.Table(
     sa.Column("output_expired", sa.Boolean, nullable=False, server_default=sa.false()),
     # Set if `output` is only the start and the end of it.
     sa.Column("whole_output", Text),
+    sa.Column("thread_id", Text, nullable=False, server_default=""),
+    sa.Column("repository_id", Text, nullable=False, server_default=""),
     sa.Index("executions_by_age", "output_expired", "state", "end_time"),
     sa.Index("executions_by_room", "company", "room_id", "id"),
     sa.Index("executions_by_state", "company", "state", "id"),
     sa.Index("executions_by_turn", "company", "turn_id", "id"),
     sa.Index("executions_by_request", "company", "request_id"),
+)
+
+repositories = sa.Table(
+    "repositories",
+    metadata,
+    sa.Column("company", Text, primary_key=True),
+    sa.Column("id", Text, primary_key=True),
+    sa.Column("key", Text, nullable=False),
+    sa.Column("repository", Serialized(Repository), nullable=False),
 )
 
 # Which tools served which task.

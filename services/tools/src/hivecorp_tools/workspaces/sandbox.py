@@ -1,31 +1,22 @@
-"""Running a command in bubblewrap, where it sees only a workspace and the system's programs."""
+"""Running a shell command in a work folder, in bubblewrap unless HIVE_SHELL says otherwise."""
 
 import asyncio
-import os
 import shutil
 import signal
 import tempfile
-from asyncio.subprocess import Process
-from contextlib import suppress
+from asyncio.subprocess import PIPE, STDOUT, Process
+from collections.abc import Sequence
 from pathlib import Path
 
+from hivecorp_runtime.settings import MIB
 from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.http.pages import readable_json
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_tools.workspaces import bubblewrap, processes, resource_limits
+from hivecorp_tools.workspaces.folders import WorkFolder
 
-_SYSTEM_PATHS = [
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/etc/alternatives",
-    "/etc/ld.so.cache",
-]
-_ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "dumb"}
 # The middle of a long output is read and dropped, so that the command can finish, up to this much.
-_MAX_PRINTED_BYTES = 64 * 1024 * 1024
+_MAX_PRINTED_BYTES = 64 * MIB
 _READ_BYTES = 64 * 1024
 _PROBE_SECONDS = 20
 _OR_UNSANDBOXED = "or set HIVE_SHELL=unsandboxed to give commands all of this service's own access"
@@ -41,91 +32,93 @@ async def why_unavailable(settings: ToolsSettings) -> str:
         return f"there is no sandbox; install bubblewrap; {_OR_UNSANDBOXED}"
     with tempfile.TemporaryDirectory() as folder:
         try:
-            await run(settings, Path(folder), "true", _PROBE_SECONDS)
+            await run(settings, WorkFolder(Path(folder)), "true", _PROBE_SECONDS)
         except ToolFailure as failure:
             cause = " ".join(str(failure).split())
             return f"the sandbox does not start ({cause}); allow user namespaces; {_OR_UNSANDBOXED}"
     return ""
 
 
-async def run(settings: ToolsSettings, workspace: Path, command: str, seconds: float) -> str:
+def program(
+    settings: ToolsSettings,
+    folder: WorkFolder,
+    script: str,
+    arguments: Sequence[str] = (),
+    *,
+    network: bool = False,
+    read_only: bool = False,
+) -> processes.Program:
+    """A shell script, which has the arguments as $1, $2 and so on."""
+    line = [bubblewrap.shell(), "-c", "--", script, bubblewrap.shell(), *arguments]
+    if settings.shell == "unsandboxed":
+        return bubblewrap.unsandboxed(settings, folder, line)
+    return bubblewrap.sandboxed(settings, folder, line, network=network, read_only=read_only)
+
+
+async def run(
+    settings: ToolsSettings,
+    folder: WorkFolder,
+    command: str,
+    seconds: float,
+    *,
+    network: bool = False,
+) -> str:
     """What the command printed. If it fails, the ToolFailure has the cause and the output."""
-    process = await _start(settings, workspace, command)
-    assert process.stdout
-    # Each end may fill the limit, so that the runner sees that the output is too long to keep.
-    end_size = settings.max_kept_output_bytes
-    start, end = bytearray(), bytearray()
-    printed = 0
-    problem = ""
-    try:
-        async with asyncio.timeout(seconds):
-            while printed < _MAX_PRINTED_BYTES:
-                chunk = await process.stdout.read(_READ_BYTES)
-                if not chunk:
-                    break
-                printed += len(chunk)
-                room = end_size - len(start)
-                start += chunk[:room]
-                end += chunk[room:]
-                del end[:-end_size]
-            if printed >= _MAX_PRINTED_BYTES:
-                problem = "The command was stopped, as it printed too much."
-            elif status := await process.wait():
-                problem = f"The command ended with exit status {status}."
-    except TimeoutError:
-        problem = f"The command timed out after {settings.tool_seconds:g} seconds and was stopped."
-    finally:
-        await _kill_with_children(process)
-    gap = b"\n[...]\n" if printed > 2 * end_size else b""
-    output = readable_json((start + gap + end).decode(errors="replace"))
+    output = _Ends(settings.max_kept_output_bytes)
+    to_run = program(settings, folder, command, network=network)
+    async with processes.started(to_run, stdout=PIPE, stderr=STDOUT) as process:
+        watches = [asyncio.create_task(_read_to_end(settings, process, output))]
+        if settings.shell == "sandbox":
+            exceeded = resource_limits.wait_until_exceeded(settings, process.pid)
+            watches.append(asyncio.create_task(exceeded))
+        try:
+            done, _ = await asyncio.wait(
+                watches, timeout=seconds, return_when=asyncio.FIRST_COMPLETED
+            )
+        finally:
+            processes.kill(process)
+            for watch in watches:
+                watch.cancel()
+            await asyncio.wait(watches)
+    timed_out = f"The command timed out after {seconds:g} seconds and was stopped."
+    problem = done.pop().result() if done else timed_out
     if problem:
-        raise ToolFailure(f"{problem}\n{output}".rstrip())
-    return output or "(no output)"
+        raise ToolFailure(f"{problem}\n{output.text()}".rstrip())
+    return output.text() or "(no output)"
 
 
-async def _start(settings: ToolsSettings, workspace: Path, command: str) -> Process:
-    shell = "/bin/bash" if shutil.which("/bin/bash") else "/bin/sh"
-    command_line = [shell, "-c", "--", command]
-    home = str(workspace)
-    if settings.shell == "sandbox":
-        command_line = _bubblewrap(settings, workspace) + command_line
-        home = "/workspace"
-    try:
-        return await asyncio.create_subprocess_exec(
-            *command_line,
-            cwd=workspace,
-            # bwrap itself gets the clean environment too, because a command can read it in /proc.
-            env=_ENVIRONMENT | {"HOME": home},
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise ToolFailure(f"The command could not be started: {cause}.") from None
+class _Ends:
+    """The start and the end of an output.
+
+    Each may fill the limit, so that the runner sees that the output is too long to keep.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._start, self._end = bytearray(), bytearray()
+        self.total_bytes = 0
+
+    def add(self, chunk: bytes) -> None:
+        self.total_bytes += len(chunk)
+        room = self._size - len(self._start)
+        self._start += chunk[:room]
+        self._end += chunk[room:]
+        del self._end[: -self._size]
+
+    def text(self) -> str:
+        gap = b"\n[...]\n" if self.total_bytes > 2 * self._size else b""
+        return readable_json((self._start + gap + self._end).decode(errors="replace"))
 
 
-async def _kill_with_children(process: Process) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    # Reading to the end is what closes the pipe.
-    with suppress(TimeoutError):
-        async with asyncio.timeout(1):
-            await process.communicate()
-
-
-def _bubblewrap(settings: ToolsSettings, workspace: Path) -> list[str]:
-    """The part of the command line that comes before the shell."""
-    arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
-    arguments += ["--die-with-parent", "--new-session", "--hostname", "sandbox"]
-    for path in _SYSTEM_PATHS:
-        arguments += ["--ro-bind-try", path, path]
-    # If Hive keeps its own data under /usr, that must be covered up.
-    private = [settings.data_dir, settings.secrets, settings.workspaces, settings.tls_key_file]
-    for resolved in sorted((each.resolve() for each in private if each), reverse=True):
-        if resolved.exists() and any(resolved.is_relative_to(path) for path in _SYSTEM_PATHS):
-            cover = ["--tmpfs"] if resolved.is_dir() else ["--ro-bind", "/dev/null"]
-            arguments += [*cover, str(resolved)]
-    arguments += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-    return [*arguments, "--bind", str(workspace), "/workspace", "--chdir", "/workspace", "--"]
+async def _read_to_end(settings: ToolsSettings, process: Process, output: _Ends) -> str:
+    """Returns what went wrong, or the empty text."""
+    assert process.stdout
+    while chunk := await process.stdout.read(_READ_BYTES):
+        output.add(chunk)
+        if output.total_bytes >= _MAX_PRINTED_BYTES:
+            return "The command was stopped, as it printed too much."
+    status = await process.wait()
+    if status == 128 + signal.SIGXFSZ:
+        limit = settings.sandbox_file_bytes // MIB
+        return f"The command was stopped, as it wrote a file of over {limit} MiB."
+    return f"The command ended with exit status {status}." if status else ""

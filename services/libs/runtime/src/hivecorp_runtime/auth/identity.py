@@ -63,11 +63,11 @@ class Caller:
                 f"only an admin may {action}; use a token with `admin`", reason="ADMIN_REQUIRED"
             )
 
-    def require_approver(self) -> None:
+    def require_approver(self, action: str = "decide on a tool call") -> None:
         # A service acts on what a model said, so it never approves, not even for an admin.
         if self.via or not (self.approve or self.admin):
             raise PermissionDenied(
-                "only a person whose token has `approve` may decide on a tool call",
+                f"only a person whose token has `approve` may {action}",
                 reason="APPROVER_REQUIRED",
             )
 

@@ -1,19 +1,36 @@
-"""`shell_exec`: a shell command in the company's workspace."""
+"""`shell_exec`: a shell command in the company's workspace, or in a thread's clone."""
 
 from hive.tools.v1.tools_pb2 import Grant
+from hivecorp_runtime.errors import InvalidArgument
 from hivecorp_tools.dependencies import Dependencies
+from hivecorp_tools.json_values import Json
+from hivecorp_tools.settings import ToolsSettings
 from hivecorp_tools.sources.builtin.tool import BuiltinTool, string_argument
-from hivecorp_tools.sources.protocol import ToolInvocation
+from hivecorp_tools.sources.protocol import ProposedCall, ToolInvocation
 from hivecorp_tools.workspaces import sandbox
-from hivecorp_tools.workspaces.folders import company_workspace
+
+# The command's own timeout must come before the runner's, which would lose what it has printed.
+_SECONDS_TO_STOP = 10
+
+
+def _timeout(call: ProposedCall, settings: ToolsSettings) -> float:
+    return float(call.arguments.get("timeout_seconds", settings.tool_seconds))
+
+
+async def _check_timeout(deps: Dependencies, call: ProposedCall) -> Json:
+    longest = deps.settings.max_command_seconds
+    if call.arguments.get("timeout_seconds", 0) > longest:
+        raise InvalidArgument(
+            f"timeout_seconds may be at most {longest:g} (HIVE_MAX_COMMAND_SECONDS); give less, "
+            "or split the work",
+            reason="INVALID_TOOL_ARGUMENTS",
+        )
+    return call.arguments
 
 
 async def _run(deps: Dependencies, call: ToolInvocation) -> str:
-    settings = deps.settings
-    workspace = company_workspace(settings, call.caller.company)
-    # Stop just before the runner's own timeout, which would lose what the command has printed.
-    seconds = settings.tool_seconds - min(0.25, settings.tool_seconds / 4)
-    return await sandbox.run(settings, workspace, call.arguments["command"], seconds)
+    seconds = _timeout(call, deps.settings)
+    return await sandbox.run(deps.settings, call.folder, call.arguments["command"], seconds)
 
 
 TOOL = BuiltinTool(
@@ -23,9 +40,20 @@ TOOL = BuiltinTool(
         "what it printed. Expect no network."
     ),
     risk="DANGEROUS",
-    arguments={"command": string_argument("The command line.", minLength=1)},
+    arguments={
+        "command": string_argument("The command line.", minLength=1),
+        "timeout_seconds": {
+            "type": "integer",
+            "minimum": 1,
+            "description": "How long it may run: normally 60 if not given, and at most 1800.",
+        },
+    },
     required=["command"],
     first_grants={"CTO": Grant.ASK, "Developer": Grant.ASK},
     run=_run,
+    works_in_folder=True,
+    time_limit=lambda call, settings: _timeout(call, settings) + _SECONDS_TO_STOP,
     why_unavailable=sandbox.why_unavailable,
+    complete_arguments=_check_timeout,
+    earlier_digests=("37e0140fd4e0d99c6b49f6d0",),
 )

@@ -1,7 +1,8 @@
 """The list of the builtin tools, and the kind of source that serves them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 
 from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_runtime.auth.identity import Caller
@@ -13,9 +14,12 @@ from hivecorp_tools.importing.assembly import assemble
 from hivecorp_tools.json_values import Json
 from hivecorp_tools.settings import ToolsSettings
 from hivecorp_tools.sources.builtin import (
+    file_edit,
     file_read,
+    file_search,
     file_write,
     knowledge_search,
+    repository_setup,
     shell_exec,
     store_knowledge,
     web_fetch,
@@ -24,6 +28,8 @@ from hivecorp_tools.sources.builtin import (
 from hivecorp_tools.sources.output import Output, start_and_end
 from hivecorp_tools.sources.protocol import DiscoverRequest, ProposedCall, ToolInvocation
 from hivecorp_tools.store.tools import ToolRow
+from hivecorp_tools.workspaces.calls import work_folder
+from hivecorp_tools.workspaces.clones import Thread
 
 _TOOLS = [
     web_search.TOOL,
@@ -33,8 +39,12 @@ _TOOLS = [
     shell_exec.TOOL,
     knowledge_search.TOOL,
     store_knowledge.TOOL,
+    file_edit.TOOL,
+    file_search.TOOL,
+    repository_setup.TOOL,
 ]
 BUILTINS = {tool.name: tool for tool in _TOOLS}
+ONLY_BY_NAME = {tool.name for tool in _TOOLS if tool.only_by_name}
 
 
 @dataclass(frozen=True)
@@ -93,6 +103,32 @@ async def complete_arguments(deps: Dependencies, tool: ToolRow, call: ProposedCa
         raise FailedPrecondition(
             f"{tool.name} was not run: {error}", reason="TOOL_UNAVAILABLE"
         ) from None
+
+
+@asynccontextmanager
+async def in_its_folder(
+    deps: Dependencies, tool: ToolRow, call: ToolInvocation
+) -> AsyncIterator[ToolInvocation]:
+    """The call, with its `folder` if the tool works in one."""
+    builtin = BUILTINS.get(tool.name)
+    if builtin and builtin.works_in_folder:
+        async with work_folder(deps, call.caller, call, call.author or call.role) as folder:
+            yield replace(call, work_folder=folder)
+    else:
+        yield call
+
+
+def time_limit(tool: ToolRow, call: ToolInvocation, settings: ToolsSettings) -> float:
+    builtin = BUILTINS.get(tool.name)
+    if builtin and builtin.time_limit:
+        return builtin.time_limit(call, settings)
+    return settings.tool_seconds
+
+
+def runs_unasked_in(thread: Thread, tool: ToolRow) -> bool:
+    """A sandboxed command in a clone needs no approval, as nothing leaves but through a merge."""
+    is_sandboxed_shell = tool.name == shell_exec.TOOL.name and thread.settings.shell == "sandbox"
+    return is_sandboxed_shell and not thread.repository.ask_for_shell
 
 
 def fit_output(tool: ToolRow, text: str, call: ToolInvocation, settings: ToolsSettings) -> Output:

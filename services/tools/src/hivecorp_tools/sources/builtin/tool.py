@@ -29,6 +29,12 @@ class BuiltinTool:
     """By role. Each company gets them once, and may then delete them."""
     run: Callable[[Dependencies, ToolInvocation], Awaitable[str]]
     """Returns the output, or raises ToolFailure."""
+    works_in_folder: bool = False
+    """Whether its calls have a `folder`: the thread's clone, or else the company's workspace."""
+    time_limit: Callable[[ToolInvocation, ToolsSettings], float] | None = None
+    """The seconds that a call may take, if not HIVE_TOOL_SECONDS."""
+    only_by_name: bool = False
+    """Whether retrieval leaves it out, unless it is asked for by name."""
     fit_output: Callable[[str, ToolInvocation, ToolsSettings], Output] = start_and_end
     """How the output of a call that succeeded is cut to the size limit."""
     why_unavailable: Callable[[ToolsSettings], Awaitable[str]] | None = None

@@ -1,0 +1,158 @@
+"""MergeWorkspace: merge a thread's work, check the result in a clean checkout, and push it.
+
+The push is the only step that others can see, and git makes it atomic and refuses it if the branch
+has moved. So a merge that is killed has happened whole or not at all, and may simply be repeated.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from hive.tools.v1.tools_pb2 import MergeWorkspaceRequest, MergeWorkspaceResponse
+from hivecorp_runtime.errors import Aborted, FailedPrecondition, HiveError
+from hivecorp_tools.errors import ToolFailure
+from hivecorp_tools.workspaces import checkouts, clones, folders, sandbox
+from hivecorp_tools.workspaces.clones import Thread
+from hivecorp_tools.workspaces.locks import locked
+from hivecorp_tools.workspaces.mirrors import Heads
+from hivecorp_tools.workspaces.thread_work import ThreadWork, has_work, read_work
+
+_RESULT = "refs/hive/merged"
+_OUTPUT_END_CHARACTERS = 64 * 1024
+_CONFLICTS_NAMED = 10
+_MERGES_TO_WAIT_FOR = 4
+
+
+async def merge(thread: Thread, request: MergeWorkspaceRequest) -> MergeWorkspaceResponse:
+    settings, folder = thread.settings, thread.folder
+    _require_work(thread)
+    seconds = _MERGES_TO_WAIT_FOR * settings.max_command_seconds
+    async with locked(folder.repository.path / "merge.lock", seconds):
+        async with thread.locked(shared=True):
+            _require_work(thread)  # the merge that this one waited for may have been its twin
+            response = await _merge_and_push(thread, request)
+        if response.passed:
+            with suppress(HiveError):  # it is pushed, and the clone will go once it is idle
+                await thread.refresh_mirror()
+                await clones.retire(settings, folder)
+    response.merge_branch = thread.repository.merge_branch
+    return response
+
+
+async def _merge_and_push(thread: Thread, request: MergeWorkspaceRequest) -> MergeWorkspaceResponse:
+    origin = await thread.reach_origin()
+    heads = await thread.refresh_mirror(origin)
+    async with read_work(thread.settings, thread.folder, request.message) as work:
+        if request.etag and request.etag != work.tree:
+            raise Aborted(
+                "the thread's files have changed since that diff; read it again",
+                reason="STALE_ETAG",
+            )
+        commit = await _merged_commit(thread, work, heads)
+        if commit is None:
+            return MergeWorkspaceResponse(passed=True, commit=await _pushed_earlier(thread, work))
+        setup_at = commit if request.setup_on_changes else heads.branch
+        passed, output = await _check(thread, work, commit, setup_at)
+        if not passed:
+            return MergeWorkspaceResponse(check_output=output)
+        thread.folder.pushed.write_text(commit)
+        await origin.push(work.git, commit, thread.repository.merge_branch)
+        return MergeWorkspaceResponse(passed=True, check_output=output, commit=commit)
+
+
+async def _merged_commit(thread: Thread, work: ThreadWork, heads: Heads) -> str | None:
+    """What `merge_branch` should become, or None if it has the work. Raises on a conflict."""
+    git, branch, merge_branch = work.git, thread.repository.branch, thread.repository.merge_branch
+    await _refuse_conflict_markers(work)
+    subject = await git.run("show", "--no-patch", "--format=%s", work.commit)
+    with_work = await work.merged(f"Merge: {subject}")
+    if with_work.conflicts:
+        is_from_branch = not (await git.merge(heads.branch, work.commit, "Merge")).commit
+        raise _conflict("the work", branch if is_from_branch else merge_branch, with_work.conflicts)
+    if await work.adds_nothing(with_work) and await git.contains(work.start, heads.branch):
+        return None
+    # This changes something only if the two branches conflicted before the work.
+    with_branch = await git.merge(
+        with_work.commit, heads.branch, f"Merge {branch} into {merge_branch}"
+    )
+    if with_branch.conflicts:
+        raise _conflict(merge_branch, branch, with_branch.conflicts)
+    return with_branch.commit
+
+
+async def _refuse_conflict_markers(work: ThreadWork) -> None:
+    if not work.has_open_merge:
+        return
+    report = await work.git.attempt("diff", "--check", f"{work.start}...{work.commit}")
+    marked = re.findall(
+        r"(?m)^(.*):\d+: leftover conflict marker$", report.stdout.decode(errors="replace")
+    )
+    if marked:
+        raise FailedPrecondition(
+            f"a merge in the clone still has conflict markers in {_some(sorted(set(marked)))}; "
+            "have the agent settle them, then merge again",
+            reason="MERGE_CONFLICT",
+        )
+
+
+async def _check(thread: Thread, work: ThreadWork, commit: str, setup_at: str) -> tuple[bool, str]:
+    """Whether the check passed on that commit, and what it printed."""
+    settings, repository = thread.settings, thread.repository
+    if not repository.check_command:
+        return True, ""
+    await work.git.run("update-ref", _RESULT, commit)
+    async with folders.scratch_folder(settings, thread.folder) as scratch:
+        checkout = thread.folder.repository.work_folder(scratch, "Hive")
+        await checkouts.create(
+            settings, thread.folder.repository, checkout, str(work.git.directory), _RESULT
+        )
+        await checkouts.set_up(settings, checkout, repository.setup_command, setup_at)
+        await checkouts.check_out(settings, checkout, commit, repository.merge_branch)
+        try:
+            output = await sandbox.run(
+                settings, checkout, repository.check_command, settings.max_command_seconds
+            )
+        except ToolFailure as failure:
+            return False, _both_ends(str(failure))
+    return True, _both_ends(output)
+
+
+async def _pushed_earlier(thread: Thread, work: ThreadWork) -> str:
+    """The commit of a merge that was cut off after its push. Raises if there was none."""
+    with suppress(FileNotFoundError):
+        commit = thread.folder.pushed.read_text()
+        if await work.git.contains(work.start, commit):
+            return commit
+    raise _nothing_to_merge(thread)
+
+
+def _require_work(thread: Thread) -> None:
+    if not has_work(thread.folder):
+        raise _nothing_to_merge(thread)
+
+
+def _nothing_to_merge(thread: Thread) -> FailedPrecondition:
+    return FailedPrecondition(
+        f"this thread has no changes that {thread.repository.merge_branch} lacks; check the room "
+        "and the thread",
+        reason="NOTHING_TO_MERGE",
+    )
+
+
+def _conflict(ours: str, branch: str, files: Sequence[str]) -> FailedPrecondition:
+    return FailedPrecondition(
+        f"{ours} conflicts with {branch}, so nothing was merged. Ask the agent to run `git fetch` "
+        f"and `git merge origin/{branch}` and to settle the conflict in {_some(files)}",
+        reason="MERGE_CONFLICT",
+    )
+
+
+def _some(files: Sequence[str]) -> str:
+    more = f" and {len(files) - _CONFLICTS_NAMED} more" if files[_CONFLICTS_NAMED:] else ""
+    return ", ".join(files[:_CONFLICTS_NAMED]) + more
+
+
+def _both_ends(text: str) -> str:
+    if len(text) <= 2 * _OUTPUT_END_CHARACTERS:
+        return text
+    return f"{text[:_OUTPUT_END_CHARACTERS]}\n[…]\n{text[-_OUTPUT_END_CHARACTERS:]}"

@@ -1,0 +1,118 @@
+"""Reading a thread's work outside its clone, in a scratch repository that only Hive writes."""
+
+import asyncio
+import re
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from hive.tools.v1.tools_pb2 import GetWorkspaceDiffResponse
+from hivecorp_client.decoding import detect_encoding
+from hivecorp_runtime.settings import MIB
+from hivecorp_tools.settings import ToolsSettings
+from hivecorp_tools.workspaces import bundles, folders, mirrors
+from hivecorp_tools.workspaces.folders import ThreadFolder
+from hivecorp_tools.workspaces.git import Git, Merged, parse_refs
+
+_MAX_DIFF_BYTES = 2 * MIB
+_FILES_NAMED = 3
+
+
+@dataclass(frozen=True)
+class ThreadWork:
+    git: Git
+    """It has the work's objects, and reads the mirror's."""
+    bundle: Path
+    start: str
+    """The mirror's `Heads.start`."""
+    tree: str
+    """The thread's files."""
+    commit: str
+    """The clone's HEAD, or a commit on top of it of what was uncommitted."""
+    has_open_merge: bool
+
+    async def merged(self, message: str = "Merge") -> Merged:
+        return await self.git.merge(self.start, self.commit, message)
+
+    async def adds_nothing(self, merged: Merged) -> bool:
+        if merged.conflicts:
+            return False
+        return await self.git.tree_of(merged.commit) == await self.git.tree_of(self.start)
+
+    async def is_all_merged(self) -> bool:
+        """Whether nothing would be lost with the clone, on another branch or in a stash either."""
+        listing = await self.git.run("bundle", "list-heads", str(self.bundle))
+        for ref, commit in parse_refs(listing).items():
+            if ref != bundles.WORK and not await self.git.contains(self.start, commit):
+                return False
+        return await self.adds_nothing(await self.merged())
+
+    async def diff(self) -> GetWorkspaceDiffResponse:
+        merged = await self.merged()
+        ends = (
+            f"{self.start}...{self.commit}"
+            if merged.conflicts
+            else f"{self.start}..{merged.commit}"
+        )
+        result = await self.git.attempt("diff", "--find-renames", ends, max_bytes=_MAX_DIFF_BYTES)
+        files = re.split(rb"(?m)^(?=diff --git )", result.stdout)
+        text = "".join(map(_decode_file_diff, files)).encode()
+        return GetWorkspaceDiffResponse(
+            diff=text[:_MAX_DIFF_BYTES].decode(errors="ignore"),
+            truncated=result.truncated or len(text) > _MAX_DIFF_BYTES,
+            conflicts=merged.conflicts[:1000],
+            etag=self.tree,
+        )
+
+
+def has_work(thread: ThreadFolder) -> bool:
+    return thread.ready.exists() or thread.kept_work.exists()
+
+
+@asynccontextmanager
+async def read_work(
+    settings: ToolsSettings, thread: ThreadFolder, message: str = ""
+) -> AsyncIterator[ThreadWork]:
+    """Hold the thread's `use_lock`. `message` is for the commit of what was uncommitted."""
+    start = await mirrors.last_start(mirrors.mirror_git(settings, thread.repository))
+    async with folders.scratch_folder(settings, thread) as scratch:
+        bundle = scratch / "work.bundle"
+        if thread.ready.exists():
+            await bundles.save(settings, thread.clone(), start, bundle)
+        else:
+            await asyncio.to_thread(shutil.copyfile, thread.kept_work, bundle)
+        git = Git(scratch / "work.git", settings.max_command_seconds)
+        await git.create()
+        (git.directory / "objects/info/alternates").write_text(
+            f"{thread.repository.mirror}/objects\n"
+        )
+        await git.run("fetch", "--no-auto-gc", str(bundle), f"{bundles.WORK}:{bundles.WORK}")
+
+        tree, *parents = (
+            await git.run("show", "--no-patch", "--format=%T %P", bundles.WORK)
+        ).split()
+        commit, has_open_merge = parents[0], len(parents) > 1
+        changed = (await git.run("diff", "--name-only", commit, tree)).splitlines()
+        if changed or has_open_merge:
+            message = message.strip() or _describe(changed, has_open_merge)
+            last_use = int(thread.author.stat().st_mtime)
+            commit = await git.commit(
+                tree, parents, message, thread.author.read_text("utf-8"), last_use
+            )
+        yield ThreadWork(git, bundle, start, tree, commit, has_open_merge)
+
+
+def _describe(changed: list[str], has_open_merge: bool) -> str:
+    if has_open_merge:
+        return "Merge newer work"
+    more = f" and {len(changed) - _FILES_NAMED} more" if changed[_FILES_NAMED:] else ""
+    return f"Update {', '.join(changed[:_FILES_NAMED])}{more}"
+
+
+def _decode_file_diff(data: bytes) -> str:
+    """Its heading names the file in UTF-8, and its lines are in the file's own encoding."""
+    heading, mark, lines = data.partition(b"\n@@")
+    encoding = "utf-8" if lines.isascii() else detect_encoding(lines, partial=True)
+    return (heading + mark).decode(errors="replace") + lines.decode(encoding, errors="replace")
