@@ -37,7 +37,7 @@ ARG SERVICE
 RUN set -eu; \
     if [ "$SERVICE" = tools ] || [ "$SERVICE" = local ]; then \
         apt-get update -qq; \
-        apt-get install -qq --no-install-recommends bubblewrap; \
+        apt-get install -qq --no-install-recommends bubblewrap ca-certificates git; \
         rm -rf /var/lib/apt/lists/* /var/cache/apt/*; \
     fi; \
     useradd --uid 10001 --user-group --home-dir /data --no-log-init hive; \

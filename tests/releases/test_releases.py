@@ -12,6 +12,7 @@ from google.protobuf.json_format import MessageToDict
 from hivecorp_testing.model import ScriptedModel
 from hivecorp_testing.rpcs import Reflected
 from hivecorp_testing.stack import stack
+from hivecorp_tools.sources.builtin.source import BUILTINS
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.json"))
 
@@ -23,6 +24,13 @@ def as_far_as(actual, known):
     if isinstance(actual, list) and isinstance(known, list) and len(actual) == len(known):
         return [as_far_as(*pair) for pair in zip(actual, known, strict=True)]
     return actual
+
+
+def without_later_builtins(answer, release):
+    """A builtin that the release didn't have brings its first grants."""
+    dump = (release / "tools.sql").read_text()
+    later = {name for name in BUILTINS if f"'{name}'" not in dump}
+    return {"grants": [each for each in answer["grants"] if each["toolPattern"] not in later]}
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -39,6 +47,8 @@ def test_released_databases_give_the_same_answers_and_go_on_working(release, tmp
         api = Reflected(channel)
         for known in json.loads((release / "answers.json").read_text()):
             answer = MessageToDict(api.call(known["rpc"], known["request"]))
+            if known["rpc"] == "ListGrants":
+                answer = without_later_builtins(answer, release)
             assert as_far_as(answer, known["response"]) == known["response"], known["rpc"]
 
         [paused] = api.call("ListTurns", {"state": "AWAITING_APPROVAL"}).turns

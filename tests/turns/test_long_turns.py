@@ -11,6 +11,7 @@ def test_prompt_stops_growing_stays_cached_and_keeps_what_people_said(start, mod
     hive = start(turn_exchange_bytes=20_000)
     api.install(hive)
     hive.limit(max_steps=100)
+    api.answer = lambda request: f"{request.target} has {'x' * 1000}"
     steps = itertools.count(1)
 
     def script(request):
@@ -23,11 +24,7 @@ def test_prompt_stops_growing_stays_cached_and_keeps_what_people_said(start, mod
                 b["content"] for b in request.blocks("tool_result") if "left out" in b["content"]
             )
             return call("knowledge_search", id=re.search(r'id "(exec_\w+)"', old_note)[1])
-        return (
-            "Done."
-            if step == 72
-            else [think("Next."), call("api__look", item=f"{step}-{'x' * 500}")]
-        )
+        return "Done." if step == 72 else [think("Next."), call("api__look", item=str(step))]
 
     model.script = script
     turn = hive.turn("count the stock")
@@ -42,8 +39,8 @@ def test_prompt_stops_growing_stays_cached_and_keeps_what_people_said(start, mod
     last = model.requests[-1]
     assert "count the stock" in last.text and "Never ship." in last.text
     assert last.text.count("Earlier steps of this turn are left out") == 1
-    assert f"done /look/70-{'x' * 500}" in last.text
-    assert last.results[0].endswith("x" * 500)
+    assert f"/look/70 has {'x' * 1000}" in last.text
+    assert last.results[0].endswith("x" * 1000)
 
 
 def test_huge_results_give_way_at_once_but_never_before_they_are_read(start, model, api):

@@ -285,8 +285,17 @@ def test_doctor_says_what_is_wrong_and_how_to_mend_it(hive, model, tmp_path, mon
         assert {found[name]["status"] for name in ("memory", "tools", "agent", "model")} == {"ok"}
         assert "HIVE_EMBEDDER" in found["embedder"]["detail"]
         assert "HIVE_SHELL" in found["sandbox"]["detail"]
+        assert "HIVE_SHELL" in found["git"]["detail"]
         model.script = [Error(401, "invalid key")]
         assert "ANTHROPIC_API_KEY" in findings(1)["model"]["detail"]
+
+
+def test_doctor_says_if_git_is_missing(hive, model, tmp_path, monkeypatch):
+    for said in ("agents can work in repositories", "git is missing; install git"):
+        with stack(data_dir=tmp_path, shell="unsandboxed", **model.settings) as services:
+            monkeypatch.setenv("HIVE_ADDRESS", services.address)
+            assert said in hive("doctor").out
+        monkeypatch.setenv("PATH", str(tmp_path))
 
 
 def test_usage_is_totalled_and_an_unknown_price_is_not_zero(hive, services):

@@ -4,7 +4,7 @@ import re
 def test_allowing_what_another_grant_asks_for_names_the_grant_to_delete(hive, services):
     def asks():
         tools = hive("tools", "list", "--role", "Developer", "--json").json
-        return {tool["name"] for tool in tools if tool["approval"] == "ASK"}
+        return {tool["name"] for tool in tools if tool["approval"] == "ASK"} & {"shell_exec"}
 
     added = hive("grants", "add", "Developer", "shell_exec", "--allow")
     assert "still asks for shell_exec" in added.err

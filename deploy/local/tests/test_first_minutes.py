@@ -11,12 +11,15 @@ import threading
 import pytest
 
 from hive.memory.v1 import memory_pb2
+from hive.tools.v1.tools_pb2 import CreateRepositoryRequest
 from hivecorp_local.sample import TAG, offer_sample
 from hivecorp_search.settings import DEFAULT_MODEL
 from hivecorp_testing.checks import eventually
+from hivecorp_testing.git import Origin
 from hivecorp_testing.model import Reply, ScriptedModel, call
 from hivecorp_testing.processes import BIN, environment
-from hivecorp_testing.stack import stack
+from hivecorp_testing.programs import free_port
+from hivecorp_testing.stack import Stubs, stack
 
 COMMAND = [str(BIN / "hive-local"), "--chat"]
 
@@ -131,6 +134,36 @@ def test_ctrl_c_cancels_the_turn_and_nothing_else(settings):
             terminal.expect("you>")
             terminal.type("Hello?\n")
             terminal.expect("Still here.")
+            terminal.expect("you>")
+            terminal.type("\x04")
+            terminal.expect("exit 0")
+        finally:
+            terminal.close()
+
+
+def test_line_typed_during_a_turn_in_a_repository_steers_it(settings, tmp_path):
+    release, origin = threading.Event(), Origin(tmp_path / "origins", {"a": "a"})
+    settings |= {"port": free_port(), "shell": "unsandboxed"}
+    with (
+        ScriptedModel([Reply("Working", hold=release), "Using tabs."]) as model,
+        Stubs(f"127.0.0.1:{settings['port']}") as hive,
+    ):
+        terminal = Terminal(environment(**settings, **model.settings, TERM="xterm"))
+        try:
+            terminal.expect("you>")
+            repository = {"id": "shop", "url": origin.url}
+            hive.tools.CreateRepository(CreateRepositoryRequest(repository=repository))
+            terminal.type("/repo shop\n")
+            terminal.expect("Working in shop")
+            terminal.expect("you>")
+            terminal.type("Format it\n")
+            terminal.expect("Working")
+            terminal.type("탭으로요\n")
+            said = memory_pb2.ListMessagesRequest(room_id="demo")
+            eventually(lambda: len(hive.memory.ListMessages(said).messages) == 2)
+            release.set()
+            terminal.expect("reads from local: 탭으로요")
+            terminal.expect("Using tabs.")
             terminal.expect("you>")
             terminal.type("\x04")
             terminal.expect("exit 0")

@@ -96,7 +96,7 @@ def test_callers_see_the_agents_of_their_roles_in_pages(service):
 
 def test_what_an_agent_leaves_unset_comes_from_the_settings():
     settings = AgentSettings(model="default-model", turn_max_steps=7, turn_max_seconds=8)
-    agent = with_defaults(pb.Agent(limits={"max_steps": 2}), settings)
+    agent = with_defaults(pb.Agent(limits={"max_steps": 2}), settings, in_repository=False)
     assert (agent.model, agent.limits.max_steps, agent.limits.max_seconds) == (
         "default-model",
         2,

@@ -45,6 +45,7 @@ def test_progress_of_the_first_release_is_read_whole_and_survives_being_stored_i
     progress = stored.load(json.dumps(FIRST_RELEASE).encode(), {})
     read = dataclasses.asdict(progress)
     assert (read["calls"][0].pop("execution_id"), read["prompt"].pop("standing")) == ("", "")
+    assert read["prompt"].pop("pinned") == ()
     assert json.loads(json.dumps({key: read[key] for key in FIRST_RELEASE})) == FIRST_RELEASE
     assert StoredProgress().load(*stored.dump(progress)) == progress
 

@@ -9,14 +9,16 @@ from hivecorp_testing.tokens import SECRET, bearer
 EVERYONE = {"web_search", "web_fetch", "knowledge_search", "store_knowledge"}
 
 
-def test_first_grants_give_each_role_its_tools_and_only_the_shell_asks(stored):
+def test_first_grants_give_each_role_its_tools_and_only_commands_ask(stored):
     assert set(stored.tools(role="PM")) == set(stored.tools(role="nobody")) == EVERYONE
-    assert set(stored.tools(role="cto")) == EVERYONE | {"file_read", "shell_exec"}
+    assert set(stored.tools(role="cto")) == EVERYONE | {"file_read", "file_search", "shell_exec"}
     developer = stored.tools(role="DEVELOPER")
-    assert set(developer) == EVERYONE | {"file_read", "file_write", "shell_exec"}
-    assert [name for name, tool in developer.items() if tool.approval == Grant.ASK] == [
-        "shell_exec"
-    ]
+    files, commands = (
+        {"file_read", "file_search", "file_edit", "file_write"},
+        {"shell_exec", "repository_setup"},
+    )
+    assert set(developer) == EVERYONE | files | commands
+    assert {name for name, tool in developer.items() if tool.approval == Grant.ASK} == commands
 
 
 def test_first_grants_are_listed_role_by_role(stored):
@@ -27,9 +29,13 @@ def test_first_grants_are_listed_role_by_role(stored):
         ("*", "store_knowledge"),
         ("CTO", "file_read"),
         ("CTO", "shell_exec"),
+        ("CTO", "file_search"),
         ("Developer", "file_read"),
         ("Developer", "file_write"),
         ("Developer", "shell_exec"),
+        ("Developer", "file_edit"),
+        ("Developer", "file_search"),
+        ("Developer", "repository_setup"),
     ]
 
 
@@ -40,7 +46,7 @@ def test_deleted_first_grants_stay_deleted_after_a_restart(storage):
     with tools_service(**storage) as registry:
         assert not registry.ListGrants().grants
         assert not registry.tools(role="CTO")
-        assert len(registry.tools()) == 7
+        assert len(registry.tools()) == 10
 
 
 @pytest.mark.parametrize("role", ["PM", "intern"])

@@ -71,13 +71,16 @@ def grants_of(registry):
     return [(grant.role, grant.tool_pattern) for grant in registry.ListGrants().grants]
 
 
-def test_first_grant_that_was_deleted_before_the_upgrade_stays_deleted(
-    storage, restore_release, monkeypatch
-):
+def test_first_grant_that_was_deleted_before_the_upgrade_stays_deleted(storage, restore_release):
     restore_release("DELETE FROM grants WHERE role != 'Support'")
-    monkeypatch.setitem(BUILTINS, "clock", CLOCK)
     with tools_service(**storage) as registry:
-        assert grants_of(registry) == [("Support", "shop__*"), ("CTO", "clock"), ("PM", "clock")]
+        assert grants_of(registry) == [
+            ("Support", "shop__*"),
+            ("CTO", "file_search"),
+            ("Developer", "file_edit"),
+            ("Developer", "file_search"),
+            ("Developer", "repository_setup"),
+        ]
 
 
 def test_new_builtin_brings_its_grants_once_though_two_replicas_start(storage, monkeypatch):
@@ -120,10 +123,11 @@ def test_call_that_waited_in_the_release_runs_though_its_builtin_was_reworded(
         "WHERE tool_name = 'knowledge_search'"
     )
     with tools_service(**storage) as registry:
-        assert registry.GetSource(id="builtin").last_sync.changed == [
-            "knowledge_search",
-            "store_knowledge",
-        ]
+        reworded = registry.GetSource(id="builtin").last_sync.changed
+        assert "knowledge_search" in reworded
+        dump = (ROOT / "tests/releases/0.1.0/tools.sql").read_text()
+        for name in reworded:
+            assert any(digest in dump for digest in BUILTINS[name].earlier_digests), name
         (waiting,) = registry.ListExecutions(tool_name="knowledge_search").executions
         assert "Give a `query`" in registry.approve(waiting).output
 

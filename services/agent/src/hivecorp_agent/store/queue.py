@@ -142,9 +142,8 @@ def enqueue(
     in_thread = _lock_thread(conn, thread_of(caller.company, turn))
     ahead = sum(row.state != Turn.AWAITING_APPROVAL for row in in_thread)
     if ahead > max_queued:
-        place = "thread" if turn.thread_id else "room"
         raise ResourceExhausted(
-            f"{ahead} turns are ahead in this {place}; wait for them, or raise HIVE_MAX_QUEUED_TURNS",
+            f"{ahead} turns are ahead of this one; wait for them, or raise HIVE_MAX_QUEUED_TURNS",
             reason="ROOM_QUEUE_FULL",
             retry_after=2,
         )
