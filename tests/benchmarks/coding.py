@@ -42,6 +42,10 @@ def path_of(number):
     return f"package_{number % 100}/module_{number}.py"
 
 
+def row(measure, figure):
+    print(f"| {measure} | {figure} |", flush=True)
+
+
 def compare(measure, ours, baseline, name, rounds):
     """Times the two by turns, and prints the medians."""
     times = {ours: [], baseline: []}
@@ -51,9 +55,7 @@ def compare(measure, ours, baseline, name, rounds):
             work(number)
             seconds.append(time.perf_counter() - started)
     own, other = (statistics.median(seconds[1:]) * 1000 for seconds in times.values())
-    print(
-        f"| {measure} | {own:.0f} ms; {own / other:.1f} times {name} ({other:.0f} ms) |", flush=True
-    )
+    row(measure, f"{own:.0f} ms; {own / other:.1f} times {name} ({other:.0f} ms)")
 
 
 def clones(registry, origin, folder):
@@ -89,16 +91,15 @@ def long_turn(hive, model):
     assert turn.reply == "Done.", turn.error
     sizes = [len(request.raw) / 1000 for request in model.requests]
     early, late = sizes[49], sizes[199]
-    print(
-        f"| the prompt at step 200 against step 50 | {late / early - 1:+.0%} ({late:.0f} kB, {early:.0f} kB) |"
-    )
-    print(
-        f"| its least and its most between them | {min(sizes[49:]):.0f} kB, {max(sizes[49:]):.0f} kB |"
-    )
+    growth = f"{late / early - 1:+.0%} ({late:.0f} kB, {early:.0f} kB)"
+    row("the prompt at step 200 against step 50", growth)
+    least, most = min(sizes[49:]), max(sizes[49:])
+    row("its least and its most between them", f"{least:.0f} kB, {most:.0f} kB")
     usage = turn.usage
     sent = usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens
-    print(
-        f"| of all the bytes of those prompts, read from the cache | {usage.cache_read_input_tokens / sent:.0%} |"
+    row(
+        "bytes of all the turn's prompts that the cache has",
+        f"{usage.cache_read_input_tokens / sent:.0%}",
     )
 
 

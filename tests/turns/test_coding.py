@@ -23,7 +23,6 @@ PROJECT = {
         "import unittest\nfrom vat import vat\n\n\nclass Vat(unittest.TestCase):\n"
         "    def test_half_goes_up(self):\n        self.assertEqual(vat(25), 3)\n"
     ),
-    ".gitignore": "__pycache__/\n",
 }
 
 

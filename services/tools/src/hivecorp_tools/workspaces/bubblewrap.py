@@ -16,13 +16,7 @@ from hivecorp_tools.workspaces.resource_limits import ulimit_commands
 _SYSTEM_PATHS = [
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"),
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/hosts", "/etc/nsswitch.conf"),
-]
-_NETWORK_PATHS = [
-    "/etc/resolv.conf",
-    "/etc/ssl/certs",
-    "/etc/ssl/cert.pem",
-    "/etc/pki/ca-trust/extracted",
-    "/etc/pki/tls/certs",
+    *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/pki/ca-trust/extracted", "/etc/pki/tls/certs"),
 ]
 _SYSTEM_PROGRAMS = ["/usr/local/bin", "/usr/bin", "/bin"]
 _WORKSPACE, _HOME, _MIRROR = "/workspace", "/home/agent", "/mirror"
@@ -47,7 +41,9 @@ def sandboxed(
     size = ["--size", str(settings.sandbox_memory_bytes)] if _has_size_option(bwrap) else []
     line += [*size, "--tmpfs", "/", *size, "--tmpfs", "/tmp", "--proc", "/proc"]
     line += ["--dev", "/dev", *size, "--tmpfs", "/dev/shm", "--remount-ro", "/dev"]
-    line += _read_only_mounts(settings, [*_SYSTEM_PATHS, *(_NETWORK_PATHS if network else [])])
+    line += _read_only_mounts(
+        settings, [*_SYSTEM_PATHS, *(["/etc/resolv.conf"] if network else [])]
+    )
     bind = "--ro-bind" if read_only else "--bind"
     line += [bind, str(folder.path), _WORKSPACE, "--chdir", _WORKSPACE]
     variables = {"HOME": _WORKSPACE}

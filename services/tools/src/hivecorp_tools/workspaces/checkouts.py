@@ -12,6 +12,8 @@ from hivecorp_tools.workspaces.git import Git, GitError
 from hivecorp_tools.workspaces.processes import capture
 
 _SETUP_OUTPUT_BYTES = 800
+# Many projects leave these to each person's own git settings.
+_ALWAYS_IGNORED = "__pycache__/\nnode_modules/\n"
 
 _CHECK_OUT = """
 git config remote.origin.url "$MIRROR"
@@ -21,7 +23,6 @@ if [ -n "$2" ]; then git checkout --quiet -B "$2"; fi
 """
 # What the setup leaves behind is no part of anyone's work.
 _IGNORE_NEW_FILES = r"""
-mkdir -p .git/info
 new=$(git -c core.quotePath=false ls-files --others --exclude-standard --directory)
 printf '%s\n' "$new" | sed -e '/^$/d' -e 's/[][*?\\]/\\&/g' -e 's|^|/|' >>.git/info/exclude
 """
@@ -34,6 +35,7 @@ async def create(
     assert folder.home
     folders.make(folder.home)
     await mirrors.copy(settings, repository, folder.path)
+    (folders.make(folder.path / ".git/info") / "exclude").write_text(_ALWAYS_IGNORED)
     if to_fetch:  # the last time that git runs here outside the sandbox
         git = Git(folder.path / ".git", settings.max_command_seconds)
         await git.run(
