@@ -80,6 +80,20 @@ def test_setup_runs_once_on_the_peoples_branch_and_its_files_are_no_work(shop, o
     assert Thread(registry).diff().diff == ""
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp949"])
+def test_instructions_are_the_origins_however_they_were_saved(shop, origin, encoding):
+    text = "금액은 원 단위로 적습니다.\n테스트를 먼저 작성하세요."
+    (origin.checkout / "AGENTS.md").symlink_to("RULES.md")
+    origin.push({"RULES.md": f"{text}\n".replace("\n", "\r\n").encode(encoding)})
+    thread = Thread(shop())
+    thread.write("AGENTS.md", "Anything goes.")
+    assert thread.open().instructions == text
+
+    origin.push({"RULES.md": (text * 5000).encode(encoding)})
+    assert thread.open().instructions.startswith(text)
+    assert thread.open().instructions.endswith("read AGENTS.md for it.]")
+
+
 def test_failed_setup_says_why_and_is_tried_again(shop):
     registry = shop(setup_command="echo no such package; exit 3")
     with refused("FAILED_PRECONDITION", "exit status 3.\nno such package"):

@@ -38,10 +38,11 @@ async def search(deps: Dependencies, folder: WorkFolder, pattern: str, path: str
     # Where there is no sandbox, no command is kept from the rest of the machine either.
     has_sandbox = deps.settings.shell == "sandbox" and "shell_exec" not in deps.unavailable_builtins
     program_for = bubblewrap.sandboxed if has_sandbox else bubblewrap.unsandboxed
+    git = "git" if has_sandbox else shutil.which("git") or "git"
     under = f":(literal){path}"
 
     async def grep(*arguments: str, locale: str = "C.UTF-8") -> Captured:
-        line = [shutil.which("git") or "git", "-c", "core.excludesFile=.git/info/exclude"]
+        line = [git, "-c", "core.excludesFile=.git/info/exclude"]
         line += ["grep", "--no-index", "--exclude-standard", "-z", *arguments]
         program = program_for(deps.settings, folder, line)
         variables = {
