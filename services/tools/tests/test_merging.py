@@ -134,6 +134,23 @@ def test_conflict_between_the_two_branches_can_be_settled_in_a_thread(shop, orig
     origin.git("merge-base", "--is-ancestor", "main", "hive")
 
 
+def test_clone_that_would_merge_wrongly_is_refused_until_it_is_mended(shop, origin):
+    thread = Thread(shop)
+    thread.shell(
+        "echo 1 > vat.py; git stash -q; echo 2 > vat.py; git commit -qam Two; ! git stash pop"
+    )
+    with refused("FAILED_PRECONDITION", "conflict markers in vat.py"):
+        thread.merge()
+    thread.shell(
+        "echo 3 > vat.py; git init -q 부품; cd 부품; echo 4 > a; git add a; git commit -qm A"
+    )
+    with refused("FAILED_PRECONDITION", "부품 is a repository of its own"):
+        thread.merge()
+    thread.shell("rm -rf 부품/.git")
+    assert thread.merge().passed
+    assert (origin.read("vat.py"), origin.read("부품/a")) == ("3", "4")
+
+
 def test_rejected_push_and_a_branch_that_moved_lose_no_commit(shop, origin, tmp_path):
     thread = Thread(shop)
     thread.shell("touch a; git add a; git commit -qm 'Add a'")

@@ -22,7 +22,8 @@ trap 'rm -rf "$temporary"' EXIT
 clone() { git --git-dir=.git "$@"; }
 own() {
     HOME=$temporary git --git-dir="$temporary" --work-tree=. \\
-        -c core.excludesFile=.git/info/exclude -c diff.ignoreSubmodules=dirty "$@"
+        -c core.excludesFile=.git/info/exclude -c core.quotePath=false \\
+        -c diff.ignoreSubmodules=dirty "$@"
 }
 git init --quiet --bare --template= "$temporary"
 printf '%s\\n' "$PWD/.git/objects" "$MIRROR/objects" >"$temporary/objects/info/alternates"
@@ -31,7 +32,14 @@ head=$(clone rev-parse --verify HEAD)
 merging=$(clone rev-parse --quiet --verify MERGE_HEAD || true)
 branch=$(clone symbolic-ref --quiet HEAD || echo detached)
 cp -p .git/index "$temporary" || own read-tree "$head"
-own add --all >&2
+own add --all --no-warn-embedded-repo >&2
+# Git would save only a pointer to a repository inside the clone, and its files would be lost.
+own diff-index --cached "$1" | sed -n 's/^:000000 160000 .* A.//p' | while read -r nested; do
+    if [ -e "$nested/.git" ]; then
+        echo "$nested is a repository of its own; ignore it, or remove its .git" >&2
+        exit 1
+    fi
+done
 work=$(own commit-tree "$(own write-tree)" -p "$head" ${merging:+-p "$merging"} -m "$branch")
 {
     echo "create refs/hive/work $work"

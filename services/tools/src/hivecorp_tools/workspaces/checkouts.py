@@ -11,6 +11,7 @@ from hivecorp_tools.workspaces.folders import RepositoryFolder, WorkFolder
 from hivecorp_tools.workspaces.git import Git, GitError
 from hivecorp_tools.workspaces.processes import capture
 
+_SCRIPT_SECONDS = 300
 _SETUP_OUTPUT_BYTES = 800
 # Many projects leave these to each person's own git settings.
 _ALWAYS_IGNORED = "__pycache__/\nnode_modules/\n"
@@ -82,8 +83,9 @@ async def run_script(
     """Runs one of Hive's own scripts in the sandbox, to its first failure."""
     program = sandbox.program(settings, folder, f"set -e{script}", arguments, read_only=read_only)
     try:
-        result = await capture(program, settings.max_command_seconds, **streams)
+        result = await capture(program, _SCRIPT_SECONDS, **streams)
     except (TimeoutError, ToolFailure) as error:
-        raise GitError(f"git did not end in the clone. {error}", reason="GIT_FAILED") from None
+        cause = str(error) or f"it took over {_SCRIPT_SECONDS} seconds"
+        raise GitError(f"git failed in the clone: {cause}", reason="GIT_FAILED") from None
     if result.status or result.truncated:
         raise GitError(f"git failed in the clone: {result.stderr}", reason="GIT_FAILED")

@@ -4,7 +4,6 @@ The push is the only step that others can see, and git makes it atomic and refus
 has moved. So a merge that is killed has happened whole or not at all, and may simply be repeated.
 """
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -18,6 +17,7 @@ from hivecorp_tools.workspaces.mirrors import Heads
 from hivecorp_tools.workspaces.thread_work import ThreadWork, has_work, read_work
 
 _RESULT = "refs/hive/merged"
+_MARKER = "^<<<<<<< "
 _OUTPUT_END_CHARACTERS = 64 * 1024
 _CONFLICTS_NAMED = 10
 _MERGES_TO_WAIT_FOR = 4
@@ -81,16 +81,17 @@ async def _merged_commit(thread: Thread, work: ThreadWork, heads: Heads) -> str 
 
 
 async def _refuse_conflict_markers(work: ThreadWork) -> None:
-    if not work.has_open_merge:
+    """A merge, a rebase or a stash that was left half done must not be committed as it is."""
+    changed = await work.git.run("diff", "--name-only", f"-G{_MARKER}", work.head, work.commit)
+    if not changed:
         return
-    report = await work.git.attempt("diff", "--check", f"{work.start}...{work.commit}")
-    marked = re.findall(
-        r"(?m)^(.*):\d+: leftover conflict marker$", report.stdout.decode(errors="replace")
-    )
+    found = await work.git.attempt("grep", "--name-only", "-e", _MARKER, work.commit)
+    lines = found.stdout.decode(errors="replace").splitlines()
+    marked = {line.removeprefix(f"{work.commit}:") for line in lines} & set(changed.splitlines())
     if marked:
         raise FailedPrecondition(
-            f"a merge in the clone still has conflict markers in {_some(sorted(set(marked)))}; "
-            "have the agent settle them, then merge again",
+            f"there are uncommitted conflict markers in {_some(sorted(marked))}; have the agent "
+            "settle them, then merge again",
             reason="MERGE_CONFLICT",
         )
 

@@ -5,6 +5,7 @@ import re
 import shutil
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from hivecorp_client.decoding import detect_encoding
 from hivecorp_runtime.settings import MIB
@@ -23,6 +24,7 @@ _OLD_ENCODINGS = ("cp949", "cp1252")
 _LINES = ("-I", "--line-number", "--column")
 _MATCH = re.compile(rb"([^\0]*)\0(\d+)\0(\d+)\0(.*)\n")
 _SPECIAL = re.compile(r"[][\\^$.|?*+(){}]")
+_NOTHING = "Nothing matches. Ignored, binary and UTF-16 files are not searched."
 _NEVER = "(*COMMIT)(*FAIL)"
 
 type _Lines = dict[tuple[bytes, int], tuple[int, bytes]]
@@ -32,26 +34,9 @@ type _Lines = dict[tuple[bytes, int], tuple[int, bytes]]
 async def search(deps: Dependencies, folder: WorkFolder, pattern: str, path: str) -> str:
     """`path` is inside the folder, and has no links in it."""
     if re.search(r"[\0\r\n]", pattern):
-        raise ToolFailure(
-            "The pattern must be one line; each line of a file is searched by itself."
-        )
-    # Where there is no sandbox, no command is kept from the rest of the machine either.
-    has_sandbox = deps.settings.shell == "sandbox" and "shell_exec" not in deps.unavailable_builtins
-    program_for = bubblewrap.sandboxed if has_sandbox else bubblewrap.unsandboxed
-    git = "git" if has_sandbox else shutil.which("git") or "git"
-    under = f":(literal){path}"
-
-    async def grep(*arguments: str, locale: str = "C.UTF-8") -> Captured:
-        line = [git, "-c", "core.excludesFile=.git/info/exclude"]
-        line += ["grep", "--no-index", "--exclude-standard", "-z", *arguments]
-        program = program_for(deps.settings, folder, line)
-        variables = {
-            "GIT_DIR": str(NO_REPOSITORY),
-            "GIT_CONFIG_GLOBAL": "/dev/null",
-            "LC_ALL": locale,
-        }
-        program = replace(program, environment={**program.environment, **variables})
-        return await capture(program, _SECONDS, max_bytes=_MAX_READ_BYTES)
+        raise ToolFailure("The pattern must be one line, as each line is searched by itself.")
+    grep = partial(_grep, deps, folder)
+    under = ("--", f":(literal){path}")
 
     async def grep_lines() -> tuple[Captured, str]:
         """As a regular expression and as plain text at once, or else as plain text and why."""
@@ -59,25 +44,18 @@ async def search(deps: Dependencies, folder: WorkFolder, pattern: str, path: str
         if _SPECIAL.search(pattern):
             plain = _SPECIAL.sub(r"\\\g<0>", pattern)
             # (*ANYCRLF) lets $ match at the end of a line that was saved on Windows.
-            result = await grep(
-                *_LINES, "-P", "-e", f"(*ANYCRLF){pattern}", "-e", plain, "--", under
-            )
+            result = await grep(*_LINES, "-P", "-e", f"(*ANYCRLF){pattern}", "-e", plain, *under)
             if result.status <= 1:
                 return result, ""
             problem = result.stderr.rpartition(": ")[2]
-        return await grep(*_LINES, "-F", "-e", pattern, "--", under), problem
+        return await grep(*_LINES, "-F", "-e", pattern, *under), problem
 
-    others = [
-        grep(*_LINES, "-F", "-e", spelling, "--", under, locale="C")
-        for spelling in _in_old_encodings(pattern)
-    ]
-    names = grep("--files-without-match", "-P", "-e", _NEVER, "--", _name_pattern(pattern, path))
-    try:
-        (lines, problem), named, in_others = await gather(grep_lines(), names, gather(*others))
-    except TimeoutError:
-        raise ToolFailure(
-            f"The search was stopped after {_SECONDS} seconds; simplify the pattern or give a path."
-        ) from None
+    spellings = _in_old_encodings(pattern)
+    (lines, problem), named, in_others = await gather(
+        grep_lines(),
+        grep("--files-without-match", "-P", "-e", _NEVER, "--", _name_pattern(pattern, path)),
+        gather(*(grep(*_LINES, "-F", "-e", each, *under, locale="C") for each in spellings)),
+    )
     if lines.status > 1:
         raise ToolFailure(f"The search failed: {lines.stderr}")
 
@@ -85,13 +63,30 @@ async def search(deps: Dependencies, folder: WorkFolder, pattern: str, path: str
     for result in in_others:
         found |= {key: hit for key, hit in _parse(result).items() if pattern in _decode(hit[1])}
     parts = [_list_names(named), _list_lines(found, lines.truncated)]
-    text = (
-        "\n\n".join(filter(None, parts))
-        or "Nothing matches. Ignored, binary and UTF-16 files are not searched."
-    )
+    text = "\n\n".join(filter(None, parts)) or _NOTHING
     if problem:
         text += f"\n[It was taken as plain text, since as a regular expression it fails: {problem}]"
     return text
+
+
+async def _grep(
+    deps: Dependencies, folder: WorkFolder, *arguments: str, locale: str = "C.UTF-8"
+) -> Captured:
+    options = ["-c", "core.excludesFile=.git/info/exclude", "grep", "--no-index"]
+    options += ["--exclude-standard", "-z", *arguments]
+    if deps.settings.shell == "sandbox" and "shell_exec" not in deps.unavailable_builtins:
+        program = bubblewrap.sandboxed(deps.settings, folder, ["git", *options], read_only=True)
+    else:  # no command runs here that is kept from the rest of the machine
+        git = shutil.which("git") or "git"
+        program = bubblewrap.unsandboxed(deps.settings, folder, [git, *options])
+    variables = {"GIT_DIR": str(NO_REPOSITORY), "GIT_CONFIG_GLOBAL": os.devnull, "LC_ALL": locale}
+    program = replace(program, environment={**program.environment, **variables})
+    try:
+        return await capture(program, _SECONDS, max_bytes=_MAX_READ_BYTES)
+    except TimeoutError:
+        raise ToolFailure(
+            f"The search was stopped after {_SECONDS} seconds; simplify the pattern or give a path."
+        ) from None
 
 
 def _in_old_encodings(pattern: str) -> list[str]:

@@ -29,9 +29,9 @@ class ThreadWork:
     """The mirror's `Heads.start`."""
     tree: str
     """The thread's files."""
+    head: str
     commit: str
-    """The clone's HEAD, or a commit on top of it of what was uncommitted."""
-    has_open_merge: bool
+    """The clone's `head`, or a commit on top of it of what was uncommitted."""
 
     async def merged(self, message: str = "Merge") -> Merged:
         return await self.git.merge(self.start, self.commit, message)
@@ -101,7 +101,7 @@ async def read_work(
             commit = await git.commit(
                 tree, parents, message, thread.author.read_text("utf-8"), last_use
             )
-        yield ThreadWork(git, bundle, start, tree, commit, has_open_merge)
+        yield ThreadWork(git, bundle, start, tree, parents[0], commit)
 
 
 def _describe(changed: list[str], has_open_merge: bool) -> str:
