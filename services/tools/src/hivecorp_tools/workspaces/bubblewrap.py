@@ -35,15 +35,15 @@ def sandboxed(
     read_only: bool = False,
 ) -> Program:
     bwrap = shutil.which("bwrap") or "bwrap"
-    line = [bwrap, "--unshare-all", "--cap-drop", "ALL", *(["--share-net"] if network else [])]
+    line = [bwrap, "--unshare-all", "--cap-drop", "ALL"]
     line += ["--die-with-parent", "--new-session", "--hostname", "sandbox"]
     # These folders are in memory. Bubblewrap before 0.7 can't limit them.
     size = ["--size", str(settings.sandbox_memory_bytes)] if _has_size_option(bwrap) else []
     line += [*size, "--tmpfs", "/", *size, "--tmpfs", "/tmp", "--proc", "/proc"]
     line += ["--dev", "/dev", *size, "--tmpfs", "/dev/shm", "--remount-ro", "/dev"]
-    line += _read_only_mounts(
-        settings, [*_SYSTEM_PATHS, *(["/etc/resolv.conf"] if network else [])]
-    )
+    line += _read_only_mounts(settings)
+    if network:
+        line += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
     bind = "--ro-bind" if read_only else "--bind"
     line += [bind, str(folder.path), _WORKSPACE, "--chdir", _WORKSPACE]
     variables = {"HOME": _WORKSPACE}
@@ -92,17 +92,15 @@ def _toolchain_programs(toolchains: Sequence[Path]) -> list[str]:
     return list(dict.fromkeys(str(each) for each in [*inherited, *usual] if each.is_dir()))
 
 
-def _read_only_mounts(settings: ToolsSettings, system_paths: list[str]) -> list[str]:
-    shared = [*map(Path, system_paths), *settings.toolchains]
+def _read_only_mounts(settings: ToolsSettings) -> list[str]:
+    shared = [*map(Path, _SYSTEM_PATHS), *settings.toolchains]
     mounts = [word for path in shared for word in ("--ro-bind-try", str(path), str(path))]
     # If Hive keeps its own data in one of these, that must be covered up.
     private = [settings.data_dir, settings.secrets, settings.workspaces, settings.tls_key_file]
-    resolved = [each.resolve() for each in private if each and each.exists()]
+    resolved = sorted((each.resolve() for each in private if each and each.exists()), reverse=True)
     for path in shared:
         real = path.resolve()
-        for inside in sorted(
-            (each for each in resolved if each.is_relative_to(real)), reverse=True
-        ):
+        for inside in (each for each in resolved if each.is_relative_to(real)):
             cover = ["--tmpfs"] if inside.is_dir() else ["--ro-bind", "/dev/null"]
             mounts += [*cover, str(path / inside.relative_to(real))]
     return mounts

@@ -18,7 +18,7 @@ from hivecorp_tools.workspaces.git import NO_REPOSITORY
 from hivecorp_tools.workspaces.processes import Captured, capture
 
 _SECONDS = 10
-_MAX_READ_BYTES = 4 * MIB
+_MAX_READ_BYTES = MIB
 _MAX_NAMES, _MAX_LINES, _LINE_CHARACTERS = 100, 200, 200
 _OLD_ENCODINGS = ("cp949", "cp1252")
 _LINES = ("-I", "--line-number", "--column")
@@ -61,7 +61,7 @@ async def search(deps: Dependencies, folder: WorkFolder, pattern: str, path: str
 
     found = _parse(lines)
     for result in in_others:
-        found |= {key: hit for key, hit in _parse(result).items() if pattern in _decode(hit[1])}
+        found |= {key: hit for key, hit in _parse(result).items() if not _is_utf8(hit[1])}
     parts = [_list_names(named), _list_lines(found, lines.truncated)]
     text = "\n\n".join(filter(None, parts)) or _NOTHING
     if problem:
@@ -134,7 +134,7 @@ def _list_lines(found: _Lines, truncated: bool) -> str:
 
 def _around(column: int, line: bytes) -> str:
     """The line or, of a long one, the part where the match is."""
-    encoding = _encoding(line)
+    encoding = "utf-8" if _is_utf8(line) else detect_encoding(line)  # detecting takes long
     text = line.decode(encoding, errors="replace").rstrip("\r").lstrip("\ufeff")
     if len(text) <= _LINE_CHARACTERS:
         return text
@@ -142,9 +142,5 @@ def _around(column: int, line: bytes) -> str:
     return f"{'…' if start else ''}{text[start : start + _LINE_CHARACTERS]}…"
 
 
-def _decode(line: bytes) -> str:
-    return line.decode(_encoding(line), errors="replace")
-
-
-def _encoding(line: bytes) -> str:
-    return "utf-8" if line.isascii() else detect_encoding(line)
+def _is_utf8(line: bytes) -> bool:
+    return line.decode(errors="replace").encode() == line

@@ -51,14 +51,11 @@ class ThreadWork:
 
     async def diff(self) -> GetWorkspaceDiffResponse:
         merged = await self.merged()
-        ends = (
-            f"{self.start}...{self.commit}"
-            if merged.conflicts
-            else f"{self.start}..{merged.commit}"
-        )
+        ends = f"{self.start}..{merged.commit}"
+        if merged.conflicts:
+            ends = f"{self.start}...{self.commit}"  # from where the two parted
         result = await self.git.attempt("diff", "--find-renames", ends, max_bytes=_MAX_DIFF_BYTES)
-        files = re.split(rb"(?m)^(?=diff --git )", result.stdout)
-        text = "".join(map(_decode_file_diff, files)).encode()
+        text = (await asyncio.to_thread(_decode_diff, result.stdout)).encode()
         return GetWorkspaceDiffResponse(
             diff=text[:_MAX_DIFF_BYTES].decode(errors="ignore"),
             truncated=result.truncated or len(text) > _MAX_DIFF_BYTES,
@@ -109,6 +106,10 @@ def _describe(changed: list[str], has_open_merge: bool) -> str:
         return "Merge newer work"
     more = f" and {len(changed) - _FILES_NAMED} more" if changed[_FILES_NAMED:] else ""
     return f"Update {', '.join(changed[:_FILES_NAMED])}{more}"
+
+
+def _decode_diff(data: bytes) -> str:
+    return "".join(map(_decode_file_diff, re.split(rb"(?m)^(?=diff --git )", data)))
 
 
 def _decode_file_diff(data: bytes) -> str:
