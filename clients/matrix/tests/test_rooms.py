@@ -170,7 +170,7 @@ def test_matrix_threads_are_hives_and_run_side_by_side(office):
     in_shop = office.model.requests[1]
     assert in_shop.asked == f"> {office.pm.id} wrote: The shop is down.\n\nwhy?"
     assert "[edited] since 10</message>" in in_shop.text
-    assert texts(office.history(room)) == ["The build is red.", "The shop is down."]
+    eventually(lambda: texts(office.history(room)) == ["The build is red.", "The shop is down."])
 
 
 def test_edits_and_redactions_reach_the_history_and_start_no_turn(office):

@@ -189,8 +189,8 @@ def test_search_stays_in_the_workspace_and_no_pattern_or_pipe_hangs_it(start, mo
 
 
 def test_command_may_ask_for_more_time_up_to_the_maximum(start):
-    registry = start(tool_seconds=0.5, max_command_seconds=200)
-    assert shell(registry, "sleep 1; echo done", timeout_seconds=200).output == "done\n"
+    registry = start(tool_seconds=4, max_command_seconds=200)
+    assert shell(registry, "sleep 5; echo done", timeout_seconds=200).output == "done\n"
     assert "timed out after 1 seconds" in shell(registry, "sleep 100", timeout_seconds=1).output
     with refused("INVALID_ARGUMENT", "at most 200"):
         shell(registry, "true", timeout_seconds=201)
@@ -220,14 +220,14 @@ def test_sandbox_limits_memory_processes_and_file_size(start, workspace):
     registry = start(
         shell="sandbox",
         sandbox_memory_bytes=64 * MIB,
-        sandbox_processes=32,
+        sandbox_processes=64,
         sandbox_file_bytes=2 * MIB,
     )
     hold = "(x=$(head -c 8000000 /dev/zero | tr '\\0' x); sleep 100; echo ${#x}) &"
     for command, said in [
         ("head -c 200000000 /dev/zero | tail", "memory"),
         (f"for n in $(seq 10); do {hold} sleep 0.1; done; wait", "over 64 MiB of memory"),
-        ("for n in $(seq 100); do sleep 100 & done; wait", "over 32 processes|fork"),
+        ("for n in $(seq 100); do sleep 100 & done; wait", "over 64 processes|fork"),
         ("ulimit -f unlimited; head -c 3000000 /dev/zero > big", "file of over 2 MiB"),
         ("for n in $(seq 99); do head -c 1000000 /dev/zero > /tmp/$n || exit; done", "No space"),
     ]:
