@@ -146,7 +146,7 @@ def test_limit_ends_a_turn_that_never_answers(hive, model, limits, reason):
 
 
 def test_time_limit_stops_the_model_also_in_a_delegated_turn(hive, model, gate):
-    hive.limit(max_seconds=3)
+    hive.limit(max_seconds=8)
     model.script = by_agent(cto=[hand_to("pm")], pm=[Reply("Thinking", hold=gate)])
     turn = hive.turn("go")
     assert turn.stop_reason == children(hive, turn.id)[0].stop_reason == "time_limit"

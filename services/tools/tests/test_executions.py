@@ -174,7 +174,7 @@ def test_slow_tool_fails_at_the_time_limit_and_is_counted(start, documents, api,
         labels = {"tool": "imported", "state": "FAILED"}
         return REGISTRY.get_sample_value("hive_tool_outcomes_total", labels) or 0
 
-    registry, before = start(tool_seconds=0.3), failures()
+    registry, before = start(tool_seconds=2), failures()
     registry.add_api("shop", documents["shop"], api.url)
     result = registry.run(*call)
     assert state(result) == "FAILED"

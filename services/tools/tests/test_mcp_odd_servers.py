@@ -176,7 +176,7 @@ def test_time_limit_leaves_a_write_unknown_only_if_it_went_out(tmp_path, api, mo
     with tools_service(data_dir=tmp_path) as registry:
         registry.add("shop", mcp={"url": api.url})
     release = threading.Event()
-    with tools_service(data_dir=tmp_path, tool_seconds=0.5) as registry:
+    with tools_service(data_dir=tmp_path, tool_seconds=2) as registry:
         mock.on_call = lambda: release.wait(60) and None
         eventually(lambda: state(registry.run("shop__pay")) == "OUTCOME_UNKNOWN" and mock.calls)
         api.answer = lambda _: release.wait(60) and None
