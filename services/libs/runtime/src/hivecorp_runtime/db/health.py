@@ -52,6 +52,8 @@ class Health:
         try:
             with self._engine.connect() as conn:
                 conn.exec_driver_sql("SELECT version_num FROM alembic_version").all()
-                self._fault = None if dialect.is_writable(conn) else "it can't be written to"
+                is_writable = dialect.is_writable(conn)
+            # Only now, since closing the connection waits for the database too.
+            self._fault = None if is_writable else "it can't be written to"
         except sa.exc.SQLAlchemyError as error:
             self._fault = str(getattr(error, "orig", error)).partition("\n")[0]
