@@ -17,8 +17,8 @@ needs_sandbox = pytest.mark.integration
 def shop(start, origin):
     """Starts the service with the repository `shop`, which has these fields."""
 
-    def shop(shell="unsandboxed", settings=None, **fields):
-        registry = start(shell=shell, **settings or {})
+    def shop(shell="unsandboxed", **fields):
+        registry = start(shell=shell)
         registry.CreateRepository(repository={"id": "shop", "url": origin.url} | fields)
         return registry
 

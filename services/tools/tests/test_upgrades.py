@@ -124,7 +124,13 @@ def test_call_that_waited_in_the_release_runs_though_its_builtin_was_reworded(
     )
     with tools_service(**storage) as registry:
         reworded = registry.GetSource(id="builtin").last_sync.changed
-        assert "knowledge_search" in reworded
+        assert reworded == [
+            "file_read",
+            "file_write",
+            "knowledge_search",
+            "shell_exec",
+            "store_knowledge",
+        ]
         dump = (ROOT / "tests/releases/0.1.0/tools.sql").read_text()
         for name in reworded:
             assert any(digest in dump for digest in BUILTINS[name].earlier_digests), name

@@ -124,7 +124,7 @@ class Conversation:
         Hive accepts a repeated request id only with the same request, so these must not change.
         """
         agents = await self._as_bot().agents()
-        earlier = self._question_for(event.target)
+        earlier = self.store.question_for(self.room_id, event.target)
         default_ids = [earlier.agent_id if earlier else "", self.settings.agent]
         agent, text = choose_agent(event.text, agents, member, default_ids)
         if not (agent and member.may_act_as(agent.role)):
@@ -191,7 +191,7 @@ class Conversation:
     async def _react(self, event: Event, member: Member | None) -> None:
         """A reaction to an approval prompt is a decision, and one to an answer is a rating."""
         sent = self.store.sent(event.target)
-        question = self._question_for(event.target)
+        question = self.store.question_for(self.room_id, event.target)
         if not (sent and question):
             return
         if sent.execution_id:
@@ -260,11 +260,6 @@ class Conversation:
     def latest(self, event: Event) -> Event:
         """The event with all that earlier steps have saved in it."""
         return self.store.event(self.room_id, event.id) or event
-
-    def _question_for(self, event_id: str) -> Event | None:
-        """For one of the bot's answers or prompts, the message that led to it."""
-        sent = self.store.sent(event_id)
-        return self.store.event(self.room_id, sent.question_id) if sent else None
 
     def _identity(self, user: str, roles: tuple[str, ...] = ()) -> Member:
         """An identity in the room's company, for calls that no member makes."""

@@ -91,11 +91,8 @@ class Store:
         with self._db:
             self._db.execute("REPLACE INTO syncs VALUES (?, ?)", (bot_id, token))
             for event in events:
-                if event.kind in (
-                    "edit",
-                    "redaction",
-                    "reaction",
-                ):  # to be handled after its target
+                # These join their target's thread, to be handled after it.
+                if event.kind in ("edit", "redaction", "reaction"):
                     event = replace(event, thread_id=self._thread_of(event.room_id, event.target))
                 self._db.execute(
                     "INSERT OR IGNORE INTO events (id, room_id, json) VALUES (?, ?, ?)",
@@ -105,8 +102,7 @@ class Store:
                     self._drop_redacted(event)
 
     def _thread_of(self, room_id: str, event_id: str) -> str:
-        sent = self.sent(event_id)
-        event = self.event(room_id, sent.question_id if sent else event_id)
+        event = self.question_for(room_id, event_id) or self.event(room_id, event_id)
         return event.thread_id if event else ""
 
     def _drop_redacted(self, redaction: Event) -> None:
@@ -145,6 +141,11 @@ class Store:
         query = "SELECT id, room_id, json FROM events WHERE room_id = ? AND id = ?"
         row = self._db.execute(query, (room_id, event_id)).fetchone()
         return EventRow(*row).to_event() if row else None
+
+    def question_for(self, room_id: str, event_id: str) -> Event | None:
+        """For one of the bot's answers or prompts, the message that led to it."""
+        sent = self.sent(event_id)
+        return self.event(room_id, sent.question_id) if sent else None
 
     def save(self, event: Event) -> None:
         row = EventRow.from_event(event)

@@ -61,20 +61,14 @@ def why_unreadable(caller: Caller, row: ExecutionRow) -> PermissionDenied | None
             "you may not enter the room of this call; use a token whose `rooms` match it",
             reason="ROOM_NOT_ALLOWED",
         )
-    if not all(caller.may_act_as(role) for role in _roles_of_call(row)):
+    # A call that named no role was made with all of its requester's roles.
+    has_roles = caller.may_act_as(row.role) if row.role else caller.has_roles_of(row.requester)
+    if not has_roles:
         return PermissionDenied(
             "you may not act as the role of this call; use a token whose `roles` include it",
             reason="ROLE_NOT_ALLOWED",
         )
     return None
-
-
-def _roles_of_call(row: ExecutionRow) -> Iterable[str]:
-    if row.role:
-        return [row.role]
-    # A call that named no role was made with all of its requester's roles.
-    requester = row.requester
-    return ["*"] if requester.has_every_role else requester.roles
 
 
 def _name_matches(pattern: str, name: str) -> bool:

@@ -21,5 +21,3 @@ class Dependencies:
     threads: CompanyThreads
     unavailable_builtins: Mapping[str, str]
     """Why each of these builtins can't run. It depends on the machine, so it is never stored."""
-    why_no_clones: str
-    """Why this machine can't work in repositories, or the empty text."""

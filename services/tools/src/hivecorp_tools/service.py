@@ -28,7 +28,6 @@ from hivecorp_tools.sources.openapi.source import OpenApiKind
 from hivecorp_tools.sources.protocol import SourceKinds
 from hivecorp_tools.store import MIGRATIONS, indexing, tables
 from hivecorp_tools.threads import CompanyThreads
-from hivecorp_tools.workspaces.calls import why_no_clones
 from hivecorp_tools.workspaces.clones import retire_idle
 
 
@@ -51,7 +50,6 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
             memory=memory,
             threads=stack.enter_context(closing(CompanyThreads(settings.max_concurrent_calls))),
             unavailable_builtins=await unavailable_builtins(settings),
-            why_no_clones=await why_no_clones(settings),
         )
         mcp_sessions = await enter(aclosing(SessionPool(deps)))
         kinds: SourceKinds = {

@@ -2,6 +2,9 @@
 
 from functools import partial
 
+import grpc
+from google.protobuf.message import Message
+
 from hive.agent.v1.agent_pb2 import ApprovalDecision, ChatRequest, Turn
 from hive.tools.v1 import tools_pb2, tools_pb2_grpc
 from hive.tools.v1.tools_pb2 import (
@@ -62,15 +65,7 @@ class ToolsClient:
             thread_id=turn.thread_id,
             role=role,
         )
-        call = partial(
-            self._call,
-            self._stub.OpenWorkspace,
-            request,
-            caller,
-            seconds=_TOOL_SECONDS,
-            retry_seconds=self._retry_seconds,
-        )
-        return await retry_while_busy(call, self._busy_seconds)
+        return await self._wait_for(self._stub.OpenWorkspace, request, caller)
 
     async def record_use(self, caller: Caller, request: tools_pb2.RecordToolUseRequest) -> None:
         retry_seconds = min(self._retry_seconds, _RETRIEVAL_RETRY_SECONDS)
@@ -82,15 +77,7 @@ class ToolsClient:
 
     async def execute_tool(self, caller: Caller, request: ExecuteToolRequest) -> Execution:
         """The request id makes a repeat find the first execution, so no tool runs twice."""
-        call = partial(
-            self._call,
-            self._stub.ExecuteTool,
-            request,
-            caller,
-            seconds=_TOOL_SECONDS,
-            retry_seconds=self._retry_seconds,
-        )
-        return await retry_while_busy(call, self._busy_seconds)
+        return await self._wait_for(self._stub.ExecuteTool, request, caller)
 
     async def get_execution(self, caller: Caller, execution_id: str) -> Execution:
         request = tools_pb2.GetExecutionRequest(id=execution_id)
@@ -117,3 +104,20 @@ class ToolsClient:
     async def purge_executions(self, caller: Caller, room_id: str) -> None:
         request = tools_pb2.PurgeExecutionsRequest(room_id=room_id)
         await self._call(self._stub.PurgeExecutions, request, caller, seconds=_PURGE_SECONDS)
+
+    async def _wait_for[Request: Message, Response](
+        self,
+        method: grpc.aio.UnaryUnaryMultiCallable[Request, Response],
+        request: Request,
+        caller: Caller,
+    ) -> Response:
+        """Makes a call that lasts as long as a command does, and waits out a busy service."""
+        call = partial(
+            self._call,
+            method,
+            request,
+            caller,
+            seconds=_TOOL_SECONDS,
+            retry_seconds=self._retry_seconds,
+        )
+        return await retry_while_busy(call, self._busy_seconds)

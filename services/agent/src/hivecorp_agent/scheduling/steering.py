@@ -47,7 +47,7 @@ def _store(
             reason="TURN_ENDED",
         )
     # The turn may delegate to any role of the person who started it.
-    if not all(map(caller.may_act_as, ["*"] if starter.has_every_role else starter.roles)):
+    if not caller.has_roles_of(starter):
         raise PermissionDenied(
             "this turn acts with roles that you lack; send the message as a new one",
             reason="ROLE_NOT_ALLOWED",

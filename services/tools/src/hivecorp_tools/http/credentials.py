@@ -68,10 +68,8 @@ def load_secret(folder: Path, company: str, credential: Json | None) -> Secret:
             oauth = _shared_oauth_client((folder, company), *client)
             hidden.append(oauth.basic_credentials)
         elif each["kind"] == "BASIC":
-            encoded = base64.b64encode(value.encode()).decode()
-            user, _, password = value.partition(":")
-            hidden += [encoded, password or user]
-            headers[name] = f"Basic {encoded}"
+            headers[name], parts = _basic(value)
+            hidden += parts
         else:
             prefix = each.get("prefix", "") if place in each else "Bearer "
             places[place][name] = prefix + value
@@ -98,11 +96,8 @@ def _shared_oauth_client(
 def token_as_password(folder: Path, company: str, name: str) -> Secret:
     """The secret for HTTP basic authentication, where it is `user:password` or a token alone."""
     value = _read_secret(folder, company, name)
-    pair = value if ":" in value else f"x-access-token:{value}"
-    encoded = base64.b64encode(pair.encode()).decode()
-    user, _, password = pair.partition(":")
-    hidden = _spellings(value, encoded, password or user)
-    return Secret("", hidden, {"authorization": f"Basic {encoded}".encode()})
+    header, parts = _basic(value if ":" in value else f"x-access-token:{value}")
+    return Secret("", _spellings(value, *parts), {"authorization": header.encode()})
 
 
 def header_secret(origin: str, name: str, value: str) -> Secret:
@@ -113,6 +108,13 @@ def environment_secret(values: Iterable[str]) -> Secret:
     """Redacts a server's environment variables, except paths and short values such as `true`."""
     secret_values = [value for value in values if len(value) >= 12 and not value.startswith("/")]
     return Secret("", _spellings(*secret_values))
+
+
+def _basic(pair: str) -> tuple[str, list[str]]:
+    """The header's value for `user:password`, and the parts of it that must be redacted."""
+    encoded = base64.b64encode(pair.encode()).decode()
+    user, _, password = pair.partition(":")
+    return f"Basic {encoded}", [encoded, password or user]
 
 
 def _read_secret(folder: Path, company: str, name: str) -> str:

@@ -18,9 +18,8 @@ from hivecorp_runtime.errors import (
 )
 from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for
 from hivecorp_tools.dependencies import Dependencies
-from hivecorp_tools.settings import ToolsSettings
 from hivecorp_tools.store import grants, repositories, tools
-from hivecorp_tools.workspaces import clones, folders, git, merging, mirrors, sandbox
+from hivecorp_tools.workspaces import clones, folders, merging, mirrors
 from hivecorp_tools.workspaces.clones import Thread
 from hivecorp_tools.workspaces.folders import WorkFolder
 from hivecorp_tools.workspaces.thread_work import has_work, read_work
@@ -37,11 +36,6 @@ class NamesThread(Protocol):
     def thread_id(self) -> str: ...
 
 
-async def why_no_clones(settings: ToolsSettings) -> str:
-    """Why this machine can't work in repositories, or the empty text."""
-    return await git.why_unavailable(settings) or await sandbox.why_unavailable(settings)
-
-
 def find_thread(
     conn: sa.Connection, deps: Dependencies, caller: Caller, named: NamesThread
 ) -> Thread:
@@ -55,9 +49,10 @@ def find_thread(
             "an admin can add it to the repository's `rooms`",
             reason="REPOSITORY_NOT_ALLOWED",
         )
-    if deps.why_no_clones:
+    # That builtin needs just what every clone does: git and a shell.
+    if cause := deps.unavailable_builtins.get("repository_setup"):
         raise FailedPrecondition(
-            f"no work can be done in a repository: {deps.why_no_clones}",
+            f"no work can be done in a repository: {cause}",
             reason="REPOSITORIES_UNAVAILABLE",
         )
     folder = folders.repository_folder(deps.settings, caller.company, row.key)

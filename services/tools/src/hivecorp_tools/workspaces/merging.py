@@ -14,7 +14,7 @@ from hivecorp_tools.workspaces import checkouts, clones, folders, sandbox
 from hivecorp_tools.workspaces.clones import Thread
 from hivecorp_tools.workspaces.locks import locked
 from hivecorp_tools.workspaces.mirrors import Heads
-from hivecorp_tools.workspaces.thread_work import ThreadWork, has_work, read_work
+from hivecorp_tools.workspaces.thread_work import ThreadWork, has_work, name_files, read_work
 
 _RESULT = "refs/hive/merged"
 _MARKER = "^<<<<<<< "
@@ -89,8 +89,9 @@ async def _refuse_conflict_markers(work: ThreadWork) -> None:
     lines = found.stdout.decode(errors="replace").splitlines()
     marked = {line.removeprefix(f"{work.commit}:") for line in lines} & set(changed.splitlines())
     if marked:
+        named = name_files(sorted(marked), _CONFLICTS_NAMED)
         raise FailedPrecondition(
-            f"there are uncommitted conflict markers in {_some(sorted(marked))}; have the agent "
+            f"there are uncommitted conflict markers in {named}; have the agent "
             "settle them, then merge again",
             reason="MERGE_CONFLICT",
         )
@@ -141,16 +142,12 @@ def _nothing_to_merge(thread: Thread) -> FailedPrecondition:
 
 
 def _conflict(ours: str, branch: str, files: Sequence[str]) -> FailedPrecondition:
+    named = name_files(files, _CONFLICTS_NAMED)
     return FailedPrecondition(
         f"{ours} conflicts with {branch}, so nothing was merged. Ask the agent to run `git fetch` "
-        f"and `git merge origin/{branch}` and to settle the conflict in {_some(files)}",
+        f"and `git merge origin/{branch}` and to settle the conflict in {named}",
         reason="MERGE_CONFLICT",
     )
-
-
-def _some(files: Sequence[str]) -> str:
-    more = f" and {len(files) - _CONFLICTS_NAMED} more" if files[_CONFLICTS_NAMED:] else ""
-    return ", ".join(files[:_CONFLICTS_NAMED]) + more
 
 
 def _both_ends(text: str) -> str:

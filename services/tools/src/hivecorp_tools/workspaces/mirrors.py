@@ -31,7 +31,7 @@ def mirror_git(settings: ToolsSettings, folder: RepositoryFolder) -> Git:
 
 def choose_branch(origin: Origin, wanted: str) -> str:
     """The branch that is wanted, or else the origin's default. Raises if it has no such branch."""
-    names = [ref.removeprefix("refs/heads/") for ref, _ in origin.branches]
+    names = [ref.removeprefix("refs/heads/") for ref in origin.branches]
     if not names:
         raise FailedPrecondition(
             f"{origin.url} is empty; push a first commit to it", reason="REPOSITORY_EMPTY"
@@ -60,10 +60,10 @@ async def refresh(
             await git.create()
         refs = await git.refs("refs/heads", _START)
         stored_start = refs.pop(_START, "")
-        if refs != dict(origin.branches):
+        if refs != origin.branches:
             await origin.fetch_into(git)
             refs = await git.refs("refs/heads")
-        name = choose_branch(replace(origin, branches=tuple(refs.items())), repository.branch)
+        name = choose_branch(replace(origin, branches=refs), repository.branch)
         branch = refs[f"refs/heads/{name}"]
         merge_head = refs.get(f"refs/heads/{repository.merge_branch}", branch)
         merged = await git.merge(merge_head, branch, f"Merge {name} into {repository.merge_branch}")

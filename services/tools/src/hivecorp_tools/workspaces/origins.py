@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -32,12 +33,11 @@ class Origin:
     """An origin that may be reached. `reach` gives one that has answered."""
 
     url: str
-    is_local: bool = False
     resolve: str = ""
     """Pins the host to the addresses that were checked, so that DNS can't change its answer."""
     secret: Secret = NO_SECRET
-    branches: tuple[tuple[str, str], ...] = ()
-    """Each one's full ref and its commit."""
+    branches: Mapping[str, str] = field(default_factory=dict)
+    """Each one's commit, by its full ref."""
     default_branch: str = ""
 
     async def fetch_into(self, git: Git) -> None:
@@ -72,7 +72,7 @@ class Origin:
         ]
         for name, value in self.secret.headers.items():
             config.append(("http.extraHeader", f"{name}: {value.decode()}"))
-        variables = {"GIT_ALLOW_PROTOCOL": "file" if self.is_local else "http:https"}
+        variables = {"GIT_ALLOW_PROTOCOL": "file" if is_local(self.url) else "http:https"}
         for name, usual_name in _CERTIFICATES.items():
             if path := os.getenv(name) or os.getenv(usual_name):
                 variables[name] = path
@@ -152,7 +152,7 @@ async def reach(settings: ToolsSettings, company: str, repository: Repository) -
     default = _DEFAULT_BRANCH.match(listing)
     return replace(
         candidate,
-        branches=tuple(each for each in refs.items() if each[0].startswith("refs/heads/")),
+        branches={ref: commit for ref, commit in refs.items() if ref.startswith("refs/heads/")},
         default_branch=default[1] if default else "",
     )
 
@@ -161,7 +161,7 @@ async def _ways_to_reach(
     settings: ToolsSettings, company: str, repository: Repository
 ) -> list[Origin]:
     if is_local(repository.url):
-        return [Origin(_allowed_path(settings, repository.url), is_local=True)]
+        return [Origin(_allowed_path(settings, repository.url))]
     url = http_url(repository.url)
     public = Origin(str(url), resolve=await _pinned(settings, url))
     if not repository.HasField("credential"):

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import shutil
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -101,11 +101,16 @@ async def read_work(
         yield ThreadWork(git, bundle, start, tree, parents[0], commit)
 
 
+def name_files(files: Sequence[str], most: int) -> str:
+    """Such as "a.py, b.py and 3 more"."""
+    more = f" and {len(files) - most} more" if len(files) > most else ""
+    return ", ".join(files[:most]) + more
+
+
 def _describe(changed: list[str], has_open_merge: bool) -> str:
     if has_open_merge:
         return "Merge newer work"
-    more = f" and {len(changed) - _FILES_NAMED} more" if changed[_FILES_NAMED:] else ""
-    return f"Update {', '.join(changed[:_FILES_NAMED])}{more}"
+    return f"Update {name_files(changed, _FILES_NAMED)}"
 
 
 def _decode_diff(data: bytes) -> str:

@@ -40,6 +40,9 @@ class Caller:
     def may_act_as(self, role: str) -> bool:
         return self.has_every_role or role.casefold() in self.roles
 
+    def has_roles_of(self, other: "Caller") -> bool:
+        return all(map(self.may_act_as, ["*"] if other.has_every_role else other.roles))
+
     def may_enter(self, room_id: str) -> bool:
         return self.admin or any(matches(pattern, room_id) for pattern in self.rooms)
 

@@ -42,5 +42,5 @@ TOOL = BuiltinTool(
     first_grants={"Developer": Grant.ALLOW},
     run=_run,
     works_in_folder=True,
-    why_unavailable=files.why_unavailable,
+    why_unavailable=(files.why_unavailable,),
 )

@@ -49,6 +49,6 @@ TOOL = BuiltinTool(
     run=_run,
     works_in_folder=True,
     fit_output=ends_then_parts,
-    why_unavailable=files.why_unavailable,
+    why_unavailable=(files.why_unavailable,),
     earlier_digests=("e265f85fa56bf84bebe57719",),
 )

@@ -2,14 +2,9 @@
 
 from hive.tools.v1.tools_pb2 import Grant
 from hivecorp_tools.dependencies import Dependencies
-from hivecorp_tools.settings import ToolsSettings
 from hivecorp_tools.sources.builtin.tool import BuiltinTool, string_argument
 from hivecorp_tools.sources.protocol import ToolInvocation
 from hivecorp_tools.workspaces import files, git, searching
-
-
-async def _why_unavailable(settings: ToolsSettings) -> str:
-    return await files.why_unavailable(settings) or await git.why_unavailable(settings)
 
 
 async def _run(deps: Dependencies, call: ToolInvocation) -> str:
@@ -37,5 +32,5 @@ TOOL = BuiltinTool(
     first_grants={"CTO": Grant.ALLOW, "Developer": Grant.ALLOW},
     run=_run,
     works_in_folder=True,
-    why_unavailable=_why_unavailable,
+    why_unavailable=(files.why_unavailable, git.why_unavailable),
 )

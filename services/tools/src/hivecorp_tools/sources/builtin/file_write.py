@@ -33,6 +33,6 @@ TOOL = BuiltinTool(
     first_grants={"Developer": Grant.ALLOW},
     run=_run,
     works_in_folder=True,
-    why_unavailable=files.why_unavailable,
+    why_unavailable=(files.why_unavailable,),
     earlier_digests=("58bcb414770198073b6a02f6",),
 )

@@ -7,7 +7,7 @@ from hivecorp_tools.errors import ToolFailure
 from hivecorp_tools.json_values import Json
 from hivecorp_tools.sources.builtin.tool import BuiltinTool, string_argument
 from hivecorp_tools.sources.protocol import ProposedCall, ToolInvocation
-from hivecorp_tools.workspaces import calls, clones, mirrors
+from hivecorp_tools.workspaces import calls, clones, git, mirrors, sandbox
 from hivecorp_tools.workspaces.clones import Thread
 from hivecorp_tools.workspaces.thread_work import has_work, read_work
 
@@ -71,7 +71,7 @@ TOOL = BuiltinTool(
     run=_run,
     time_limit=lambda _, settings: 2 * settings.max_command_seconds,
     only_by_name=True,
-    why_unavailable=calls.why_no_clones,
+    why_unavailable=(git.why_unavailable, sandbox.why_unavailable),
     complete_arguments=_describe_changes,
     always_asks=lambda _: True,
 )

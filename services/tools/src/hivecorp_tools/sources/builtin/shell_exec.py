@@ -8,6 +8,7 @@ from hivecorp_tools.settings import ToolsSettings
 from hivecorp_tools.sources.builtin.tool import BuiltinTool, string_argument
 from hivecorp_tools.sources.protocol import ProposedCall, ToolInvocation
 from hivecorp_tools.workspaces import sandbox
+from hivecorp_tools.workspaces.clones import Thread
 
 # The command's own timeout must come before the runner's, which would lose what it has printed.
 _SECONDS_TO_STOP = 10
@@ -26,6 +27,11 @@ async def _check_timeout(deps: Dependencies, call: ProposedCall) -> Json:
             reason="INVALID_TOOL_ARGUMENTS",
         )
     return call.arguments
+
+
+def _runs_unasked_in(thread: Thread) -> bool:
+    """A sandboxed command in a clone needs no approval, as nothing leaves but through a merge."""
+    return thread.settings.shell == "sandbox" and not thread.repository.ask_for_shell
 
 
 async def _run(deps: Dependencies, call: ToolInvocation) -> str:
@@ -53,7 +59,8 @@ TOOL = BuiltinTool(
     run=_run,
     works_in_folder=True,
     time_limit=lambda call, settings: _timeout(call, settings) + _SECONDS_TO_STOP,
-    why_unavailable=sandbox.why_unavailable,
+    why_unavailable=(sandbox.why_unavailable,),
     complete_arguments=_check_timeout,
+    runs_unasked_in=_runs_unasked_in,
     earlier_digests=("37e0140fd4e0d99c6b49f6d0",),
 )

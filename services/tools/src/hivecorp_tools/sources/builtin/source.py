@@ -77,9 +77,11 @@ def first_grants(names: Iterable[str]) -> list[Grant]:
 
 async def unavailable_builtins(settings: ToolsSettings) -> dict[str, str]:
     """The builtins that can't run on this machine, each with the reason."""
+    probes = dict.fromkeys(probe for tool in BUILTINS.values() for probe in tool.why_unavailable)
+    found = {probe: await probe(settings) for probe in probes}
     reasons = {}
     for tool in BUILTINS.values():
-        if tool.why_unavailable and (reason := await tool.why_unavailable(settings)):
+        if reason := next((found[probe] for probe in tool.why_unavailable if found[probe]), ""):
             reasons[tool.name] = reason
     return reasons
 
@@ -126,9 +128,9 @@ def time_limit(tool: ToolRow, call: ToolInvocation, settings: ToolsSettings) -> 
 
 
 def runs_unasked_in(thread: Thread, tool: ToolRow) -> bool:
-    """A sandboxed command in a clone needs no approval, as nothing leaves but through a merge."""
-    is_sandboxed_shell = tool.name == shell_exec.TOOL.name and thread.settings.shell == "sandbox"
-    return is_sandboxed_shell and not thread.repository.ask_for_shell
+    """Whether a call of a builtin runs in this thread's clone even where its grant asks."""
+    builtin = BUILTINS.get(tool.name)
+    return bool(builtin and builtin.runs_unasked_in and builtin.runs_unasked_in(thread))
 
 
 def fit_output(tool: ToolRow, text: str, call: ToolInvocation, settings: ToolsSettings) -> Output:

@@ -11,6 +11,10 @@ from hivecorp_tools.settings import ToolsSettings
 from hivecorp_tools.sources.output import Output, start_and_end
 from hivecorp_tools.sources.protocol import ProposedCall, ToolInvocation
 from hivecorp_tools.store.grants import Approval
+from hivecorp_tools.workspaces.clones import Thread
+
+type Probe = Callable[[ToolsSettings], Awaitable[str]]
+"""Says why this machine lacks something that a tool needs, or gives the empty text."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,12 +41,14 @@ class BuiltinTool:
     """Whether retrieval leaves it out, unless it is asked for by name."""
     fit_output: Callable[[str, ToolInvocation, ToolsSettings], Output] = start_and_end
     """How the output of a call that succeeded is cut to the size limit."""
-    why_unavailable: Callable[[ToolsSettings], Awaitable[str]] | None = None
-    """Why the tool can't run on this machine, or the empty text. It is asked once, at start-up."""
+    why_unavailable: tuple[Probe, ...] = ()
+    """The first of these that finds a reason turns the tool off. Each runs once, at start-up."""
     complete_arguments: Callable[[Dependencies, ProposedCall], Awaitable[Json]] | None = None
     """The arguments to store, show to an approver and run with. They must fit the schema too."""
     always_asks: Callable[[ProposedCall], bool] | None = None
     """Whether the call asks a person whatever the grants say."""
+    runs_unasked_in: Callable[[Thread], bool] | None = None
+    """Whether a granted call in this thread's clone runs even if its grant asks."""
     why_beyond_approver: Callable[[ProposedCall, Caller], str] | None = None
     """Why it takes more than the call's room and role to approve it, if the person lacks that."""
     earlier_digests: tuple[str, ...] = ()

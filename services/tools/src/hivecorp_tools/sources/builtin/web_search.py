@@ -100,5 +100,5 @@ TOOL = BuiltinTool(
     required=["query"],
     first_grants={EVERY_ROLE: Grant.ALLOW},
     run=_run,
-    why_unavailable=_why_unavailable,
+    why_unavailable=(_why_unavailable,),
 )
