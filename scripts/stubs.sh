@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH="$PWD/.venv/bin:$PATH"
 out=clients/python/src
-[ $# -gt 0 ] || set -- memory tools agent
+[ $# -gt 0 ] || set -- memory tools agent work
 
 mkdir -p "$out/hive/options/v1"
 touch "$out/hive/options/__init__.py" "$out/hive/options/v1/__init__.py"

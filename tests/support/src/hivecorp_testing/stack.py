@@ -1,4 +1,4 @@
-"""All three services inside the test's process, with sync stubs.
+"""All the services inside the test's process, with sync stubs.
 
 with ScriptedModel(["Hello."]) as model, stack(data_dir=tmp_path, **model.settings) as hive:
     assert hive.turn("hi").reply == "Hello."
@@ -12,22 +12,24 @@ import grpc
 from hive.agent.v1 import agent_pb2, agent_pb2_grpc
 from hive.memory.v1 import memory_pb2_grpc
 from hive.tools.v1 import tools_pb2_grpc
+from hive.work.v1 import work_pb2_grpc
 from hivecorp_testing.servers import running
 
 
 class Stubs:
-    """The three services at one address, or at one each."""
+    """The services at one address, or at one each."""
 
-    def __init__(self, address, memory_address=None, tools_address=None):
+    def __init__(self, address, memory_address=None, tools_address=None, work_address=None):
         self.address = address
         options = [("grpc.use_local_subchannel_pool", 1), ("grpc.max_reconnect_backoff_ms", 200)]
         self._channels = [
             grpc.insecure_channel(each or address, options)
-            for each in (address, memory_address, tools_address)
+            for each in (address, memory_address, tools_address, work_address)
         ]
         self.agent = agent_pb2_grpc.AgentServiceStub(self._channels[0])
         self.memory = memory_pb2_grpc.MemoryServiceStub(self._channels[1])
         self.tools = tools_pb2_grpc.ToolRegistryServiceStub(self._channels[2])
+        self.work = work_pb2_grpc.WorkServiceStub(self._channels[3])
 
     def __enter__(self):
         return self

@@ -6,7 +6,7 @@ from functools import partial
 
 from hive.agent.v1.agent_pb2 import Usage
 from hivecorp_agent.settings import ModelPrice
-from hivecorp_agent.usage import total_tokens
+from hivecorp_client.usage import total_tokens
 
 type Tariff = Callable[[Usage, str], float]
 """The dollars for one call, given its usage and its cache's lifetime."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from hive.agent.v1.agent_pb2 import Usage
 from hivecorp_agent.text import Json, to_json
-from hivecorp_agent.usage import TOKEN_KINDS
+from hivecorp_client.usage import TOKEN_KINDS
 from hivecorp_runtime.api.validation import parse_json
 from hivecorp_runtime.errors import InvalidArgument
 

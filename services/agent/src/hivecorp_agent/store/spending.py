@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import DailyUsage, ListUsageRequest, Usage
 from hivecorp_agent.store.tables import daily_usage
-from hivecorp_agent.usage import TOKEN_KINDS, token_counts, total_tokens, unpriced_tokens
+from hivecorp_client.usage import TOKEN_KINDS, token_counts, total_tokens, unpriced_tokens
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql

@@ -9,7 +9,7 @@ from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.store import spending
 from hivecorp_agent.turn.journal import interrupt_on_database_error
 from hivecorp_agent.turn.state import LiveTurn
-from hivecorp_agent.usage import total_tokens
+from hivecorp_client.usage import total_tokens
 from hivecorp_runtime.errors import DeadlineExceeded, FailedPrecondition, ResourceExhausted, quoted
 
 

@@ -56,7 +56,7 @@ from hivecorp_agent.store.turns import FINAL, EventRow, TurnRow
 from hivecorp_agent.text import Json, excerpt, to_json
 from hivecorp_agent.turn.journal import Journal
 from hivecorp_agent.turn.progress import Progress, StoredProgress, ToolCall
-from hivecorp_agent.usage import add_usage
+from hivecorp_client.usage import add_usage
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import HiveError
 

@@ -12,7 +12,7 @@ from hivecorp_agent.prompt.request import DONE, request_body
 from hivecorp_agent.turn.limits import check_limits, seconds_left, steps_left
 from hivecorp_agent.turn.refusals import REFUSAL, drop_context
 from hivecorp_agent.turn.state import LiveTurn
-from hivecorp_agent.usage import add_usage
+from hivecorp_client.usage import add_usage
 from hivecorp_runtime.errors import FailedPrecondition, HiveError, ResourceExhausted, Unavailable
 from hivecorp_runtime.retry import Backoff
 

@@ -179,6 +179,26 @@ class Turn(_message.Message):
     CANCELLED: Turn.State.ValueType  # 6
     """Final: someone stopped it."""
 
+    @_typing.final
+    class OutputsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     ROOM_ID_FIELD_NUMBER: _builtins.int
     AGENT_ID_FIELD_NUMBER: _builtins.int
@@ -207,6 +227,9 @@ class Turn(_message.Message):
     AGENT_ETAG_FIELD_NUMBER: _builtins.int
     THREAD_ID_FIELD_NUMBER: _builtins.int
     REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    UNATTENDED_FIELD_NUMBER: _builtins.int
+    OUTPUT_TOOLS_FIELD_NUMBER: _builtins.int
+    OUTPUTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     room_id: _builtins.str
@@ -245,6 +268,8 @@ class Turn(_message.Message):
     """The thread it belongs to; empty in the room's main line."""
     repository_id: _builtins.str
     """The repository that it works in, if any."""
+    unattended: _builtins.bool
+    """As in ChatRequest."""
     @_builtins.property
     def error(self) -> Global___Status:
         """Why it is FAILED or CANCELLED."""
@@ -289,6 +314,16 @@ class Turn(_message.Message):
     def knowledge_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Those of `memory_ids` that a search found, the best first. Use and ratings count for these."""
 
+    @_builtins.property
+    def output_tools(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputTool]:
+        """As in ChatRequest."""
+
+    @_builtins.property
+    def outputs(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By the name of each output tool that the model called, the arguments of its last call, as a
+        JSON object.
+        """
+
     def __init__(
         self,
         *,
@@ -320,14 +355,79 @@ class Turn(_message.Message):
         agent_etag: _builtins.str = ...,
         thread_id: _builtins.str = ...,
         repository_id: _builtins.str = ...,
+        unattended: _builtins.bool = ...,
+        output_tools: _abc.Iterable[Global___OutputTool] | None = ...,
+        outputs: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "rating", b"rating", "timings", b"timings", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_etag", b"agent_etag", "agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "knowledge_ids", b"knowledge_ids", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "repository_id", b"repository_id", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "text", b"text", "thread_id", b"thread_id", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_etag", b"agent_etag", "agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "knowledge_ids", b"knowledge_ids", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "output_tools", b"output_tools", "outputs", b"outputs", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "repository_id", b"repository_id", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "text", b"text", "thread_id", b"thread_id", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "unattended", b"unattended", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Turn: _TypeAlias = Turn  # noqa: Y015
+
+@_typing.final
+class OutputTool(_message.Message):
+    """A tool by which the model hands the caller a result, such as a verdict. It runs nothing and needs
+    no grant: its arguments are kept in `Turn.outputs`. Delegated turns don't have it.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Parameter(_message.Message):
+        """An argument. All are required."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        DESCRIPTION_FIELD_NUMBER: _builtins.int
+        IS_BOOLEAN_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        """Its name, which fits `[a-zA-Z0-9_-]{1,64}`."""
+        description: _builtins.str
+        """What it means, for the model."""
+        is_boolean: _builtins.bool
+        """Whether it is true or false. Otherwise it is text."""
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            description: _builtins.str = ...,
+            is_boolean: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "is_boolean", b"is_boolean", "name", b"name"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name, which fits `[a-zA-Z0-9_-]{1,64}`."""
+    description: _builtins.str
+    """When to call it, for the model."""
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputTool.Parameter]:
+        """Its arguments."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        description: _builtins.str = ...,
+        parameters: _abc.Iterable[Global___OutputTool.Parameter] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "name", b"name", "parameters", b"parameters"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OutputTool: _TypeAlias = OutputTool  # noqa: Y015
 
 @_typing.final
 class Status(_message.Message):
@@ -1009,6 +1109,7 @@ class ApprovalRequired(_message.Message):
     ARGUMENTS_JSON_FIELD_NUMBER: _builtins.int
     AGENT_ID_FIELD_NUMBER: _builtins.int
     CALL_ID_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
     execution_id: _builtins.str
     """What to name in ResumeTurn."""
     tool_name: _builtins.str
@@ -1019,6 +1120,8 @@ class ApprovalRequired(_message.Message):
     """The agent that asks, which may be one that was delegated to."""
     call_id: _builtins.str
     """As in `tool_started`."""
+    summary: _builtins.str
+    """For a plan or a schedule, all of the arguments as text for people. Show it in their place."""
     def __init__(
         self,
         *,
@@ -1027,10 +1130,11 @@ class ApprovalRequired(_message.Message):
         arguments_json: _builtins.str = ...,
         agent_id: _builtins.str = ...,
         call_id: _builtins.str = ...,
+        summary: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "arguments_json", b"arguments_json", "call_id", b"call_id", "execution_id", b"execution_id", "tool_name", b"tool_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "arguments_json", b"arguments_json", "call_id", b"call_id", "execution_id", b"execution_id", "summary", b"summary", "tool_name", b"tool_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1204,6 +1308,9 @@ class ChatRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     THREAD_ID_FIELD_NUMBER: _builtins.int
     REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    UNATTENDED_FIELD_NUMBER: _builtins.int
+    MAX_TOKENS_FIELD_NUMBER: _builtins.int
+    OUTPUT_TOOLS_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """Any text. The room is created by its first message. Required."""
     text: _builtins.str
@@ -1222,6 +1329,17 @@ class ChatRequest(_message.Message):
     """
     repository_id: _builtins.str
     """Makes the turn's file and shell tools work in the thread's clone of this repository."""
+    unattended: _builtins.bool
+    """Says that no person is waiting. The turn then waits out an outage of memory or tools, and its
+    approvals last HIVE_UNATTENDED_APPROVAL_SECONDS. The room keeps only the start of the message,
+    and only for the agent's role.
+    """
+    max_tokens: _builtins.int
+    """Lowers the agent's `limits.max_tokens` for this turn. Zero: it doesn't."""
+    @_builtins.property
+    def output_tools(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputTool]:
+        """At most 8 tools for the turn's results, of 16 KiB together."""
+
     def __init__(
         self,
         *,
@@ -1232,10 +1350,13 @@ class ChatRequest(_message.Message):
         request_id: _builtins.str = ...,
         thread_id: _builtins.str = ...,
         repository_id: _builtins.str = ...,
+        unattended: _builtins.bool = ...,
+        max_tokens: _builtins.int = ...,
+        output_tools: _abc.Iterable[Global___OutputTool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "text", b"text", "thread_id", b"thread_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1254,6 +1375,9 @@ class PreviewTurnRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     THREAD_ID_FIELD_NUMBER: _builtins.int
     REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    UNATTENDED_FIELD_NUMBER: _builtins.int
+    MAX_TOKENS_FIELD_NUMBER: _builtins.int
+    OUTPUT_TOOLS_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """The room whose history is used. Required."""
     text: _builtins.str
@@ -1268,6 +1392,14 @@ class PreviewTurnRequest(_message.Message):
     """The thread whose recent history is used. Empty: the room's main line."""
     repository_id: _builtins.str
     """The repository that the turn would work in. No clone is made."""
+    unattended: _builtins.bool
+    """As in ChatRequest."""
+    max_tokens: _builtins.int
+    """As in ChatRequest."""
+    @_builtins.property
+    def output_tools(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputTool]:
+        """As in ChatRequest."""
+
     def __init__(
         self,
         *,
@@ -1278,10 +1410,13 @@ class PreviewTurnRequest(_message.Message):
         request_id: _builtins.str = ...,
         thread_id: _builtins.str = ...,
         repository_id: _builtins.str = ...,
+        unattended: _builtins.bool = ...,
+        max_tokens: _builtins.int = ...,
+        output_tools: _abc.Iterable[Global___OutputTool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "text", b"text", "thread_id", b"thread_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

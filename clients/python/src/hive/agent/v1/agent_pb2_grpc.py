@@ -218,7 +218,7 @@ class AgentServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PurgeRoom(self, request, context):
-        """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
+        """Stops a room's turns and deletes the room from every service: its board, turns, tool executions,
         clones, messages and memories. Files in the company's workspace stay, and so does its usage,
         without the room's name. For admins. If it fails part of the way, call it again.
         """

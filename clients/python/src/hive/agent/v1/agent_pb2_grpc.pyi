@@ -77,7 +77,7 @@ class AgentServiceStub:
     rated once: the same rating again changes nothing, and another is ALREADY_EXISTS.
     """
     PurgeRoom: _grpc.UnaryUnaryMultiCallable[_agent_pb2.PurgeRoomRequest, _empty_pb2.Empty]
-    """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
+    """Stops a room's turns and deletes the room from every service: its board, turns, tool executions,
     clones, messages and memories. Files in the company's workspace stay, and so does its usage,
     without the room's name. For admins. If it fails part of the way, call it again.
     """
@@ -144,7 +144,7 @@ class AgentServiceAsyncStub(AgentServiceStub):
     rated once: the same rating again changes nothing, and another is ALREADY_EXISTS.
     """
     PurgeRoom: _aio.UnaryUnaryMultiCallable[_agent_pb2.PurgeRoomRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
+    """Stops a room's turns and deletes the room from every service: its board, turns, tool executions,
     clones, messages and memories. Files in the company's workspace stay, and so does its usage,
     without the room's name. For admins. If it fails part of the way, call it again.
     """
@@ -268,7 +268,7 @@ class AgentServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _agent_pb2.PurgeRoomRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Stops a room's turns and deletes the room from all three services: its turns, tool executions,
+        """Stops a room's turns and deletes the room from every service: its board, turns, tool executions,
         clones, messages and memories. Files in the company's workspace stay, and so does its usage,
         without the room's name. For admins. If it fails part of the way, call it again.
         """

@@ -680,6 +680,7 @@ class Execution(_message.Message):
     OUTPUT_EXPIRED_FIELD_NUMBER: _builtins.int
     THREAD_ID_FIELD_NUMBER: _builtins.int
     REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     tool_name: _builtins.str
@@ -717,6 +718,8 @@ class Execution(_message.Message):
     """The thread that it was called from; empty in the room's main line."""
     repository_id: _builtins.str
     """The repository in whose clone it ran, if any."""
+    summary: _builtins.str
+    """For a plan or a schedule, all of the arguments as text for people. Show it in their place."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was asked for."""
@@ -756,10 +759,11 @@ class Execution(_message.Message):
         output_expired: _builtins.bool = ...,
         thread_id: _builtins.str = ...,
         repository_id: _builtins.str = ...,
+        summary: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "decide_time", b"decide_time", "end_time", b"end_time", "expire_time", b"expire_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "create_time", b"create_time", "decide_time", b"decide_time", "decider", b"decider", "decision_reason", b"decision_reason", "end_time", b"end_time", "expire_time", b"expire_time", "id", b"id", "output", b"output", "output_expired", b"output_expired", "principal", b"principal", "repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "state", b"state", "thread_id", b"thread_id", "tool_name", b"tool_name", "truncated", b"truncated", "turn_id", b"turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "create_time", b"create_time", "decide_time", b"decide_time", "decider", b"decider", "decision_reason", b"decision_reason", "end_time", b"end_time", "expire_time", b"expire_time", "id", b"id", "output", b"output", "output_expired", b"output_expired", "principal", b"principal", "repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "state", b"state", "summary", b"summary", "thread_id", b"thread_id", "tool_name", b"tool_name", "truncated", b"truncated", "turn_id", b"turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1622,6 +1626,7 @@ class ExecuteToolRequest(_message.Message):
     TURN_ID_FIELD_NUMBER: _builtins.int
     THREAD_ID_FIELD_NUMBER: _builtins.int
     REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    UNATTENDED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The tool's name."""
     arguments_json: _builtins.str
@@ -1644,6 +1649,8 @@ class ExecuteToolRequest(_message.Message):
     """Makes the file and shell tools work in the thread's clone of this repository, in place of the
     company's workspace. It needs a `room_id`.
     """
+    unattended: _builtins.bool
+    """Says that no person is waiting, so that an approval lasts HIVE_UNATTENDED_APPROVAL_SECONDS."""
     def __init__(
         self,
         *,
@@ -1656,10 +1663,11 @@ class ExecuteToolRequest(_message.Message):
         turn_id: _builtins.str = ...,
         thread_id: _builtins.str = ...,
         repository_id: _builtins.str = ...,
+        unattended: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "name", b"name", "repository_id", b"repository_id", "request_id", b"request_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id", "turn_id", b"turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "name", b"name", "repository_id", b"repository_id", "request_id", b"request_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id", "turn_id", b"turn_id", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2200,6 +2208,130 @@ class GetWorkspaceDiffResponse(_message.Message):
 Global___GetWorkspaceDiffResponse: _TypeAlias = GetWorkspaceDiffResponse  # noqa: Y015
 
 @_typing.final
+class SubmitWorkspaceRequest(_message.Message):
+    """The request of SubmitWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    CHECK_COMMANDS_FIELD_NUMBER: _builtins.int
+    repository_id: _builtins.str
+    """The repository. Required."""
+    room_id: _builtins.str
+    """The room. Required."""
+    thread_id: _builtins.str
+    """The thread. Empty: the room's main line."""
+    message: _builtins.str
+    """The message of the commit that holds what was left uncommitted. Empty: one that names the files."""
+    @_builtins.property
+    def check_commands(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The commands that must succeed, in order. They take the place of the repository's check."""
+
+    def __init__(
+        self,
+        *,
+        repository_id: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+        message: _builtins.str = ...,
+        check_commands: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_commands", b"check_commands", "message", b"message", "repository_id", b"repository_id", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitWorkspaceRequest: _TypeAlias = SubmitWorkspaceRequest  # noqa: Y015
+
+@_typing.final
+class SubmitWorkspaceResponse(_message.Message):
+    """The response of SubmitWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COMMIT_FIELD_NUMBER: _builtins.int
+    TREE_FIELD_NUMBER: _builtins.int
+    CONFLICT_FIELD_NUMBER: _builtins.int
+    PASSED_FIELD_NUMBER: _builtins.int
+    CHECK_OUTPUT_FIELD_NUMBER: _builtins.int
+    DIFF_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    CHANGED_FILES_FIELD_NUMBER: _builtins.int
+    commit: _builtins.str
+    """The thread's work. It is kept until the next submission, whatever happens in the clone."""
+    tree: _builtins.str
+    """That commit's tree."""
+    conflict: _builtins.str
+    """If the work can't be merged, why, and what to do. The fields below are then empty."""
+    passed: _builtins.bool
+    """Whether the checks passed."""
+    check_output: _builtins.str
+    """What they printed; of a long output, both ends."""
+    diff: _builtins.str
+    """What merging it would change."""
+    truncated: _builtins.bool
+    """Whether `diff` was cut, at about 2 MiB."""
+    @_builtins.property
+    def changed_files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The first 1,000 files that existed before, and that it changes, renames or deletes."""
+
+    def __init__(
+        self,
+        *,
+        commit: _builtins.str = ...,
+        tree: _builtins.str = ...,
+        conflict: _builtins.str = ...,
+        passed: _builtins.bool = ...,
+        check_output: _builtins.str = ...,
+        diff: _builtins.str = ...,
+        truncated: _builtins.bool = ...,
+        changed_files: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed_files", b"changed_files", "check_output", b"check_output", "commit", b"commit", "conflict", b"conflict", "diff", b"diff", "passed", b"passed", "tree", b"tree", "truncated", b"truncated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitWorkspaceResponse: _TypeAlias = SubmitWorkspaceResponse  # noqa: Y015
+
+@_typing.final
+class Submission(_message.Message):
+    """Names work that SubmitWorkspace has kept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COMMIT_FIELD_NUMBER: _builtins.int
+    CHECK_COMMANDS_FIELD_NUMBER: _builtins.int
+    LOOKUP_ONLY_FIELD_NUMBER: _builtins.int
+    commit: _builtins.str
+    """Its commit. If `merge_branch` has it already, the merge passes and does nothing."""
+    lookup_only: _builtins.bool
+    """Merges nothing, and only says in `passed` whether `merge_branch` has the commit."""
+    @_builtins.property
+    def check_commands(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in SubmitWorkspaceRequest."""
+
+    def __init__(
+        self,
+        *,
+        commit: _builtins.str = ...,
+        check_commands: _abc.Iterable[_builtins.str] | None = ...,
+        lookup_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_commands", b"check_commands", "commit", b"commit", "lookup_only", b"lookup_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Submission: _TypeAlias = Submission  # noqa: Y015
+
+@_typing.final
 class MergeWorkspaceRequest(_message.Message):
     """The request of MergeWorkspace."""
 
@@ -2212,6 +2344,7 @@ class MergeWorkspaceRequest(_message.Message):
     ETAG_FIELD_NUMBER: _builtins.int
     SETUP_ON_CHANGES_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    SUBMISSION_FIELD_NUMBER: _builtins.int
     repository_id: _builtins.str
     """The repository. Required."""
     room_id: _builtins.str
@@ -2228,6 +2361,10 @@ class MergeWorkspaceRequest(_message.Message):
     """
     request_id: _builtins.str
     """Makes a repeat of a merge that was pushed return its commit, for HIVE_REQUEST_ID_DAYS (7)."""
+    @_builtins.property
+    def submission(self) -> Global___Submission:
+        """Merges this in place of the thread's files as they are now. For the work service, and admins."""
+
     def __init__(
         self,
         *,
@@ -2238,10 +2375,11 @@ class MergeWorkspaceRequest(_message.Message):
         etag: _builtins.str = ...,
         setup_on_changes: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        submission: Global___Submission | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["submission", b"submission"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "message", b"message", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "setup_on_changes", b"setup_on_changes", "thread_id", b"thread_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "message", b"message", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "setup_on_changes", b"setup_on_changes", "submission", b"submission", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

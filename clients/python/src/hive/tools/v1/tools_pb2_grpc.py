@@ -181,6 +181,11 @@ class ToolRegistryServiceStub:
                 request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffRequest.SerializeToString,
                 response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffResponse.FromString,
                 _registered_method=True)
+        self.SubmitWorkspace = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/SubmitWorkspace',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceResponse.FromString,
+                _registered_method=True)
         self.MergeWorkspace = channel.unary_unary(
                 '/hive.tools.v1.ToolRegistryService/MergeWorkspace',
                 request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.MergeWorkspaceRequest.SerializeToString,
@@ -407,11 +412,19 @@ class ToolRegistryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SubmitWorkspace(self, request, context):
+        """Commits what a thread left uncommitted, keeps that commit for MergeWorkspace, and runs checks on
+        it as a merge would. It pushes nothing. For the work service, and admins.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def MergeWorkspace(self, request, context):
         """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
         and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
         FAILED_PRECONDITION, and the work stays in the thread. It needs what GetWorkspaceDiff does, and
-        a person's token with `approve`.
+        a person's token with `approve`. The work service merges for the person who approved a task.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -564,6 +577,11 @@ def add_ToolRegistryServiceServicer_to_server(servicer, server):
                     servicer.GetWorkspaceDiff,
                     request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffRequest.FromString,
                     response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffResponse.SerializeToString,
+            ),
+            'SubmitWorkspace': grpc.unary_unary_rpc_method_handler(
+                    servicer.SubmitWorkspace,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceResponse.SerializeToString,
             ),
             'MergeWorkspace': grpc.unary_unary_rpc_method_handler(
                     servicer.MergeWorkspace,
@@ -1356,6 +1374,33 @@ class ToolRegistryService:
             '/hive.tools.v1.ToolRegistryService/GetWorkspaceDiff',
             hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffRequest.SerializeToString,
             hive_dot_tools_dot_v1_dot_tools__pb2.GetWorkspaceDiffResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SubmitWorkspace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/SubmitWorkspace',
+            hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceResponse.FromString,
             options,
             channel_credentials,
             insecure,

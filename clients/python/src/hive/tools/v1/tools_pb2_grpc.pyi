@@ -111,11 +111,15 @@ class ToolRegistryServiceStub:
     """Shows what merging a thread's work would change, uncommitted changes included. The caller needs
     the room, and a role that has `file_read`.
     """
+    SubmitWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.SubmitWorkspaceRequest, _tools_pb2.SubmitWorkspaceResponse]
+    """Commits what a thread left uncommitted, keeps that commit for MergeWorkspace, and runs checks on
+    it as a merge would. It pushes nothing. For the work service, and admins.
+    """
     MergeWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]
     """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
     and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
     FAILED_PRECONDITION, and the work stays in the thread. It needs what GetWorkspaceDiff does, and
-    a person's token with `approve`.
+    a person's token with `approve`. The work service merges for the person who approved a task.
     """
 
 @_typing.type_check_only
@@ -201,11 +205,15 @@ class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
     """Shows what merging a thread's work would change, uncommitted changes included. The caller needs
     the room, and a role that has `file_read`.
     """
+    SubmitWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.SubmitWorkspaceRequest, _tools_pb2.SubmitWorkspaceResponse]  # type: ignore[assignment]
+    """Commits what a thread left uncommitted, keeps that commit for MergeWorkspace, and runs checks on
+    it as a merge would. It pushes nothing. For the work service, and admins.
+    """
     MergeWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]  # type: ignore[assignment]
     """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
     and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
     FAILED_PRECONDITION, and the work stays in the thread. It needs what GetWorkspaceDiff does, and
-    a person's token with `approve`.
+    a person's token with `approve`. The work service merges for the person who approved a task.
     """
 
 class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -464,6 +472,16 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def SubmitWorkspace(
+        self,
+        request: _tools_pb2.SubmitWorkspaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.SubmitWorkspaceResponse, _abc.Awaitable[_tools_pb2.SubmitWorkspaceResponse]]:
+        """Commits what a thread left uncommitted, keeps that commit for MergeWorkspace, and runs checks on
+        it as a merge would. It pushes nothing. For the work service, and admins.
+        """
+
+    @_abc_1.abstractmethod
     def MergeWorkspace(
         self,
         request: _tools_pb2.MergeWorkspaceRequest,
@@ -472,7 +490,7 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
         and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
         FAILED_PRECONDITION, and the work stays in the thread. It needs what GetWorkspaceDiff does, and
-        a person's token with `approve`.
+        a person's token with `approve`. The work service merges for the person who approved a task.
         """
 
 def add_ToolRegistryServiceServicer_to_server(servicer: ToolRegistryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,1 @@
+"""Hive's work service: tasks, sprints and schedules."""
