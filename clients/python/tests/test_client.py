@@ -13,6 +13,7 @@ from grpc import StatusCode
 from hive.agent.v1 import agent_pb2 as agent
 from hive.memory.v1 import memory_pb2 as memory
 from hive.tools.v1 import tools_pb2 as tools
+from hive.work.v1 import work_pb2 as work
 from hivecorp_client import Hive, HiveError, calls
 from hivecorp_testing.checks import eventually
 
@@ -20,6 +21,7 @@ SERVICES = {
     "memory": memory.DESCRIPTOR.services_by_name["MemoryService"],
     "tools": tools.DESCRIPTOR.services_by_name["ToolRegistryService"],
     "agent": agent.DESCRIPTOR.services_by_name["AgentService"],
+    "work": work.DESCRIPTOR.services_by_name["WorkService"],
 }
 METHODS = {method.name: method for service in SERVICES.values() for method in service.methods}
 NEW_MEMORY = memory.CreateMemoryRequest(memory={"content": "No deploys on Friday"})
@@ -78,7 +80,8 @@ class Server:
             rpc.send_response(event)
         # Unlike a real channel, this one drops unread responses when a call fails.
         eventually(lambda: not rpc._rpc_state._responses)
-        if not (events and events[-1].HasField("finished")):  # there the client hangs up
+        is_turn = events and isinstance(events[-1], agent.TurnEvent)
+        if not (is_turn and events[-1].HasField("finished")):  # there the client hangs up
             rpc.terminate(trailers(reason), end, "")
         return request
 
@@ -305,12 +308,57 @@ def test_ask_never_approves_by_itself(server):
     assert resume.decisions[0].decision == agent.ApprovalDecision.DENY
 
 
+def news(sequence, kind="PROGRESS"):
+    return work.WorkEvent(sequence=sequence, kind=kind)
+
+
+def test_work_is_watched_from_the_last_position_through_any_outage(server):
+    seen = []
+    call = server.run(seen.extend, server.hive.watch_work("demo"))
+    first = server.stream("WatchWork", news(4, "HEARTBEAT"), news(6), news(9, "HEARTBEAT"))
+    second = server.stream("WatchWork", news(9, "HEARTBEAT"), news(10), end=StatusCode.INTERNAL)
+    for _ in range(100):
+        server.stream("WatchWork", end=StatusCode.UNAVAILABLE)
+    last = server.stream("WatchWork", end=StatusCode.UNAUTHENTICATED, reason="TOKEN_EXPIRED")
+    assert failure(call).reason == "TOKEN_EXPIRED"
+    assert seen == [news(6), news(10)]
+    assert first == work.WatchWorkRequest(room_id="demo")
+    assert (second.after_sequence, last.after_sequence) == (9, 10)
+
+
+def test_watch_of_work_can_begin_at_zero_and_show_heartbeats(server):
+    seen = []
+    call = server.run(seen.extend, server.hive.watch_work(after_sequence=0, heartbeats=True))
+    assert server.stream("WatchWork", news(0, "HEARTBEAT"), news(1)).HasField("after_sequence")
+    _, _, rpc = server.channel.take_unary_stream(METHODS["WatchWork"])
+    server.hive.close()
+    rpc.terminate((), StatusCode.CANCELLED, "")
+    assert call.result(timeout=30) is None
+    assert seen == [news(0, "HEARTBEAT"), news(1)]
+
+
+def test_watch_of_work_gives_up_on_a_service_that_never_answered(server):
+    call = server.run(list, server.hive.watch_work())
+    for _ in range(9):
+        server.stream("WatchWork", end=StatusCode.UNAVAILABLE)
+    assert "HIVE_WORK_ADDRESS" in failure(call).message
+
+
+def test_missing_work_service_is_named_with_its_cure(server):
+    call = server.run(list, server.hive.items(work.ListTasksRequest()))
+    server.refuse("ListTasks", StatusCode.UNIMPLEMENTED)
+    assert failure(call).reason == "NO_WORK_SERVICE"
+    assert "run `hive-work`, and set HIVE_WORK_ADDRESS" in failure(call).message
+
+
 def test_addresses_come_from_the_environment_unless_one_is_given(monkeypatch):
     monkeypatch.setenv("HIVE_PORT", "7001")
     monkeypatch.setenv("HIVE_TOOLS_ADDRESS", "127.0.0.1:7003")
+    monkeypatch.setenv("HIVE_WORK_ADDRESS", "127.0.0.1:7004")
     with Hive() as found, Hive("127.0.0.1:7009") as given:
         assert list(found.addresses.values()) == [f"127.0.0.1:700{n}" for n in (1, 3, 1)]
         assert set(given.addresses.values()) == {"127.0.0.1:7009"}
+        assert (found.work_address, given.work_address) == ("127.0.0.1:7004", "127.0.0.1:7009")
 
 
 def test_misspelt_tls_switch_is_refused(monkeypatch):

@@ -61,6 +61,11 @@ def is_unavailable(error: HiveError) -> bool:
     return error.code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
+def is_cut_by_proxy(error: HiveError) -> bool:
+    """Whether a stream ended as it does when a proxy cuts it: without a reason from Hive."""
+    return error.reason in ("INTERNAL", "UNKNOWN")
+
+
 def is_throttled(error: HiveError) -> bool:
     """Whether the service did nothing and asked for the call again later."""
     return error.code is grpc.StatusCode.RESOURCE_EXHAUSTED and error.retry_after is not None
@@ -110,7 +115,7 @@ class RetryingChannel:
                 try:
                     return send(request, backoff.seconds_left, self._with_token(metadata))
                 except grpc.RpcError as cause:
-                    error = HiveError.from_rpc(cause, self.address)
+                    error = HiveError.from_rpc(cause, self.address, method)
                 may_retry = is_throttled(error) or (repeatable and is_unavailable(error))
                 if not may_retry:
                     raise error
@@ -119,7 +124,7 @@ class RetryingChannel:
         return call
 
     def unary_stream(self, method: str, **codecs: Any) -> Callable[..., Iterator[Any]]:
-        """Streams are not retried here: `turns.follow` knows where to pick one up."""
+        """Streams are not retried here: whoever follows one knows where to pick it up."""
         send: Any = self.channel.unary_stream(method, **codecs)
 
         def call(
@@ -129,7 +134,7 @@ class RetryingChannel:
             try:
                 yield from stream
             except grpc.RpcError as cause:
-                raise HiveError.from_rpc(cause, self.address) from None
+                raise HiveError.from_rpc(cause, self.address, method) from None
             finally:
                 stream.cancel()
 

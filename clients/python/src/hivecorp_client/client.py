@@ -1,7 +1,8 @@
-"""The client: the three services' generated stubs, and shortcuts for turns and lists."""
+"""The client: the services' generated stubs, and shortcuts for turns and lists."""
 
 import copy
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, cast, overload
@@ -14,18 +15,22 @@ from hive.memory.v1 import memory_pb2 as memory
 from hive.memory.v1.memory_pb2_grpc import MemoryServiceStub
 from hive.tools.v1 import tools_pb2 as tools
 from hive.tools.v1.tools_pb2_grpc import ToolRegistryServiceStub
+from hive.work.v1 import work_pb2 as work
+from hive.work.v1.work_pb2_grpc import WorkServiceStub
 from hivecorp_client.calls import RetryingChannel, Token, with_request_id
 from hivecorp_client.connections import default_address, open_channel
 from hivecorp_client.errors import HiveError
 from hivecorp_client.turns import Stream, follow
+from hivecorp_client.work_events import follow_work
 
 type Events = Iterator[agent.TurnEvent]
+type WorkEvents = Iterator[work.WorkEvent]
 
 
 class Hive:
     """A connection to Hive. It is safe to share between threads.
 
-    `memory`, `tools` and `agent` have every RPC of their service, as in
+    `memory`, `tools`, `agent` and `work` have every RPC of their service, as in
     `hive.memory.GetMemory(GetMemoryRequest(id=...), timeout=5)`. A failure is a HiveError.
     """
 
@@ -36,6 +41,7 @@ class Hive:
         token: Token | None = None,
         memory_address: str | None = None,
         tools_address: str | None = None,
+        work_address: str | None = None,
         tls: bool | None = None,
         ca_file: str | Path | None = None,
         timeout: float = 30,
@@ -46,36 +52,40 @@ class Hive:
 
         `token` may be a function, which is called before every attempt. `timeout` is a call's
         deadline in seconds, retries included. `patience` is how many seconds to keep retrying a
-        service that is down or busy. `channel` is a channel of your own, for all three services.
+        service that is down or busy. `channel` is a channel of your own, for every service.
         """
         if not address:
             address = default_address()
             memory_address = memory_address or os.getenv("HIVE_MEMORY_ADDRESS")
             tools_address = tools_address or os.getenv("HIVE_TOOLS_ADDRESS")
+            work_address = work_address or os.getenv("HIVE_WORK_ADDRESS")
         self.addresses = {
             "memory": memory_address or address,
             "tools": tools_address or address,
             "agent": address,
         }
+        """Where the services are that every installation has."""
+        self.work_address = work_address or address
+        self._closed = threading.Event()
         self._channels = {
             each: channel or open_channel(each, tls, ca_file)
-            for each in set(self.addresses.values())
+            for each in {*self.addresses.values(), self.work_address}
         }
         self._timeout = timeout
         self._retry_seconds = patience
         self._create_stubs(os.getenv("HIVE_TOKEN", "") if token is None else token)
 
     def _create_stubs(self, token: Token) -> None:
-        def channel_to(service: str) -> grpc.Channel:
-            address = self.addresses[service]
+        def channel_to(address: str) -> grpc.Channel:
             channel = RetryingChannel(
                 self._channels[address], address, token, self._timeout, self._retry_seconds
             )
             return cast(grpc.Channel, channel)
 
-        self.memory = MemoryServiceStub(channel_to("memory"))
-        self.tools = ToolRegistryServiceStub(channel_to("tools"))
-        self.agent = AgentServiceStub(channel_to("agent"))
+        self.memory = MemoryServiceStub(channel_to(self.addresses["memory"]))
+        self.tools = ToolRegistryServiceStub(channel_to(self.addresses["tools"]))
+        self.agent = AgentServiceStub(channel_to(self.addresses["agent"]))
+        self.work = WorkServiceStub(channel_to(self.work_address))
 
     def with_token(self, token: Token) -> Self:
         """A client for another caller on the same connections. Closing either closes both."""
@@ -84,6 +94,7 @@ class Hive:
         return other
 
     def close(self) -> None:
+        self._closed.set()
         for channel in self._channels.values():
             channel.close()
 
@@ -185,6 +196,25 @@ class Hive:
         watch = self.agent.WatchTurn
         return follow(start, request, watch, timeout=timeout, retry_seconds=self._retry_seconds)
 
+    def watch_work(
+        self, room_id: str = "", after_sequence: int | None = None, *, heartbeats: bool = False
+    ) -> WorkEvents:
+        """Yields the events of a room's board, or of all your rooms, until the client is closed.
+
+        They begin after `after_sequence`, or else when first iterated. Once the service has
+        answered, an outage of any length is waited out. With `heartbeats`, one comes first and
+        whenever it is quiet, and its `sequence` is the place to go on from.
+        """
+        events = follow_work(
+            self.work.WatchWork,
+            work.WatchWorkRequest(room_id=room_id, after_sequence=after_sequence),
+            retry_seconds=self._retry_seconds,
+            is_closed=self._closed.is_set,
+        )
+        for event in events:
+            if heartbeats or event.kind != work.WorkEvent.HEARTBEAT:
+                yield event
+
     @overload
     def items(self, request: memory.ListMemoriesRequest) -> Iterator[memory.Memory]: ...
     @overload
@@ -211,6 +241,14 @@ class Hive:
     def items(self, request: agent.ListTurnsRequest) -> Iterator[agent.Turn]: ...
     @overload
     def items(self, request: agent.ListUsageRequest) -> Iterator[agent.DailyUsage]: ...
+    @overload
+    def items(self, request: work.ListTasksRequest) -> Iterator[work.Task]: ...
+    @overload
+    def items(self, request: work.ListSprintsRequest) -> Iterator[work.Sprint]: ...
+    @overload
+    def items(self, request: work.ListSchedulesRequest) -> Iterator[work.Schedule]: ...
+    @overload
+    def items(self, request: work.ListWorkEventsRequest) -> Iterator[work.WorkEvent]: ...
     def items(self, request: Any) -> Iterator[Any]:
         """Every item that a list request matches. Each page is fetched when it is reached."""
         method = self._method_for(request)
@@ -229,6 +267,7 @@ class Hive:
             memory.DESCRIPTOR: self.memory,
             tools.DESCRIPTOR: self.tools,
             agent.DESCRIPTOR: self.agent,
+            work.DESCRIPTOR: self.work,
         }
         proto_file = request.DESCRIPTOR.file
         (service,) = proto_file.services_by_name.values()

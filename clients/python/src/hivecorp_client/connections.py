@@ -1,4 +1,4 @@
-"""Channels to the three services, from arguments or from the environment."""
+"""Channels to the services, from arguments or from the environment."""
 
 import json
 import os

@@ -7,6 +7,9 @@ from google.rpc import error_details_pb2, status_pb2
 
 from hive.agent.v1 import agent_pb2
 
+NO_WORK_SERVICE = "NO_WORK_SERVICE"
+"""The `reason` of a call to the work service in an installation that has none."""
+
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
@@ -39,8 +42,8 @@ class HiveError(Exception):
         return cls(code, turn.error.message, turn.error.reason)
 
     @classmethod
-    def from_rpc(cls, error: grpc.RpcError, address: str) -> Self:
-        """Why a call to the service at `address` failed."""
+    def from_rpc(cls, error: grpc.RpcError, address: str, method: str = "") -> Self:
+        """Why a call to the service at `address` failed. `method` is the call's path."""
         info = error_details_pb2.ErrorInfo()
         retry = error_details_pb2.RetryInfo()
         trailers: Any = error.trailing_metadata() or ()
@@ -57,10 +60,16 @@ class HiveError(Exception):
                 retry_after = retry.retry_delay.ToTimedelta().total_seconds()
             return cls(code, message, info.reason, retry_after)
         # Every refusal by Hive has a reason, so this comes from gRPC or from a proxy.
+        is_work = method.startswith("/hive.work.")
         if code is grpc.StatusCode.UNAVAILABLE:
-            cure = "start it with `make serve`, or check HIVE_ADDRESS and HIVE_TLS"
+            variables = "HIVE_ADDRESS, HIVE_WORK_ADDRESS" if is_work else "HIVE_ADDRESS"
+            cure = f"start it with `make serve`, or check {variables} and HIVE_TLS"
             cause = message.rpartition("last error: ")[2].removeprefix("UNKNOWN: ")
             return cls(code, f"can't reach Hive at {address}; {cure} ({cause})", "UNREACHABLE")
+        if code is grpc.StatusCode.UNIMPLEMENTED and is_work:
+            cause = f"{address} has no work service, which tasks, sprints and schedules need"
+            cure = "run `hive-work`, and set HIVE_WORK_ADDRESS to its address"
+            return cls(code, f"{cause}; {cure}", NO_WORK_SERVICE)
         if code is grpc.StatusCode.UNIMPLEMENTED:
             cure = "if the services run apart, set HIVE_MEMORY_ADDRESS and HIVE_TOOLS_ADDRESS"
             return cls(code, f"the server at {address} does not offer this call; {cure}")

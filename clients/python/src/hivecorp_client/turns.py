@@ -4,16 +4,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from hive.agent.v1.agent_pb2 import TurnEvent, WatchTurnRequest
-from hivecorp_client.calls import Backoff, is_throttled, is_unavailable
+from hivecorp_client.calls import Backoff, is_cut_by_proxy, is_throttled, is_unavailable
 from hivecorp_client.errors import HiveError
 
 type Stream = Callable[[Any, float | None], Iterator[TurnEvent]]
 
 # Another replica takes a dead one's turn within 30 seconds, and a lone one must restart first.
 _RECONNECT_SECONDS = 90
-
-# A proxy that cuts a stream shows as one of these, without a reason from Hive.
-_CUT_BY_PROXY = ("INTERNAL", "UNKNOWN")
 
 
 def follow(
@@ -36,7 +33,7 @@ def follow(
                     return
             return
         except HiveError as error:
-            was_cut = error.reason in _CUT_BY_PROXY and last is not None
+            was_cut = is_cut_by_proxy(error) and last is not None
             if not (was_cut or is_unavailable(error) or is_throttled(error)):
                 raise
             backoff.wait_or_raise(error, retry_seconds)

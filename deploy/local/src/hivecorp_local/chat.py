@@ -70,6 +70,7 @@ def _environment(settings: LocalSettings, address: str) -> dict[str, str]:
         "HIVE_ADDRESS": address,
         "HIVE_MEMORY_ADDRESS": address,
         "HIVE_TOOLS_ADDRESS": address,
+        "HIVE_WORK_ADDRESS": address,
         "HIVE_TLS": "",
         "HIVE_TLS_CA_FILE": str(roots) if settings.tls_cert_file else "",
     }
