@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from hive.agent.v1.agent_pb2 import ApprovalRequired, Notice, Turn
-from hivecorp_matrix.rendering import answer, approval_prompt, markdown
+from hivecorp_matrix.rendering import answer, approval_prompt, markdown, plain_pieces
 
 TAGS = "p br hr a em strong s code pre blockquote ul ol li table thead tbody tr th td"
 FRAGMENTS = [
@@ -103,3 +103,30 @@ def test_approval_prompt_shows_exactly_what_will_run(command):
 
 def test_arguments_too_long_to_show_get_no_prompt():
     assert prompt("a" * 30_000) == []
+
+
+def plan(summary):
+    return approval_prompt(ApprovalRequired(agent_id="cto", arguments_json="{}", summary=summary))
+
+
+def test_plan_is_shown_as_text_with_nothing_hidden():
+    (content,) = plan("Goal: 출시 <b>*now*</b>\n  check: ls \u202eexe\r\x1b[2K @room")
+    assert "formatted_body" not in content
+    assert content["body"].split("\n\n")[1] == (
+        "Goal: 출시 <b>*now*</b>\n  check: ls \\u202eexe\\r\\u001b[2K @\u2060room"
+    )
+
+
+def test_largest_plan_is_whole_and_fits_its_events():
+    lines = [f"{n}. " + "가" * 16_000 for n in range(50)]
+    pieces = plan("\n".join(lines))
+    assert all(len(json.dumps(piece, ensure_ascii=False).encode()) < 60_000 for piece in pieces)
+    shown = "".join(piece["body"].split("\n\n")[1] for piece in pieces)
+    assert "".join(shown.split()) == "".join("".join(lines).split())
+    assert ["React with" in piece["body"] for piece in pieces].index(True) == len(pieces) - 1
+
+
+def test_long_report_is_cut_with_nothing_added():
+    text = "```\n" + '"\x01 a line\n' * 9000
+    assert "".join(piece["body"] for piece in plain_pieces(text)) == text
+    assert len(plain_pieces(text)) > 1

@@ -5,7 +5,8 @@ import sqlite3
 from contextlib import closing
 from dataclasses import asdict
 
-from hivecorp_matrix.store import Store, Thread
+from hivecorp_matrix.events import Event
+from hivecorp_matrix.store import Store, Thread, WorkCursor
 
 TABLES_OF_0_1 = """
 CREATE TABLE syncs (bot_id TEXT PRIMARY KEY, token TEXT NOT NULL);
@@ -14,6 +15,7 @@ CREATE TABLE events (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, room_id TEXT NOT NULL,
     state TEXT NOT NULL DEFAULT 'new', json TEXT NOT NULL
 );
+CREATE INDEX events_by_state ON events (state, room_id, position);
 CREATE TABLE sent (
     key TEXT PRIMARY KEY, question_id TEXT NOT NULL, execution_id TEXT NOT NULL,
     id TEXT NOT NULL UNIQUE
@@ -54,3 +56,17 @@ def test_file_of_the_first_release_opens_whole(tmp_path):
         (event,) = store.events(Thread("!room"), "new")
         assert asdict(event).items() >= EVENT_OF_0_1.items()
         assert store.sent("$prompt") == ("$question e1 0", "$question", "e1", "$prompt")
+
+        store.begin_watching("acme")
+        assert store.work_cursor("acme").sequence == 0
+        news = Event("work", "news", "!room", "", queue="board")
+        store.add_work("acme", WorkCursor(9, 4), news)
+        store.add_sync(
+            "@hive:example.org", "s8", [Event("reaction", "$yes", "!room", "", target="$prompt")]
+        )
+
+    with closing(Store(tmp_path)) as store:
+        store.begin_watching("acme")
+        assert store.work_cursor("acme") == (9, 4)
+        assert store.events(Thread("!room", "board"), "new") == [news]
+        assert [each.id for each in store.events(Thread("!room"), "new")] == ["$question", "$yes"]

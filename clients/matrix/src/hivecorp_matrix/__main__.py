@@ -70,7 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     return argparse.ArgumentParser(
         "hive-matrix",
         description="A Matrix bot through which people direct Hive's agents. Like the hive\n"
-        "command, it finds Hive by HIVE_ADDRESS, HIVE_MEMORY_ADDRESS and HIVE_TLS.",
+        "command, it finds Hive by HIVE_ADDRESS, HIVE_MEMORY_ADDRESS, HIVE_WORK_ADDRESS\n"
+        "and HIVE_TLS.",
         epilog="settings, from the environment, with their defaults:\n" + "\n".join(lines),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

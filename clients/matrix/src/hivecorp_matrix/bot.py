@@ -1,4 +1,4 @@
-"""The bot's tasks: one saves each sync's events, and one for each busy thread handles them."""
+"""The bot's tasks: the sync and the relays queue events, and each busy thread handles its own."""
 
 import asyncio
 import sqlite3
@@ -24,7 +24,8 @@ from hivecorp_matrix.events import (
     with_room_states,
 )
 from hivecorp_matrix.homeserver import Homeserver, HomeserverRefusal, SignedOut, retry_pauses
-from hivecorp_matrix.member_client import is_outage
+from hivecorp_matrix.member_client import is_outage, sign_watch_token
+from hivecorp_matrix.relay import Relay
 from hivecorp_matrix.settings import MatrixSettings
 from hivecorp_matrix.store import Store, Thread
 
@@ -39,6 +40,8 @@ class Bot:
     def __init__(
         self, settings: MatrixSettings, store: Store, homeserver: Homeserver, hive: Hive
     ) -> None:
+        self._settings = settings
+        self._hive = hive
         self._store = store
         self._homeserver = homeserver
         self._new_conversation = partial(Conversation, settings, store, homeserver, hive)
@@ -53,15 +56,25 @@ class Bot:
         await self._homeserver.sign_in()
         # Work begins after a sync, which shows what the last run sent but had no time to note.
         await self._sync(first=True)
-        log.info("ready", user=self._homeserver.bot_id)
-        async with asyncio.TaskGroup() as threads:
+        companies = {member.company for member in self._settings.users.values() if member}
+        async with asyncio.TaskGroup() as tasks:
+            for company in companies:
+                self._store.begin_watching(company)
+                token = partial(sign_watch_token, self._settings, self._homeserver.bot_id, company)
+                hive = self._hive.with_token(token)
+                relay = Relay(self._store, hive, company, partial(self._wake, tasks))
+                tasks.create_task(relay.run())
+            log.info("ready", user=self._homeserver.bot_id)
             while True:
                 for thread in self._store.busy_threads():
-                    if thread not in self._wake_thread:
-                        self._wake_thread[thread] = asyncio.Event()
-                        threads.create_task(self._work_through(thread))
-                    self._wake_thread[thread].set()
+                    self._wake(tasks, thread)
                 await self._sync(first=False)
+
+    def _wake(self, tasks: asyncio.TaskGroup, thread: Thread) -> None:
+        if thread not in self._wake_thread:
+            self._wake_thread[thread] = asyncio.Event()
+            tasks.create_task(self._work_through(thread))
+        self._wake_thread[thread].set()
 
     async def _sync(self, first: bool) -> None:
         bot_id = self._homeserver.bot_id
@@ -87,6 +100,9 @@ class Bot:
                 self._store.add_sent(source["event_id"], mark)
                 self._loop_guards[room.id, mark.to].answered_ms = source["origin_server_ts"]
             elif event := read_event(source, room):
+                root = event.starts_thread and self._store.question_for(room.id, event.thread)
+                if root and root.work_kind == "QUESTION":  # "Reply in thread" answers it too.
+                    event = replace(event, target=event.thread)
                 if event.kind == "message" and self._store.sent(event.target):
                     event = replace(event, addressed=True)
                 if event.addressed and room.encrypted:  # The answer would be in the clear.
@@ -111,7 +127,9 @@ class Bot:
                 await _run_step(conversation.handle, event, conversation)
                 # A question's turn is followed at the top of the loop, before the next event.
                 handled = self._store.event(thread.room_id, event.id)
-                self._store.advance(event, "waiting" if handled and handled.turn_id else "done")
+                # An unattended turn is not followed: the board says what came of it.
+                has_turn = handled and handled.turn_id and handled.kind != "work"
+                self._store.advance(event, "waiting" if has_turn else "done")
                 await asyncio.sleep(0)  # a long queue must not starve the other threads
             elif self._store.events(thread, "waiting", limit=1):
                 with suppress(TimeoutError):

@@ -23,8 +23,11 @@ class Event:
     It is stored as JSON, so its fields and kinds keep their names.
     """
 
-    kind: Literal["invite", "message", "edit", "redaction", "reaction", "encrypted", "loop"]
-    """A `loop` is the message at which the bot stops answering what may be another bot."""
+    kind: Literal["invite", "message", "edit", "redaction", "reaction", "encrypted", "loop", "work"]
+    """A `loop` is the message at which the bot stops answering what may be another bot.
+
+    `work` comes from Hive: it is an event of the room's board, to be posted.
+    """
     id: str
     room_id: str
     sender: str
@@ -41,6 +44,10 @@ class Event:
 
     Release 0.1.0 stored none, so an event that it began stays in the main line, where Hive has it.
     """
+    starts_thread: bool = False
+    """Whether it is a person's first message in its Matrix thread."""
+    queue: str = ""
+    """Set if it is handled apart from its thread, as all that concerns the board is."""
     file_name: str = ""
     file_url: str = ""
     addressed: bool = False
@@ -53,6 +60,19 @@ class Event:
     """Its copy in Hive's history."""
     writer: str = ""
     """The Hive user who stored that copy, and so may delete it."""
+    decides: bool = False
+    """For a reply to an approval prompt: that it came in time to be a decision."""
+    etag: str = ""
+    """For a decision on a task: the task's, since Hive takes a repeat only if it is the same."""
+
+    work_kind: str = ""
+    """For `work`: the name of its WorkEvent.Kind."""
+    task_id: str = ""
+    sequence: int = 0
+
+    @property
+    def is_stopped_task(self) -> bool:
+        return self.work_kind in ("QUESTION", "NEEDS_PERSON") and bool(self.task_id)
 
 
 @dataclass(frozen=True)
@@ -62,7 +82,7 @@ class Mark:
     key: str
     """The bot never sends two messages with one key."""
     question_id: str = ""
-    """Set on answers and approval prompts."""
+    """Set on answers, approval prompts and a board's events: the Event that led to it."""
     execution_id: str = ""
     """Set on approval prompts."""
     to: str = ""
@@ -164,8 +184,11 @@ def _read_message(event: Event, source: Json, room: RoomState) -> Event | None:
         root = text_at(relation, "event_id")
         event = replace(event, thread=root, thread_id=root)
     # In a thread, clients add a reply that the sender never made, for clients without threads.
+    target = text_at(relation, "m.in_reply_to", "event_id")
     if value_at(relation, "is_falling_back") is not True:
-        event = replace(event, target=text_at(relation, "m.in_reply_to", "event_id"))
+        event = replace(event, target=target)
+    elif event.thread and target == event.thread:
+        event = replace(event, starts_thread=True)
     if text_at(content, "msgtype") in _FILE_TYPES:
         name = text_at(content, "filename").strip() or event.text or "a file"
         caption = "" if event.text == name else event.text
@@ -173,7 +196,8 @@ def _read_message(event: Event, source: Json, room: RoomState) -> Event | None:
     if not (event.text or event.file_name):
         return None
     if text_at(content, "msgtype") == "m.notice" or read_mark(source):
-        return replace(event, target="")  # from a bot, so it is stored and never answered
+        # It is from a bot, so it is stored and never answered.
+        return replace(event, target="", starts_thread=False)
     is_direct_chat = len(room.names) == 2
     if address := _address_pattern(room).match(event.text):
         question = event.text[address.end() :]

@@ -109,6 +109,11 @@ class Homeserver:
         names = {id: text_at(user.display_name) for id, user in room.users.items()}
         return RoomState(room_id, self.bot_id, names, room.encrypted)
 
+    def may_post(self, room_id: str) -> bool:
+        """Whether the bot is in the room, and nobody there expects encryption."""
+        room = self._client.rooms.get(room_id)
+        return bool(room and not room.encrypted)
+
     async def events_since(self, room_id: str, timeline: Any, since: str) -> list[Json]:
         """A room's events after `since`, oldest first. In a new room, those after the invite."""
         events = [event.source for event in reversed(timeline.events)]  # newest first

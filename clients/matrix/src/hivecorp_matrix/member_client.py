@@ -4,11 +4,13 @@ import asyncio
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 import jwt
 
 from hive.agent.v1 import agent_pb2 as agent
 from hive.memory.v1 import memory_pb2 as memory
+from hive.work.v1 import work_pb2 as work
 from hivecorp_client import Hive, HiveError
 from hivecorp_matrix.events import Event
 from hivecorp_matrix.settings import MatrixSettings, Member
@@ -26,14 +28,23 @@ def is_outage(error: HiveError) -> bool:
 
 def sign_token(settings: MatrixSettings, member: Member, room_id: str) -> str:
     """A short-lived token for one member in one room, or "" without authentication."""
+    # In a pattern `*` is any text, and a room's id is chosen by whichever server made it.
+    return _sign(settings, member, [] if "*" in room_id else [room_id])
+
+
+def sign_watch_token(settings: MatrixSettings, bot_id: str, company: str) -> str:
+    """The bot's own token for all of a company's Matrix rooms, whose ids begin with `!`."""
+    return _sign(settings, Member(user=bot_id, company=company, roles=("*",)), ["!*"])
+
+
+def _sign(settings: MatrixSettings, member: Member, rooms: list[str]) -> str:
     if not settings.auth_secret:
         return ""
     claims = {
         "sub": member.user,
         "company": member.company,
         "roles": member.roles,
-        # In a pattern `*` is any text, and a room's id is chosen by whichever server made it.
-        "rooms": [] if "*" in room_id else [room_id],
+        "rooms": rooms,
         "approve": member.approve,
         "aud": settings.auth_audience,
         "exp": int(time.time()) + _TOKEN_SECONDS,
@@ -96,8 +107,10 @@ class MemberClient:
         """Returns when the turn has finished or paused."""
         await asyncio.to_thread(_drain, self._hive.watch(turn_id))
 
-    async def decide(self, turn_id: str, execution_id: str, approved: bool) -> None:
-        await asyncio.to_thread(_drain, self._hive.resume(turn_id, {execution_id: approved}))
+    async def decide(self, turn_id: str, execution_id: str, approved: bool, reason: str) -> None:
+        """Returns as soon as the turn has taken the decision."""
+        events = self._hive.resume(turn_id, {execution_id: approved}, reason=reason)
+        await asyncio.to_thread(next, events, None)
 
     async def cancel(self, turn_id: str) -> agent.Turn:
         request = agent.CancelTurnRequest(id=turn_id)
@@ -107,6 +120,20 @@ class MemberClient:
         verdict = agent.Rating.GOOD if good else agent.Rating.BAD
         request = agent.RateTurnRequest(turn_id=turn_id, verdict=verdict)
         await asyncio.to_thread(self._hive.agent.RateTurn, request)
+
+    async def task(self, task_id: str) -> work.Task:
+        return await asyncio.to_thread(self._hive.work.GetTask, work.GetTaskRequest(id=task_id))
+
+    async def has_stopped_again(self, news: Event) -> bool:
+        """Whether a task has asked or stopped since that event of its own."""
+        events = self._hive.items(work.ListWorkEventsRequest(room_id=self.room_id, news_only=True))
+        stops = (work.WorkEvent.QUESTION, work.WorkEvent.NEEDS_PERSON)
+        later = takewhile(lambda event: event.sequence > news.sequence, events)
+        found = (event.task_id == news.task_id and event.kind in stops for event in later)
+        return await asyncio.to_thread(any, found)
+
+    async def resolve(self, request: work.ResolveTaskRequest) -> None:
+        await asyncio.to_thread(self._hive.work.ResolveTask, request)
 
 
 def _drain(events: Iterator[agent.TurnEvent]) -> None:

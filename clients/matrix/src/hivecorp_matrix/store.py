@@ -1,4 +1,4 @@
-"""The bot's state in SQLite: its place in the sync, its queue of events, and what it has sent.
+"""The bot's state in SQLite: its places in Matrix and Hive, its queue, and what it has sent.
 
 A sync's events and its token are saved together, and an event stays `new` until all that it asks
 for is done. Each of those steps is safe to repeat, so the bot may stop at any moment.
@@ -6,6 +6,7 @@ for is done. Each of those steps is safe to repeat, so the bot may stop at any m
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -37,15 +38,37 @@ CREATE TABLE IF NOT EXISTS sent (
     execution_id TEXT NOT NULL,
     id TEXT NOT NULL UNIQUE
 );
+CREATE INDEX IF NOT EXISTS sent_by_question ON sent (question_id);
+CREATE TABLE IF NOT EXISTS work_cursors (
+    company TEXT PRIMARY KEY,
+    time_ms INTEGER NOT NULL,
+    sequence INTEGER NOT NULL
+);
 COMMIT;
 """
-_THREAD_ID = "coalesce(json_extract(json, '$.thread_id'), '')"
+_THREAD_ID = (
+    "coalesce(nullif(json_extract(json, '$.queue'), ''), json_extract(json, '$.thread_id'), '')"
+)
 
 
 class Thread(NamedTuple):
+    """A line of events that are handled in order."""
+
     room_id: str
     id: str = ""
-    """Empty for the room's main line."""
+    """Their `queue` or `thread_id`. Empty for the room's main line."""
+
+    @classmethod
+    def of(cls, event: Event) -> Self:
+        return cls(event.room_id, event.queue or event.thread_id)
+
+
+class WorkCursor(NamedTuple):
+    """The last event of a company's boards that was queued or passed over."""
+
+    time_ms: int
+    sequence: int
+    """Zero before the first. The time is then when the bot began to watch."""
 
 
 class EventRow(NamedTuple):
@@ -91,19 +114,42 @@ class Store:
         with self._db:
             self._db.execute("REPLACE INTO syncs VALUES (?, ?)", (bot_id, token))
             for event in events:
-                # These join their target's thread, to be handled after it.
-                if event.kind in ("edit", "redaction", "reaction"):
-                    event = replace(event, thread_id=self._thread_of(event.room_id, event.target))
-                self._db.execute(
-                    "INSERT OR IGNORE INTO events (id, room_id, json) VALUES (?, ?, ?)",
-                    EventRow.from_event(event),
-                )
+                event = self._in_its_thread(event)
+                self._add(event)
                 if event.kind == "redaction":
                     self._drop_redacted(event)
 
-    def _thread_of(self, room_id: str, event_id: str) -> str:
-        event = self.question_for(room_id, event_id) or self.event(room_id, event_id)
-        return event.thread_id if event else ""
+    def _add(self, event: Event) -> None:
+        query = "INSERT OR IGNORE INTO events (id, room_id, json) VALUES (?, ?, ?)"
+        self._db.execute(query, EventRow.from_event(event))
+
+    def _in_its_thread(self, event: Event) -> Event:
+        question = self.question_for(event.room_id, event.target)
+        # A decision on the board may wait for a tool or a service, and the chat must not.
+        if question and (question.is_stopped_task or question.work_kind == "APPROVAL"):
+            return replace(event, queue=question.id)
+        # These join their target's thread, to be handled after it.
+        if event.kind in ("edit", "redaction", "reaction") and (
+            target := question or self.event(event.room_id, event.target)
+        ):
+            return replace(event, thread_id=target.thread_id, queue=target.queue)
+        return event
+
+    def begin_watching(self, company: str) -> None:
+        """Notes the time from which a company's boards are posted, unless one is noted."""
+        with self._db:
+            query = "INSERT OR IGNORE INTO work_cursors VALUES (?, ?, 0)"
+            self._db.execute(query, (company, int(time.time() * 1000)))
+
+    def work_cursor(self, company: str) -> WorkCursor:
+        query = "SELECT time_ms, sequence FROM work_cursors WHERE company = ?"
+        return WorkCursor(*self._db.execute(query, (company,)).fetchone())
+
+    def add_work(self, company: str, cursor: WorkCursor, event: Event | None) -> None:
+        with self._db:
+            self._db.execute("REPLACE INTO work_cursors VALUES (?, ?, ?)", (company, *cursor))
+            if event:
+                self._add(event)
 
     def _drop_redacted(self, redaction: Event) -> None:
         """Takes a redacted event out of the queue, if work on it can't have begun."""
@@ -112,7 +158,7 @@ class Store:
             "DELETE FROM events WHERE id = :id AND room_id = :room AND state = 'new' AND position >"
             " (SELECT min(position) FROM events"
             f"  WHERE state = 'new' AND room_id = :room AND {_THREAD_ID} = :thread)",
-            {"id": redaction.target, "room": redaction.room_id, "thread": redaction.thread_id},
+            {"id": redaction.target, "room": redaction.room_id, "thread": Thread.of(redaction).id},
         )
 
     def busy_threads(self) -> list[Thread]:
@@ -143,7 +189,7 @@ class Store:
         return EventRow(*row).to_event() if row else None
 
     def question_for(self, room_id: str, event_id: str) -> Event | None:
-        """For one of the bot's answers or prompts, the message that led to it."""
+        """For one of the bot's answers, prompts or posts, the event that led to it."""
         sent = self.sent(event_id)
         return self.event(room_id, sent.question_id) if sent else None
 
@@ -174,6 +220,9 @@ class Store:
 
     def sent_id(self, key: str) -> str | None:
         return self._scalar("SELECT id FROM sent WHERE key = ?", key)
+
+    def has_sent_for(self, question_id: str) -> bool:
+        return bool(self._scalar("SELECT id FROM sent WHERE question_id = ?", question_id))
 
     def sent(self, event_id: str) -> SentRow | None:
         """None unless the event is one of the bot's own messages."""
