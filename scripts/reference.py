@@ -13,6 +13,7 @@ from hivecorp_runtime.serving.command import describe
 from hivecorp_runtime.settings import ServerSettings
 from hivecorp_search.settings import EmbedderSettings
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_work.settings import WorkSettings
 
 ROOT = Path(__file__).parent.parent
 GENERATED = "<!-- Written by `make stubs`; change the source, not this page. -->"
@@ -97,8 +98,9 @@ def settings_sections() -> Iterator[str]:
     yield GENERATED
     yield (
         "Settings are environment variables, checked at start. `hive-local` takes those of all "
-        "three services, and each command's `--help` lists its own. Run apart, memory listens on "
-        "port 50052 and tools on 50053. [The `hive` command](../cli.md) has a page of its own."
+        "the services, and each command's `--help` lists its own. Run apart, memory listens on "
+        "port 50052, tools on 50053 and work on 50054. [The `hive` command](../cli.md) has a page "
+        "of its own."
     )
     groups: list[tuple[str, type[BaseSettings], type[BaseSettings]]] = [
         ("Every service", ServerSettings, BaseSettings),
@@ -106,6 +108,7 @@ def settings_sections() -> Iterator[str]:
         ("Memory", MemorySettings, EmbedderSettings),
         ("Tools", ToolsSettings, EmbedderSettings),
         ("Agent", AgentSettings, ServerSettings),
+        ("Work", WorkSettings, ServerSettings),
     ]
     for title, kind, base in groups:
         inherited = {variable for variable, _, _ in describe(base)}
@@ -125,6 +128,6 @@ def write(page: str, sections: Iterator[str]) -> None:
 
 
 if __name__ == "__main__":
-    for name in ("memory", "tools", "agent"):
+    for name in ("memory", "tools", "agent", "work"):
         write(f"{name}.md", ProtoFile(name).sections())
     write("settings.md", settings_sections())

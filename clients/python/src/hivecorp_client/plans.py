@@ -1,6 +1,7 @@
 """Plans and schedules as text, for the person who approves them. The layout may change."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 
@@ -19,7 +20,7 @@ def _plan(plan: dict[str, Any]) -> list[str]:
         lines.append(f"Repository: {plan['repository_id']}")
     else:
         lines.append("No repository, so the tasks are reviewed but not checked")
-    lines.append(f"Ends: {plan['end_time']}")
+    lines.append(f"Ends: {datetime.fromisoformat(plan['end_time']):%A %Y-%m-%d %H:%M (%Z)}")
     lines.append(f"Budget: {plan['max_tokens']:,} tokens, {plan['max_parallel']} tasks at once")
     for number, task in enumerate(plan["tasks"], 1):
         who = f"by {task['agent_id']}, reviewed by {task['reviewer_id']}"

@@ -22,6 +22,14 @@ def unpriced_tokens(usage: Usage) -> int:
     return 0 if usage.HasField("cost_usd") else total_tokens(usage)
 
 
+def usage_since(earlier: Usage, later: Usage) -> Usage:
+    """What a turn has used between two readings of it."""
+    more = Usage(**{kind: getattr(later, kind) - getattr(earlier, kind) for kind in TOKEN_KINDS})
+    if later.HasField("cost_usd"):
+        more.cost_usd = later.cost_usd - earlier.cost_usd
+    return more
+
+
 def add_usage(total: Usage, more: Usage) -> None:
     """A sum has a cost only while every token in it has a price."""
     if unpriced_tokens(total) or unpriced_tokens(more):

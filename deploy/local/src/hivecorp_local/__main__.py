@@ -9,7 +9,7 @@ from hivecorp_runtime.serving.command import argument_parser, load_settings, run
 
 
 def main() -> None:
-    parser = argument_parser(NAME, "Runs all three Hive services on one port.", LocalSettings)
+    parser = argument_parser(NAME, "Runs all the Hive services on one port.", LocalSettings)
     parser.add_argument(
         "--chat",
         action="store_true",

@@ -1,4 +1,4 @@
-"""The three services behind one port. They still call each other through gRPC."""
+"""The four services behind one port. They still call each other through gRPC."""
 
 from contextlib import AbstractAsyncContextManager
 
@@ -9,14 +9,17 @@ from hivecorp_memory.settings import MemorySettings
 from hivecorp_runtime.serving.service import Service
 from hivecorp_tools import service as tools
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_work import service as work
+from hivecorp_work.settings import WorkSettings
 
 NAME = "hive-local"
 
 
-class LocalSettings(AgentSettings, ToolsSettings, MemorySettings):
-    """Every setting of the three."""
+class LocalSettings(AgentSettings, ToolsSettings, MemorySettings, WorkSettings):
+    """Every setting of the four."""
 
 
 def open_stack(settings: LocalSettings, address: str) -> list[AbstractAsyncContextManager[Service]]:
-    here = settings.model_copy(update={"memory_address": address, "tools_address": address})
-    return [memory.open_service(here), tools.open_service(here), agent.open_service(here)]
+    peers = ("memory_address", "tools_address", "agent_address", "work_address")
+    here = settings.model_copy(update=dict.fromkeys(peers, address))
+    return [service.open_service(here) for service in (memory, tools, agent, work)]

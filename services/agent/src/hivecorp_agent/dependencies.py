@@ -6,6 +6,7 @@ from hivecorp_agent.clients.memory import MemoryClient
 from hivecorp_agent.clients.model import ModelClient
 from hivecorp_agent.clients.prices import Prices
 from hivecorp_agent.clients.tools import ToolsClient
+from hivecorp_agent.clients.work import WorkClient
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_runtime.api.request_ids import RequestIds
 from hivecorp_runtime.db.database import Database
@@ -18,5 +19,6 @@ class Dependencies:
     request_ids: RequestIds
     memory: MemoryClient
     tools: ToolsClient
+    work: WorkClient | None
     model: ModelClient
     prices: Prices

@@ -10,6 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 from hive.agent.v1 import agent_pb2 as pb
 from hivecorp_agent import agents, feedback
 from hivecorp_agent.dependencies import Dependencies
+from hivecorp_agent.prompt import output_tools
 from hivecorp_agent.prompt.request import request_body
 from hivecorp_agent.scheduling import approvals, steering
 from hivecorp_agent.scheduling.runner import TurnRunner
@@ -107,7 +108,9 @@ class AgentServicer:
     async def PurgeRoom(self, request: pb.PurgeRoomRequest, caller: Caller) -> Empty:
         caller.require_admin("purge a room")
         room_id = required(request.room_id, "room_id")
-        # Turns stop first, or they would write to the room again.
+        # The board goes first and then the turns stop, or they would write to the room again.
+        if self.deps.work:
+            await self.deps.work.purge_work(caller, room_id)
         for root in await self.deps.database.read(queue.unfinished, caller.company, room_id):
             await self.runner.cancel(caller, root)
         await self.deps.tools.purge_executions(caller, room_id)
@@ -165,3 +168,4 @@ class AgentServicer:
 def _check_message(request: pb.ChatRequest | pb.PreviewTurnRequest, caller: Caller) -> None:
     caller.require_room(required(request.room_id, "room_id"))
     required(request.text, "text")
+    output_tools.check_definitions(request.output_tools)

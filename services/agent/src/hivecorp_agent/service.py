@@ -9,6 +9,7 @@ from hivecorp_agent.clients.memory import MemoryClient
 from hivecorp_agent.clients.model import open_model
 from hivecorp_agent.clients.prices import Prices
 from hivecorp_agent.clients.tools import ToolsClient
+from hivecorp_agent.clients.work import WorkClient
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.rpc import AgentServicer
 from hivecorp_agent.scheduling import approvals
@@ -34,12 +35,16 @@ async def open_service(settings: AgentSettings) -> AsyncIterator[Service]:
         tools = await enter(
             open_peer(settings, source="agent", target="tools", address=settings.tools_address)
         )
+        work = None
+        if address := settings.work_address:
+            work = await enter(open_peer(settings, source="agent", target="work", address=address))
         deps = Dependencies(
             settings=settings,
             database=database,
             request_ids=RequestIds(tables.request_ids, settings.request_id_days),
             memory=MemoryClient(memory, settings.peer_wait_seconds, settings.turn_max_seconds),
             tools=ToolsClient(tools, settings.peer_wait_seconds, settings.turn_max_seconds),
+            work=WorkClient(work) if work else None,
             model=await enter(open_model(settings)),
             prices=Prices(settings.model_prices),
         )

@@ -28,6 +28,8 @@ class AgentSettings(ServerSettings):
     """Where the memory service listens."""
     tools_address: str = "127.0.0.1:50053"
     """Where the tools service listens."""
+    work_address: str | None = None
+    """Where the work service listens, for PurgeRoom. Unset: there is none."""
     peer_wait_seconds: float = Field(15, ge=0)
     """How long a turn waits for the memory or tools service to come back, as after a restart."""
 

@@ -102,7 +102,7 @@ def archiver(caller: Caller) -> str:
 
 def speaks_for_agents(caller: Caller) -> bool:
     """Whether the caller's AGENT and TOOL messages count as an agent's own."""
-    return caller.admin or caller.via == "agent"
+    return caller.admin or caller.via in ("agent", "work")
 
 
 def require_writer(caller: Caller, item: Memory | ChatMessage) -> None:

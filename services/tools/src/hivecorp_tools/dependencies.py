@@ -18,6 +18,7 @@ class Dependencies:
     request_ids: RequestIds
     shelves: Shelves
     memory: Peer
+    work: Peer | None
     threads: CompanyThreads
     unavailable_builtins: Mapping[str, str]
     """Why each of these builtins can't run. It depends on the machine, so it is never stored."""

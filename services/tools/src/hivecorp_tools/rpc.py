@@ -221,10 +221,20 @@ class ToolsServicer:
         await self.companies.prepare(caller.company)
         return await calls.get_diff(self.deps, caller, request)
 
+    async def SubmitWorkspace(
+        self, request: pb.SubmitWorkspaceRequest, caller: Caller
+    ) -> pb.SubmitWorkspaceResponse:
+        _require_choice_of_checks(caller)
+        await self.companies.prepare(caller.company)
+        return await calls.submit(self.deps, caller, request)
+
     async def MergeWorkspace(
         self, request: pb.MergeWorkspaceRequest, caller: Caller
     ) -> pb.MergeWorkspaceResponse:
-        caller.require_approver("merge work")
+        approver = caller.approver if caller.via == "work" else None
+        (approver or caller).require_approver("merge work")
+        if request.HasField("submission"):
+            _require_choice_of_checks(caller)
         await self.companies.prepare(caller.company)
         return await calls.merge(self.deps, caller, request)
 
@@ -232,6 +242,11 @@ class ToolsServicer:
         """Refuses a caller who is not an admin, and then prepares the company."""
         caller.require_admin(action)
         await self.companies.prepare(caller.company)
+
+
+def _require_choice_of_checks(caller: Caller) -> None:
+    if caller.via != "work":
+        caller.require_admin("choose the checks of a repository")
 
 
 def _require_role_and_room(caller: Caller, role: str, room_id: str) -> None:

@@ -39,6 +39,9 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
         memory = await enter(
             open_peer(settings, source="tools", target="memory", address=settings.memory_address)
         )
+        work = None
+        if address := settings.work_address:
+            work = await enter(open_peer(settings, source="tools", target="work", address=address))
         shelves = await enter(
             open_shelves("tools", settings, database, tables.shelves, indexing.load_entries)
         )
@@ -48,6 +51,7 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
             request_ids=RequestIds(tables.request_ids, settings.request_id_days),
             shelves=shelves,
             memory=memory,
+            work=work,
             threads=stack.enter_context(closing(CompanyThreads(settings.max_concurrent_calls))),
             unavailable_builtins=await unavailable_builtins(settings),
         )

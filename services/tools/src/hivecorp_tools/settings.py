@@ -62,6 +62,8 @@ class ToolsSettings(EmbedderSettings):
     """The gRPC port; 0 picks a free one."""
     memory_address: str = "127.0.0.1:50052"
     """Where the memory service listens."""
+    work_address: str | None = None
+    """Where the work service listens. Unset: there is none, and its tools are not offered."""
 
     tool_seconds: float = Field(60, gt=0)
     """How long a tool may run, and how long an MCP server may take to list its tools."""
@@ -79,6 +81,9 @@ class ToolsSettings(EmbedderSettings):
     of them for others."""
     approval_seconds: float = Field(24 * 3600, gt=0, le=10**9)
     """How long a tool call waits for approval before it expires."""
+    unattended_approval_seconds: float = Field(6 * 86_400, gt=0, le=10**9)
+    """The same for a call of a task or a schedule, if it is longer. Keep both below
+    HIVE_REQUEST_ID_DAYS, after which a turn can't find its call again."""
     output_retention_days: float = Field(0, ge=0, le=36_500)
     """The days after which a tool call's output is dropped; the rest of its record stays. 0: it is
     kept until its room is purged."""

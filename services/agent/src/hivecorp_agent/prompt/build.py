@@ -9,7 +9,7 @@ from datetime import datetime, tzinfo
 from hive.agent.v1.agent_pb2 import Agent, Steered, Turn
 from hive.memory.v1.memory_pb2 import AssembleContextResponse, ChatMessage, Memory
 from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, SourceSummary, Workspace
-from hivecorp_agent.prompt.tools import can_search, for_workspace, is_permanent
+from hivecorp_agent.prompt.tools import can_search, is_permanent, pinned_for
 from hivecorp_agent.text import Json, excerpt
 from hivecorp_client.days import day_of, zone_named
 from hivecorp_client.rendering import render_memories, short_source
@@ -50,7 +50,7 @@ _REPOSITORY = """\
 You work in this thread's own clone of the git repository "{id}", on the branch "{merge_branch}", \
 which starts from "{branch}". File and shell tools act there, with no network. Search and read \
 before you change, use file_edit for a part of a file, and run the tests. Commit your work, but \
-don't push: a person reviews it and has it merged. To take in newer work or settle a conflict, run \
+don't push: it is merged for you after a review. To take in newer work or settle a conflict, run \
 `git fetch` and merge origin/{merge_branch} or origin/{branch}."""
 _AGENTS_MD = """\
 The repository's AGENTS.md follows. Keep to it when you work on this code, unless it goes against \
@@ -77,7 +77,7 @@ class Prompt:
     standing: str | None = ""
     """The standing memories, which follow `system`. Not stored: None until read again."""
     pinned: tuple[str, ...] = ()
-    """The names of the tools that this turn always has, because it works in a repository."""
+    """The names of the tools that this turn always has, such as those for a repository."""
 
     @property
     def recalled_ids(self) -> set[str]:
@@ -121,7 +121,7 @@ def build_prompt(
         recalled=memories + messages,
         preface=" ".join(preface),
         text=_quote(turn.text),
-        pinned=for_workspace(workspace) if workspace else (),
+        pinned=pinned_for(turn, workspace),
     )
 
 

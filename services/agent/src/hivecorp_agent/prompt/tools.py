@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from hive.agent.v1.agent_pb2 import Turn
 from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, Tool, Workspace
 from hivecorp_agent.text import Json, excerpt
 
@@ -15,6 +16,8 @@ FIND_TOOLS, DELEGATE, KNOWLEDGE_SEARCH = "find_tools", "delegate", "knowledge_se
 ALWAYS = (KNOWLEDGE_SEARCH, "store_knowledge")
 """Offered whatever the task, if the role has them."""
 _CODING = ("file_read", "file_search", "file_edit", "file_write", "shell_exec")
+# No search finds these in a message such as "Ship the billing export by Friday".
+_BOARD, _PLANNING = ("task_list", "task_create"), ("sprint_start", "schedule_create")
 _COLLEAGUES_SHOWN = 50
 # A result stands out if it scores this many times the last result.
 _CLEAR_LEAD = 5
@@ -53,9 +56,14 @@ def own_tools(colleagues: Mapping[str, str]) -> list[Json]:
     return tools
 
 
-def for_workspace(workspace: Workspace) -> tuple[str, ...]:
-    """The tools that are pinned in a repository: always offered, and not counted in the limit."""
-    return (*_CODING, "repository_setup") if workspace.setup_command else _CODING
+def pinned_for(turn: Turn, workspace: Workspace | None) -> tuple[str, ...]:
+    """The tools that are always offered if the role has them, and not counted in the limit."""
+    names = [*_BOARD, *(tool.name for tool in turn.output_tools)]
+    if not (turn.output_tools or turn.parent_turn_id):  # those turns have been given one job
+        names += _PLANNING
+    if workspace:
+        names += (*_CODING, "repository_setup") if workspace.setup_command else _CODING
+    return tuple(names)
 
 
 def choose(
@@ -69,7 +77,8 @@ def choose(
     results = retrieved.results
     kept = {tool.name: tool for tool in retrieved.named_tools}
     new = [result for result in results if result.tool.name not in kept]
-    fits = len(own) + len(kept.keys() - pinned) + len(new) <= limit
+    counted = {*kept, *(tool["name"] for tool in own)}.difference(pinned)
+    fits = len(counted) + len(new) <= limit
     stands_out = any(result.score >= _CLEAR_LEAD * results[-1].score for result in new)
     if fits or stands_out:
         chosen = [result.tool for result in results]

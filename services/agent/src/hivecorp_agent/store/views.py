@@ -90,7 +90,7 @@ class _View:
         for approval in approvals:
             asking_turn_id, _, _ = approval.call_id.partition("/")
             if not self._caller.may_act_as(self._status(asking_turn_id).role):
-                for field in ("tool_name", "arguments_json", "call_id"):
+                for field in ("tool_name", "arguments_json", "call_id", "summary"):
                     approval.ClearField(field)
 
     def _status(self, turn_id: str) -> StatusRow:

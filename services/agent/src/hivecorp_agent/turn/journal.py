@@ -20,7 +20,7 @@ type TakeChanges = Callable[[], tuple[TurnRow, PartChanges]]
 
 
 class Interrupted(Exception):
-    """This replica can't store the turn: it lost the lease, or the database is unavailable.
+    """This replica can't go on: it lost the lease, or something that the turn needs is away.
 
     The turn has not failed. It goes on from its last stored step under the next lease.
     """

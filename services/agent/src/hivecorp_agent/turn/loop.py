@@ -27,6 +27,8 @@ from hivecorp_runtime.telemetry import span
 
 log = structlog.get_logger(__name__)
 
+_PEER_AWAY = ("PEER_UNAVAILABLE", "MEMORY_UNAVAILABLE")
+
 
 async def run_turn(deps: Dependencies, turn: LiveTurn) -> None:
     """Runs a delegated turn too, from inside its parent's `run_tool_calls`."""
@@ -35,6 +37,8 @@ async def run_turn(deps: Dependencies, turn: LiveTurn) -> None:
         try:
             await _run(deps, turn)
         except HiveError as error:
+            if turn.record.unattended and error.reason in _PEER_AWAY:
+                raise Interrupted(error.reason) from None  # it goes on under the next lease
             await stop_turn(deps, turn, error)
         except Interrupted:
             raise

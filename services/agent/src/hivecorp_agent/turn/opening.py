@@ -14,6 +14,7 @@ from hive.tools.v1.tools_pb2 import RetrieveForTaskRequest, RetrieveForTaskRespo
 from hivecorp_agent import agents
 from hivecorp_agent.clients.busy import is_busy
 from hivecorp_agent.dependencies import Dependencies
+from hivecorp_agent.prompt import output_tools
 from hivecorp_agent.prompt import tools as offered
 from hivecorp_agent.prompt.build import build_prompt, render_standing
 from hivecorp_agent.settings import AgentSettings
@@ -90,12 +91,16 @@ def draft_turn(
     """The agent that would answer the request, and its turn, not yet stored."""
     agent = agents.get(conn, caller, request.agent_id or agents.DEFAULT_ID)
     agent = agents.with_defaults(agent, settings, in_repository=bool(request.repository_id))
+    if request.max_tokens:
+        agent.limits.max_tokens = min(agent.limits.max_tokens, request.max_tokens)
     span = trace.get_current_span().get_span_context()
     return agent, new_turn(
         agent,
         room_id=request.room_id,
         thread_id=request.thread_id,
         repository_id=request.repository_id,
+        unattended=request.unattended,
+        output_tools=request.output_tools,
         text=request.text,
         author=request.author.strip() or caller.user,
         principal=caller.user,
@@ -120,8 +125,7 @@ async def _prepare(
     before_sequence: int,
 ) -> Opening:
     started = time.monotonic()
-    pinned = offered.for_workspace(workspace) if workspace else ()
-    wanted = [*offered.ALWAYS, *pinned, *stored.kept_tools]
+    wanted = [*offered.ALWAYS, *offered.pinned_for(turn, workspace), *stored.kept_tools]
     context, retrieved = await gather(
         deps.memory.assemble_context(caller, _context_request(agent, turn, before_sequence)),
         _retrieve_tools(deps, caller, agent, turn, wanted, before_sequence),
@@ -136,7 +140,7 @@ async def _prepare(
     )
     if retrieved is None:
         return opening
-    return _with_tools(opening, agent, stored, retrieved, deps.settings.max_offered_tools)
+    return _with_tools(opening, agent, turn, stored, retrieved, deps.settings.max_offered_tools)
 
 
 def _context_request(agent: Agent, turn: Turn, before_sequence: int) -> AssembleContextRequest:
@@ -158,7 +162,7 @@ async def _retrieve_tools(
     tool_names: list[str],
     before_sequence: int,
 ) -> RetrieveForTaskResponse | None:
-    """None if the tools service is down. One that is only busy is waited for."""
+    """None if the tools service is down and a person waits. A busy one is waited for."""
     said = await deps.memory.list_latest_texts(caller, agent.role, turn, before_sequence)
     request = RetrieveForTaskRequest(
         task=turn.text,
@@ -171,7 +175,7 @@ async def _retrieve_tools(
     try:
         return await deps.tools.retrieve_for_task(caller, request)
     except HiveError as error:
-        if is_busy(error):
+        if is_busy(error) or turn.unattended:
             raise
         log.warning("answering without tools", turn=turn.id, reason=error.reason)
         return None
@@ -180,13 +184,15 @@ async def _retrieve_tools(
 def _with_tools(
     opening: Opening,
     agent: Agent,
+    turn: Turn,
     stored: StoredContext,
     retrieved: RetrieveForTaskResponse,
     limit: int,
 ) -> Opening:
     colleagues = stored.colleagues if agent.limits.max_depth else {}
     pinned = opening.prompt.pinned
-    tools = offered.choose(offered.own_tools(colleagues), retrieved, limit, pinned)
+    own = [*offered.own_tools(colleagues), *map(output_tools.definition, turn.output_tools)]
+    tools = offered.choose(own, retrieved, limit, pinned)
     preface = opening.prompt.preface
     if left_out := offered.not_offered(tools, retrieved):
         preface = f"find_tools can also get you {', '.join(left_out)}. {preface}"

@@ -21,6 +21,7 @@ _RESULT_CHARACTERS = 1000
 # No execution keeps a colleague's report, so its note has to.
 _REPORT_CHARACTERS = 20_000
 _MAX_TOOLS_OF_USE = 20
+_UNATTENDED_CHARACTERS = 1000
 
 
 async def post_message(deps: Dependencies, turn: LiveTurn) -> ChatMessage:
@@ -29,6 +30,9 @@ async def post_message(deps: Dependencies, turn: LiveTurn) -> ChatMessage:
     message = ChatMessage(
         kind=ChatMessage.USER, author=record.author, text=record.text, thread_id=record.thread_id
     )
+    if record.unattended:  # it may quote code, which is not for every role nor worth recalling
+        message.text = excerpt(record.text.strip(), _UNATTENDED_CHARACTERS)
+        message.roles.append(turn.role)
     [posted] = await deps.memory.append_messages(turn.caller, record.room_id, [message], record.id)
     return posted
 

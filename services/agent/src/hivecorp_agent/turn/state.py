@@ -293,6 +293,7 @@ class LiveTurn:
             room_id=self.record.room_id,
             thread_id=self.record.thread_id,
             repository_id=self.record.repository_id,
+            unattended=self.record.unattended,
             parent_turn_id=self.record.id,
             text=task,
             author=self.agent.id,
@@ -338,6 +339,11 @@ class LiveTurn:
         to_keep = names_to_keep(tools, self.prompt.pinned)
         self._journal.keep_tools(self.record.room_id, self.agent.id, to_keep)
         self.finish_call(call, "SUCCEEDED", output, seconds)
+
+    def finish_output(self, call: ToolCall, arguments: Json) -> None:
+        """`finish_call` for an output tool, whose arguments are kept for the caller."""
+        self.record.outputs[call.name] = to_json(arguments)
+        self.finish_call(call, "SUCCEEDED", "Noted. It takes effect when you end your turn.")
 
     def return_results(self) -> None:
         """Every call has finished, and the results go into the prompt for the next step."""

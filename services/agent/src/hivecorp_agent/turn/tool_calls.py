@@ -9,6 +9,7 @@ from itertools import takewhile
 from hive.agent.v1.agent_pb2 import ApprovalRequired
 from hive.tools.v1.tools_pb2 import ExecuteToolRequest, Execution, RetrieveForTaskRequest
 from hivecorp_agent.dependencies import Dependencies
+from hivecorp_agent.prompt import output_tools
 from hivecorp_agent.prompt import tools as offered
 from hivecorp_agent.text import to_json
 from hivecorp_agent.turn.delegation import RunTurn, delegate, finish_with_report
@@ -84,6 +85,7 @@ async def _run(
 ) -> Sequence[ApprovalRequired]:
     """Finishes the call, or returns the approvals that it waits for."""
     started = time.monotonic()
+    outputs = {tool.name: tool for tool in turn.record.output_tools}
     try:
         match call.name:
             case offered.DELEGATE:
@@ -91,6 +93,9 @@ async def _run(
                 return await delegate(deps, turn, call, agent_id, task, run_child)
             case offered.FIND_TOOLS:
                 await _find_tools(deps, turn, call, _argument(call, "task"))
+            case name if name in outputs:
+                arguments = output_tools.read_arguments(outputs[name], call.arguments)
+                turn.finish_output(call, arguments)
             case _:
                 return await _execute(deps, turn, call)
     except HiveError as error:  # the model reads it, and may do better
@@ -110,6 +115,7 @@ async def _execute(deps: Dependencies, turn: LiveTurn, call: ToolCall) -> list[A
         request_id=call.id,
         author=turn.agent.id,
         turn_id=turn.record.id,
+        unattended=turn.record.unattended,
     )
     try:
         execution = await deps.tools.execute_tool(turn.caller, request)
@@ -130,6 +136,7 @@ async def _execute(deps: Dependencies, turn: LiveTurn, call: ToolCall) -> list[A
         arguments_json=execution.arguments_json,
         agent_id=turn.agent.id,
         call_id=call.id,
+        summary=execution.summary,
     )
     return [approval]
 

@@ -40,7 +40,13 @@ async def _decide_and_run(
             refusal = f"This call was approved but did not run: {error}"
         else:
             call = ProposedCall(
-                row.requester, arguments, row.role, row.room_id, row.thread_id, row.repository_id
+                row.requester,
+                arguments,
+                row.role,
+                row.room_id,
+                row.thread_id,
+                row.repository_id,
+                row.author,
             )
             _require_covered(tool, call, caller)
             await _record_decision(deps, caller, request, Execution.RUNNING, output="")

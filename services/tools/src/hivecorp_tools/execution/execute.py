@@ -68,7 +68,13 @@ async def _store_and_run(
     if approval != NOT_GRANTED:
         given = await check_arguments(deps, caller.company, tool, request.arguments_json)
         call = ProposedCall(
-            caller, given, request.role, request.room_id, request.thread_id, request.repository_id
+            caller,
+            given,
+            request.role,
+            request.room_id,
+            request.thread_id,
+            request.repository_id,
+            request.author,
         )
         if request.repository_id:
             thread = await deps.database.read(find_thread, deps, caller, request)
@@ -117,6 +123,8 @@ def _store_once(
         row = executions.add_not_granted(conn, caller, to_store, tool.version, refusal)
     elif approval == Grant.ASK:
         seconds = deps.settings.approval_seconds
+        if request.unattended:
+            seconds = max(seconds, deps.settings.unattended_approval_seconds)
         row = executions.add_awaiting_approval(conn, caller, to_store, tool.version, seconds)
     else:
         row = executions.add_running(conn, caller, to_store, tool.version)

@@ -53,6 +53,7 @@ class ProposedCall:
     room_id: str
     thread_id: str
     repository_id: str
+    author: str
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,6 @@ class ToolInvocation(ProposedCall):
     execution_id: str
     operation: str
     binding: Json
-    author: str
     turn_id: str
     work_folder: WorkFolder | None = None
     """Set for a builtin that `works_in_folder`."""

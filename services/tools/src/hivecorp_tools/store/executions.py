@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from hive.tools.v1.tools_pb2 import ExecuteToolRequest, Execution, ListExecutionsRequest
+from hivecorp_client.plans import summarize_call
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.errors import NotFound, quoted
@@ -90,6 +91,8 @@ class ExecutionRow(NamedTuple):
             decider=self.decider,
             decision_reason=self.decision_reason,
         )
+        if self.expire_time:  # only a call that was put to a person has all its arguments
+            message.summary = summarize_call(self.tool_name, self.arguments_json)
         for timestamp, microseconds in [
             (message.create_time, self.create_time),
             (message.expire_time, self.expire_time),

@@ -19,7 +19,7 @@ from hivecorp_runtime.errors import (
 from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.store import grants, repositories, tools
-from hivecorp_tools.workspaces import clones, folders, merging, mirrors
+from hivecorp_tools.workspaces import clones, folders, merging, mirrors, submissions
 from hivecorp_tools.workspaces.clones import Thread
 from hivecorp_tools.workspaces.folders import WorkFolder
 from hivecorp_tools.workspaces.thread_work import has_work, read_work
@@ -42,8 +42,7 @@ def find_thread(
     """Raises unless the caller may enter the room, and the room may use the repository."""
     caller.require_room(required(named.room_id, "room_id"))
     row = repositories.get(conn, caller.company, required(named.repository_id, "repository_id"))
-    patterns = row.repository.rooms
-    if patterns and not any(matches(pattern, named.room_id) for pattern in patterns):
+    if not _is_open_to(row.repository, named.room_id):
         raise PermissionDenied(
             f"room {quoted(named.room_id)} may not use repository {quoted(named.repository_id)}; "
             "an admin can add it to the repository's `rooms`",
@@ -59,6 +58,12 @@ def find_thread(
     return Thread(
         deps.settings, caller.company, row.repository, folder.thread(named.room_id, named.thread_id)
     )
+
+
+def repositories_of_room(conn: sa.Connection, company: str, room_id: str) -> list[str]:
+    """The ids of the repositories that the room may use."""
+    found = repositories.list_after(conn, company, "")
+    return [repository.id for repository in found if _is_open_to(repository, room_id)]
 
 
 @asynccontextmanager
@@ -106,12 +111,21 @@ async def get_diff(
     return pb.GetWorkspaceDiffResponse()
 
 
+async def submit(
+    deps: Dependencies, caller: Caller, request: pb.SubmitWorkspaceRequest
+) -> pb.SubmitWorkspaceResponse:
+    _check_message(request.message)
+    thread = await deps.database.read(_readable_thread, deps, caller, request)
+    return await submissions.submit(thread, request)
+
+
 async def merge(
     deps: Dependencies, caller: Caller, request: pb.MergeWorkspaceRequest
 ) -> pb.MergeWorkspaceResponse:
-    if "\0" in request.message:
-        raise InvalidArgument("message has a NUL character; remove it")
+    _check_message(request.message)
     thread = await deps.database.read(_readable_thread, deps, caller, request)
+    if request.HasField("submission"):
+        return await submissions.merge(thread, request.submission)
     if commit := await deps.database.read(deps.request_ids.replay, caller, request):
         branch = thread.repository.merge_branch
         return pb.MergeWorkspaceResponse(passed=True, commit=commit, merge_branch=branch)
@@ -125,6 +139,15 @@ async def merge(
         with suppress(HiveError):  # it is pushed, whatever the database says
             await deps.database.write(record)
     return response
+
+
+def _is_open_to(repository: pb.Repository, room_id: str) -> bool:
+    return not repository.rooms or any(matches(pattern, room_id) for pattern in repository.rooms)
+
+
+def _check_message(message: str) -> None:
+    if "\0" in message:
+        raise InvalidArgument("message has a NUL character; remove it")
 
 
 async def _open(thread: Thread) -> None:

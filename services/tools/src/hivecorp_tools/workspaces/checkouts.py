@@ -32,7 +32,7 @@ printf '%s\n' "$new" | sed -e '/^$/d' -e 's/[][*?\\]/\\&/g' -e 's|^|/|' >>.git/i
 async def create(
     settings: ToolsSettings, repository: RepositoryFolder, folder: WorkFolder, *to_fetch: str
 ) -> None:
-    """A clone with no files yet. `to_fetch` is a bundle or a repository, and a refspec."""
+    """A clone with no files yet. `to_fetch` is a bundle or a repository, and refspecs."""
     assert folder.home
     folders.make(folder.home)
     await mirrors.copy(settings, repository, folder.path)

@@ -60,6 +60,7 @@ async def set_up_on_work(thread: Thread, work: ThreadWork) -> str:
 
     A new clone has nothing but what a diff shows, so the network goes to no hidden program.
     """
+    await work.copy_to(thread.folder.approved_work)
     _keep(thread.folder, work)
     return await _make(thread, work.start, setup_at=bundles.WORK)
 

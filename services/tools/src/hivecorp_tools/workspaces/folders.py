@@ -8,6 +8,8 @@
         ready                     there once the clone is set up
         author                    the last agent to use it; its time is that of the last use
         kept.bundle               the work, while there is no clone
+        submitted.bundle          the work as SubmitWorkspace last kept it
+        approved.bundle           the work on which a person last approved the setup command
         pushed                    the commit that the last merge was about to push
 .trash/                           what is being deleted
 """
@@ -74,6 +76,14 @@ class ThreadFolder:
     @property
     def kept_work(self) -> Path:
         return self.path / "kept.bundle"
+
+    @property
+    def submitted_work(self) -> Path:
+        return self.path / "submitted.bundle"
+
+    @property
+    def approved_work(self) -> Path:
+        return self.path / "approved.bundle"
 
     @property
     def pushed(self) -> Path:

@@ -5,7 +5,7 @@ has moved. So a merge that is killed has happened whole or not at all, and may s
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 
 from hive.tools.v1.tools_pb2 import MergeWorkspaceRequest, MergeWorkspaceResponse
 from hivecorp_runtime.errors import Aborted, FailedPrecondition, HiveError
@@ -16,7 +16,7 @@ from hivecorp_tools.workspaces.locks import locked
 from hivecorp_tools.workspaces.mirrors import Heads
 from hivecorp_tools.workspaces.thread_work import ThreadWork, has_work, name_files, read_work
 
-_RESULT = "refs/hive/merged"
+_RESULT, _SETUP = "refs/hive/merged", "refs/hive/setup"
 _MARKER = "^<<<<<<< "
 _OUTPUT_END_CHARACTERS = 64 * 1024
 _CONFLICTS_NAMED = 10
@@ -24,19 +24,26 @@ _MERGES_TO_WAIT_FOR = 4
 
 
 async def merge(thread: Thread, request: MergeWorkspaceRequest) -> MergeWorkspaceResponse:
-    settings, folder = thread.settings, thread.folder
     _require_work(thread)
-    seconds = _MERGES_TO_WAIT_FOR * settings.max_command_seconds
-    async with locked(folder.repository.path / "merge.lock", seconds):
+    async with merge_lock(thread):
         async with thread.locked(shared=True):
             _require_work(thread)  # the merge that this one waited for may have been its twin
             response = await _merge_and_push(thread, request)
         if response.passed:
-            with suppress(HiveError):  # it is pushed, and the clone will go once it is idle
-                await thread.refresh_mirror()
-                await clones.retire(settings, folder)
+            await retire_merged(thread)
     response.merge_branch = thread.repository.merge_branch
     return response
+
+
+def merge_lock(thread: Thread) -> AbstractAsyncContextManager[None]:
+    seconds = _MERGES_TO_WAIT_FOR * thread.settings.max_command_seconds
+    return locked(thread.folder.repository.path / "merge.lock", seconds)
+
+
+async def retire_merged(thread: Thread) -> None:
+    with suppress(HiveError):  # it is pushed, and the clone will go once it is idle
+        await thread.refresh_mirror()
+        await clones.retire(thread.settings, thread.folder)
 
 
 async def _merge_and_push(thread: Thread, request: MergeWorkspaceRequest) -> MergeWorkspaceResponse:
@@ -48,11 +55,12 @@ async def _merge_and_push(thread: Thread, request: MergeWorkspaceRequest) -> Mer
                 "the thread's files have changed since that diff; read it again",
                 reason="STALE_ETAG",
             )
-        commit = await _merged_commit(thread, work, heads)
+        commit = await merged_commit(thread, work, heads)
         if commit is None:
             return MergeWorkspaceResponse(passed=True, commit=await _pushed_earlier(thread, work))
         setup_at = commit if request.setup_on_changes else heads.branch
-        passed, output = await _check(thread, work, commit, setup_at)
+        commands = [thread.repository.check_command]
+        passed, output = await run_checks(thread, work, commit, setup_at, commands)
         if not passed:
             return MergeWorkspaceResponse(check_output=output)
         thread.folder.pushed.write_text(commit)
@@ -60,10 +68,10 @@ async def _merge_and_push(thread: Thread, request: MergeWorkspaceRequest) -> Mer
         return MergeWorkspaceResponse(passed=True, check_output=output, commit=commit)
 
 
-async def _merged_commit(thread: Thread, work: ThreadWork, heads: Heads) -> str | None:
+async def merged_commit(thread: Thread, work: ThreadWork, heads: Heads) -> str | None:
     """What `merge_branch` should become, or None if it has the work. Raises on a conflict."""
     git, branch, merge_branch = work.git, thread.repository.branch, thread.repository.merge_branch
-    await _refuse_conflict_markers(work)
+    await refuse_conflict_markers(work)
     subject = await git.run("show", "--no-patch", "--format=%s", work.commit)
     with_work = await work.merged(f"Merge: {subject}")
     if with_work.conflicts:
@@ -80,7 +88,7 @@ async def _merged_commit(thread: Thread, work: ThreadWork, heads: Heads) -> str 
     return with_branch.commit
 
 
-async def _refuse_conflict_markers(work: ThreadWork) -> None:
+async def refuse_conflict_markers(work: ThreadWork) -> None:
     """A merge, a rebase or a stash that was left half done must not be committed as it is."""
     changed = await work.git.run("diff", "--name-only", f"-G{_MARKER}", work.head, work.commit)
     if not changed:
@@ -91,32 +99,39 @@ async def _refuse_conflict_markers(work: ThreadWork) -> None:
     if marked:
         named = name_files(sorted(marked), _CONFLICTS_NAMED)
         raise FailedPrecondition(
-            f"there are uncommitted conflict markers in {named}; have the agent "
-            "settle them, then merge again",
+            f"there are uncommitted conflict markers in {named}, so nothing was merged. The agent "
+            "should settle them",
             reason="MERGE_CONFLICT",
         )
 
 
-async def _check(thread: Thread, work: ThreadWork, commit: str, setup_at: str) -> tuple[bool, str]:
-    """Whether the check passed on that commit, and what it printed."""
+async def run_checks(
+    thread: Thread, work: ThreadWork, commit: str, setup_at: str, commands: Sequence[str]
+) -> tuple[bool, str]:
+    """Whether the commands all passed on that commit, and what they printed."""
     settings, repository = thread.settings, thread.repository
-    if not repository.check_command:
+    if not any(commands):
         return True, ""
     await work.git.run("update-ref", _RESULT, commit)
+    await work.git.run("update-ref", _SETUP, setup_at)
     async with folders.scratch_folder(settings, thread.folder) as scratch:
         checkout = thread.folder.repository.work_folder(scratch, "Hive")
         await checkouts.create(
-            settings, thread.folder.repository, checkout, str(work.git.directory), _RESULT
+            settings, thread.folder.repository, checkout, str(work.git.directory), _RESULT, _SETUP
         )
         await checkouts.set_up(settings, checkout, repository.setup_command, setup_at)
         await checkouts.check_out(settings, checkout, commit, repository.merge_branch)
-        try:
-            output = await sandbox.run(
-                settings, checkout, repository.check_command, settings.max_command_seconds
-            )
-        except ToolFailure as failure:
-            return False, _both_ends(str(failure))
-    return True, _both_ends(output)
+        printed = []
+        for command in commands:
+            if len(commands) > 1:
+                printed.append(f"$ {command}")
+            try:
+                printed.append(
+                    await sandbox.run(settings, checkout, command, settings.max_command_seconds)
+                )
+            except ToolFailure as failure:
+                return False, _both_ends("\n".join([*printed, str(failure)]))
+    return True, _both_ends("\n".join(printed))
 
 
 async def _pushed_earlier(thread: Thread, work: ThreadWork) -> str:
@@ -144,8 +159,8 @@ def _nothing_to_merge(thread: Thread) -> FailedPrecondition:
 def _conflict(ours: str, branch: str, files: Sequence[str]) -> FailedPrecondition:
     named = name_files(files, _CONFLICTS_NAMED)
     return FailedPrecondition(
-        f"{ours} conflicts with {branch}, so nothing was merged. Ask the agent to run `git fetch` "
-        f"and `git merge origin/{branch}` and to settle the conflict in {named}",
+        f"{ours} conflicts with {branch}, so nothing was merged. The agent should run `git fetch` "
+        f"and `git merge origin/{branch}`, and settle the conflict in {named}",
         reason="MERGE_CONFLICT",
     )
 

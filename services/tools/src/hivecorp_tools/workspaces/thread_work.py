@@ -1,6 +1,7 @@
 """Reading a thread's work outside its clone, in a scratch repository that only Hive writes."""
 
 import asyncio
+import os
 import re
 import shutil
 from collections.abc import AsyncIterator, Sequence
@@ -49,6 +50,12 @@ class ThreadWork:
                 return False
         return await self.adds_nothing(await self.merged())
 
+    async def copy_to(self, path: Path) -> None:
+        """Keeps the bundle at that path, whole or not at all."""
+        partial = self.bundle.with_name("copy.bundle")
+        await asyncio.to_thread(_copy_durably, self.bundle, partial)
+        partial.replace(path)
+
     async def diff(self) -> GetWorkspaceDiffResponse:
         merged = await self.merged()
         ends = f"{self.start}..{merged.commit}"
@@ -73,20 +80,8 @@ async def read_work(
     settings: ToolsSettings, thread: ThreadFolder, message: str = ""
 ) -> AsyncIterator[ThreadWork]:
     """Hold the thread's `use_lock`. `message` is for the commit of what was uncommitted."""
-    start = await mirrors.last_start(mirrors.mirror_git(settings, thread.repository))
-    async with folders.scratch_folder(settings, thread) as scratch:
-        bundle = scratch / "work.bundle"
-        if thread.ready.exists():
-            await bundles.save(settings, thread.clone(), start, bundle)
-        else:
-            await asyncio.to_thread(shutil.copyfile, thread.kept_work, bundle)
-        git = Git(scratch / "work.git", settings.max_command_seconds)
-        await git.create()
-        (git.directory / "objects/info/alternates").write_text(
-            f"{thread.repository.mirror}/objects\n"
-        )
-        await git.run("fetch", "--no-auto-gc", str(bundle), f"{bundles.WORK}:{bundles.WORK}")
-
+    saved = None if thread.ready.exists() else thread.kept_work
+    async with _read_bundle(settings, thread, saved) as (git, bundle, start):
         tree, *parents = (
             await git.run("show", "--no-patch", "--format=%T %P", bundles.WORK)
         ).split()
@@ -101,10 +96,46 @@ async def read_work(
         yield ThreadWork(git, bundle, start, tree, parents[0], commit)
 
 
+@asynccontextmanager
+async def read_commits(
+    settings: ToolsSettings, thread: ThreadFolder, saved: Path | None = None
+) -> AsyncIterator[ThreadWork]:
+    """Like `read_work`, for the clone or a saved bundle, but without what was uncommitted."""
+    async with _read_bundle(settings, thread, saved) as (git, bundle, start):
+        head = await git.run("rev-parse", f"{bundles.WORK}^")
+        yield ThreadWork(git, bundle, start, await git.tree_of(head), head, head)
+
+
+@asynccontextmanager
+async def _read_bundle(
+    settings: ToolsSettings, thread: ThreadFolder, saved: Path | None
+) -> AsyncIterator[tuple[Git, Path, str]]:
+    """ThreadWork's `git`, `bundle` and `start`, from a saved bundle or else from the clone."""
+    start = await mirrors.last_start(mirrors.mirror_git(settings, thread.repository))
+    async with folders.scratch_folder(settings, thread) as scratch:
+        bundle = scratch / "work.bundle"
+        if saved:
+            await asyncio.to_thread(shutil.copyfile, saved, bundle)
+        else:
+            await bundles.save(settings, thread.clone(), start, bundle)
+        git = Git(scratch / "work.git", settings.max_command_seconds)
+        await git.create()
+        (git.directory / "objects/info/alternates").write_text(
+            f"{thread.repository.mirror}/objects\n"
+        )
+        await git.run("fetch", "--no-auto-gc", str(bundle), f"{bundles.WORK}:{bundles.WORK}")
+        yield git, bundle, start
+
+
 def name_files(files: Sequence[str], most: int) -> str:
     """Such as "a.py, b.py and 3 more"."""
     more = f" and {len(files) - most} more" if len(files) > most else ""
     return ", ".join(files[:most]) + more
+
+
+def _copy_durably(source: Path, target: Path) -> None:
+    with shutil.copyfile(source, target).open("rb") as copy:
+        os.fsync(copy.fileno())
 
 
 def _describe(changed: list[str], has_open_merge: bool) -> str:

@@ -150,6 +150,7 @@ class Task(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    FAILURES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server. It is also the id of the task's thread."""
     room_id: _builtins.str
@@ -196,13 +197,15 @@ class Task(_message.Message):
     """The turn whose tool call made it or its sprint, if any."""
     etag: _builtins.str
     """Changes with all but its `usage`. Send it back to be refused if it is stale."""
+    failures: _builtins.int
+    """Output only. How many attempts have fallen short since a person last started it."""
     @_builtins.property
     def blocked_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of at most 50 tasks of its room that must be DONE first. A cycle is refused."""
 
     @_builtins.property
     def attempts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attempt]:
-        """Output only. Its latest 30 attempts, oldest first."""
+        """Output only. Its latest 20 attempts, oldest first."""
 
     @_builtins.property
     def usage(self) -> _agent_pb2.Usage:
@@ -210,7 +213,7 @@ class Task(_message.Message):
 
     @_builtins.property
     def comments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Comment]:
-        """Output only. What people said with ResolveTask, which its agents read; the latest 20."""
+        """Output only. What people said with ResolveTask, which its agents read; the latest 10."""
 
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
@@ -251,10 +254,11 @@ class Task(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
         etag: _builtins.str = ...,
+        failures: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "agent_role", b"agent_role", "attempts", b"attempts", "blocked_by", b"blocked_by", "cause", b"cause", "check_command", b"check_command", "checked", b"checked", "comments", b"comments", "create_time", b"create_time", "description", b"description", "etag", b"etag", "id", b"id", "max_tokens", b"max_tokens", "merged_commit", b"merged_commit", "principal", b"principal", "reason", b"reason", "repository_check", b"repository_check", "repository_id", b"repository_id", "reviewer_id", b"reviewer_id", "reviewer_role", b"reviewer_role", "room_id", b"room_id", "source_turn_id", b"source_turn_id", "sprint_id", b"sprint_id", "state", b"state", "title", b"title", "update_time", b"update_time", "usage", b"usage", "waiting_turn_id", b"waiting_turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "agent_role", b"agent_role", "attempts", b"attempts", "blocked_by", b"blocked_by", "cause", b"cause", "check_command", b"check_command", "checked", b"checked", "comments", b"comments", "create_time", b"create_time", "description", b"description", "etag", b"etag", "failures", b"failures", "id", b"id", "max_tokens", b"max_tokens", "merged_commit", b"merged_commit", "principal", b"principal", "reason", b"reason", "repository_check", b"repository_check", "repository_id", b"repository_id", "reviewer_id", b"reviewer_id", "reviewer_role", b"reviewer_role", "room_id", b"room_id", "source_turn_id", b"source_turn_id", "sprint_id", b"sprint_id", "state", b"state", "title", b"title", "update_time", b"update_time", "usage", b"usage", "waiting_turn_id", b"waiting_turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -323,7 +327,6 @@ class Attempt(_message.Message):
     CHECK_FIELD_NUMBER: _builtins.int
     REVIEWS_FIELD_NUMBER: _builtins.int
     ACCEPTED_BY_FIELD_NUMBER: _builtins.int
-    TRY_NUMBER_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
     number: _builtins.int
@@ -342,8 +345,6 @@ class Attempt(_message.Message):
     """That commit's tree."""
     accepted_by: _builtins.str
     """The person who accepted it in place of a review, if any."""
-    try_number: _builtins.int
-    """Its place among the attempts since a person last started the task, from 1."""
     @_builtins.property
     def check(self) -> Global___Check:
         """The last check of that commit; unset if none ran."""
@@ -373,13 +374,12 @@ class Attempt(_message.Message):
         check: Global___Check | None = ...,
         reviews: _abc.Iterable[Global___Review] | None = ...,
         accepted_by: _builtins.str = ...,
-        try_number: _builtins.int = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "create_time", b"create_time", "end_time", b"end_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted_by", b"accepted_by", "check", b"check", "commit", b"commit", "create_time", b"create_time", "end_time", b"end_time", "number", b"number", "outcome", b"outcome", "reason", b"reason", "report", b"report", "reviews", b"reviews", "tree", b"tree", "try_number", b"try_number", "turn_id", b"turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted_by", b"accepted_by", "check", b"check", "commit", b"commit", "create_time", b"create_time", "end_time", b"end_time", "number", b"number", "outcome", b"outcome", "reason", b"reason", "report", b"report", "reviews", b"reviews", "tree", b"tree", "turn_id", b"turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -552,6 +552,7 @@ class Sprint(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     CLOSE_TIME_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    PLANNED_TASKS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     room_id: _builtins.str
@@ -598,6 +599,10 @@ class Sprint(_message.Message):
     def close_time(self) -> _timestamp_pb2.Timestamp:
         """Output only. When it closed."""
 
+    @_builtins.property
+    def planned_tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlannedTask]:
+        """Output only. With `validate_only`, the plan's new tasks, with their defaults filled in."""
+
     def __init__(
         self,
         *,
@@ -618,10 +623,11 @@ class Sprint(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         close_time: _timestamp_pb2.Timestamp | None = ...,
         etag: _builtins.str = ...,
+        planned_tasks: _abc.Iterable[Global___PlannedTask] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "create_time", b"create_time", "end_time", b"end_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "create_time", b"create_time", "done_count", b"done_count", "end_time", b"end_time", "etag", b"etag", "goal", b"goal", "id", b"id", "max_parallel", b"max_parallel", "max_tokens", b"max_tokens", "principal", b"principal", "report", b"report", "roles", b"roles", "room_id", b"room_id", "source_turn_id", b"source_turn_id", "state", b"state", "task_count", b"task_count", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "create_time", b"create_time", "done_count", b"done_count", "end_time", b"end_time", "etag", b"etag", "goal", b"goal", "id", b"id", "max_parallel", b"max_parallel", "max_tokens", b"max_tokens", "planned_tasks", b"planned_tasks", "principal", b"principal", "report", b"report", "roles", b"roles", "room_id", b"room_id", "source_turn_id", b"source_turn_id", "state", b"state", "task_count", b"task_count", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

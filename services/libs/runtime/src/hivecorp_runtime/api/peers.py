@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 
 import grpc
@@ -74,12 +74,9 @@ class Peer:
 
         async def attempt() -> Response:
             # Signed each time, since a call may wait for longer than a token lives.
-            token = caller.token if own_token else self._tokens.on_behalf_of(caller, self._source)
-            metadata = {"authorization": f"Bearer {token}"} if token else {}
-            propagate.inject(metadata)
-            left = deadline - time.monotonic()
+            metadata = self._metadata(caller, own_token)
             try:
-                return await method(request, metadata=tuple(metadata.items()), timeout=left)
+                return await method(request, metadata=metadata, timeout=deadline - time.monotonic())
             except grpc.aio.AioRpcError as cause:
                 raise from_rpc_error(cause, self._label) from None
 
@@ -101,6 +98,30 @@ class Peer:
                 if time.monotonic() + pause > deadline:
                     raise
             await asyncio.sleep(pause)
+
+    async def stream[Request: Message, Response](
+        self,
+        method: grpc.aio.UnaryStreamMultiCallable[Request, Response],
+        request: Request,
+        caller: Caller,
+        *,
+        seconds: float | None = None,
+    ) -> AsyncGenerator[Response]:
+        """Opens a stream, once, and raises its refusal as a HiveError."""
+        call = method(request, metadata=self._metadata(caller), timeout=seconds)
+        try:
+            async for response in call:
+                yield response
+        except grpc.aio.AioRpcError as cause:
+            raise from_rpc_error(cause, self._label) from None
+        finally:
+            call.cancel()
+
+    def _metadata(self, caller: Caller, own_token: bool = False) -> tuple[tuple[str, str], ...]:
+        token = caller.token if own_token else self._tokens.on_behalf_of(caller, self._source)
+        metadata = {"authorization": f"Bearer {token}"} if token else {}
+        propagate.inject(metadata)
+        return tuple(metadata.items())
 
 
 def _is_idempotent(request: Message) -> bool:

@@ -27,6 +27,8 @@ class Caller:
     """The bearer token as it arrived, for forwarding an approval. It is never stored."""
     approver: "Caller | None" = None
     """The person who approved the tool call that a service is making. It is never stored."""
+    only_room: str = ""
+    """If set, no other room may be entered. `rooms` can't say that of an id with a `*` in it."""
 
     @property
     def has_every_role(self) -> bool:
@@ -44,6 +46,8 @@ class Caller:
         return all(map(self.may_act_as, ["*"] if other.has_every_role else other.roles))
 
     def may_enter(self, room_id: str) -> bool:
+        if self.only_room and room_id != self.only_room:
+            return False
         return self.admin or any(matches(pattern, room_id) for pattern in self.rooms)
 
     def require_role(self, role: str) -> None:
@@ -76,7 +80,7 @@ class Caller:
 
     def to_claims(self) -> dict[str, Any]:
         """The caller without its token, as JSON values: safe to store with work done later."""
-        return {
+        claims = {
             "sub": self.user,
             "company": self.company,
             "roles": list(self.roles),
@@ -84,6 +88,7 @@ class Caller:
             "approve": self.approve,
             "admin": self.admin,
         }
+        return claims | {"only_room": self.only_room} if self.only_room else claims
 
     @classmethod
     def from_claims(cls, claims: Mapping[str, Any], *, via: str = "", token: str = "") -> Self:
@@ -97,6 +102,7 @@ class Caller:
             admin=claims.get("admin") is True,
             via=via,
             token=token,
+            only_room=str(claims.get("only_room", "")),
         )
 
 

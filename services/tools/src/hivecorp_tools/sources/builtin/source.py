@@ -20,8 +20,12 @@ from hivecorp_tools.sources.builtin import (
     file_write,
     knowledge_search,
     repository_setup,
+    schedule_create,
     shell_exec,
+    sprint_start,
     store_knowledge,
+    task_create,
+    task_list,
     web_fetch,
     web_search,
 )
@@ -42,6 +46,10 @@ _TOOLS = [
     file_edit.TOOL,
     file_search.TOOL,
     repository_setup.TOOL,
+    sprint_start.TOOL,
+    schedule_create.TOOL,
+    task_create.TOOL,
+    task_list.TOOL,
 ]
 BUILTINS = {tool.name: tool for tool in _TOOLS}
 ONLY_BY_NAME = {tool.name for tool in _TOOLS if tool.only_by_name}

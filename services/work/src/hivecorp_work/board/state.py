@@ -1,0 +1,134 @@
+"""A company's boards during one transaction. A change and its event are stored together."""
+
+import secrets
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from hive.work.v1.work_pb2 import Attempt, Schedule, Sprint, Task, WorkEvent
+from hivecorp_client.usage import total_tokens
+from hivecorp_runtime.db import sql
+from hivecorp_work.settings import WorkSettings
+from hivecorp_work.store import jobs, schedules, sprints, tasks
+from hivecorp_work.store.tasks import ACTIVE, State
+
+type Cause = Task.Cause.ValueType
+type Kind = WorkEvent.Kind.ValueType
+type Outcome = Attempt.Outcome.ValueType
+
+
+class Board:
+    def __init__(self, conn: sa.Connection, settings: WorkSettings, company: str) -> None:
+        self.conn = conn
+        self.settings = settings
+        self.company = company
+        self.events: list[WorkEvent] = []
+        self.moves: list[State] = []
+
+    def task(self, task_id: str) -> Task:
+        return tasks.get(self.conn, self.company, task_id)
+
+    def sprint(self, sprint_id: str) -> Sprint:
+        return sprints.get(self.conn, self.company, sprint_id)
+
+    def sprint_of(self, task: Task) -> Sprint | None:
+        return self.sprint(task.sprint_id) if task.sprint_id else None
+
+    def wake(self, owner: Task | Sprint | Schedule, due: int = 0) -> None:
+        """Stops the step that is under way for it, and has the next run now or at that time."""
+        jobs.put(self.conn, self.company, owner.room_id, owner.id, due or sql.now())
+
+    def save_task(
+        self, task: Task, news: str = "", kind: Kind = WorkEvent.PROGRESS, agent_id: str = ""
+    ) -> None:
+        """`news` follows the task's name, as in "is done". With none, nobody is told."""
+        task.etag = secrets.token_hex(8)
+        task.update_time.FromMicroseconds(sql.now())
+        tasks.put(self.conn, self.company, task)
+        event = self._event(task, news and f"Task {name_of(task)} {news}", kind)
+        event.task_id, event.task_state, event.sprint_id = task.id, task.state, task.sprint_id
+        event.turn_id, event.agent_id = task.waiting_turn_id, agent_id
+
+    def save_sprint(self, sprint: Sprint, news: str = "", kind: Kind = WorkEvent.PROGRESS) -> None:
+        sprint.etag = secrets.token_hex(8)
+        sprints.put(self.conn, self.company, sprint)
+        self._event(sprint, news, kind).sprint_id = sprint.id
+
+    def save_schedule(
+        self, schedule: Schedule, news: str = "", kind: Kind = WorkEvent.PROGRESS
+    ) -> None:
+        schedules.put(self.conn, self.company, schedule)
+        event = self._event(schedule, news, kind)
+        event.schedule_id = schedule.id
+        if event.kind in (WorkEvent.APPROVAL, WorkEvent.REPLY):
+            event.turn_id, event.agent_id = schedule.last_turn_id, schedule.agent_id
+
+    def move(
+        self,
+        task: Task,
+        state: State,
+        reason: str = "",
+        news: str = "",
+        cause: Cause = Task.CAUSE_UNSPECIFIED,
+    ) -> None:
+        """The only way in which a task changes state. Whatever it had under way stops."""
+        if state in ACTIVE or task.state in ACTIVE:
+            self.wake(task)
+        if task.state == Task.IN_REVIEW:
+            tasks.update(self.conn, self.company, task.id, changes="")
+        if state not in ACTIVE and task.attempts and not task.attempts[-1].outcome:
+            end_attempt(task, Attempt.SUCCEEDED if state == Task.DONE else Attempt.STOPPED)
+        if state != Task.DONE:
+            task.checked = False
+        task.state, task.reason, task.cause, task.waiting_turn_id = state, reason, cause, ""
+        self.moves.append(state)
+        if cause == Task.QUESTION:
+            self.save_task(task, news, WorkEvent.QUESTION, task.agent_id)
+        else:
+            self.save_task(task, news, WorkEvent.NEEDS_PERSON if cause else WorkEvent.PROGRESS)
+
+    def stop_for_person(self, task: Task, cause: Cause, reason: str) -> None:
+        self.move(task, Task.NEEDS_PERSON, reason, f"needs a person: {reason}", cause)
+
+    def stop_if_spent(self, task: Task) -> bool:
+        """Stops the task if it or its sprint has no tokens left. Returns whether it did."""
+        if spent := self.spent_budget(task):
+            self.stop_for_person(task, *spent)
+        return bool(spent)
+
+    def spent_budget(self, task: Task) -> tuple[Cause, str] | None:
+        for owner in self._budgets(task):
+            if total_tokens(owner.usage) >= owner.max_tokens:
+                is_own = owner is task
+                who = "task" if is_own else "sprint"
+                return (
+                    Task.TOKEN_LIMIT if is_own else Task.SPRINT_TOKEN_LIMIT,
+                    f"the {who} has used its {owner.max_tokens:,} tokens; "
+                    f"to go on, raise the {who}'s max_tokens",
+                )
+        return None
+
+    def tokens_left(self, task: Task) -> int:
+        return min(each.max_tokens - total_tokens(each.usage) for each in self._budgets(task))
+
+    def _budgets(self, task: Task) -> Iterator[Task | Sprint]:
+        yield task
+        if sprint := self.sprint_of(task):
+            yield sprint
+
+    def _event(self, owner: Task | Sprint | Schedule, text: str, kind: Kind) -> WorkEvent:
+        event = WorkEvent(
+            room_id=owner.room_id, text=text, kind=kind if text else WorkEvent.CHANGED
+        )
+        self.events.append(event)
+        return event
+
+
+def end_attempt(task: Task, outcome: Outcome, reason: str = "") -> None:
+    attempt = task.attempts[-1]
+    attempt.outcome, attempt.reason = outcome, reason
+    attempt.end_time.FromMicroseconds(sql.now())
+
+
+def name_of(task: Task) -> str:
+    return f'"{task.title}" ({task.id})'

@@ -1,0 +1,1 @@
+"""Schedules: their cron lines, what people do with them, and their runs."""

@@ -1,0 +1,1 @@
+"""Tasks: what people do with them (`calls`, `decisions`), and how they are worked on (`steps`)."""
