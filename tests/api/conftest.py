@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import grpc
 import pytest
 
+from hivecorp_testing.checks import eventually
 from hivecorp_testing.git import Origin
 from hivecorp_testing.model import ScriptedModel, call
 from hivecorp_testing.rpcs import Reflected
@@ -19,6 +20,8 @@ from hivecorp_testing.tokens import SECRET, bearer
 def script(request):
     if request.step == 1 and request.asked.endswith("make a rule"):
         return call("store_knowledge", content="A rule to approve", type="RULE")
+    if request.step == 1 and "ask_person" in request.tool_names:
+        return call("ask_person", question="Which month?")
     return "Noted."
 
 
@@ -85,6 +88,15 @@ class Company:
         self.turn = make("Chat", "done", room_id="hr", text="salary?").turn_id
         paused = make("Chat", "paused", room_id="hr", text="make a rule")
         self.paused, self.execution = paused.turn_id, paused.paused.approvals[0].execution_id
+        task = {"room_id": "hr", "title": secret, "agent_id": "chief"}
+        self.task = make("CreateTask", "r", task=task).id
+        schedule = {"room_id": "hr", "cron": "0 0 29 2 *", "text": secret}
+        self.schedule = make("CreateSchedule", "r", schedule=schedule).id
+        # Its task waits for one in the backlog, so nothing changes by itself.
+        waiting = make("CreateTask", "w", task=task | {"blocked_by": [self.task]}).id
+        sprint = {"room_id": "hr", "goal": secret}
+        self.sprint = make("StartSprint", "r", sprint=sprint, task_ids=[waiting]).id
+        self.spare_task = make("CreateTask", "s", task=task | {"blocked_by": [self.task]}).id
 
     def start_work(self):
         """Leaves a change in the room's clone. It takes long, and only a few calls need it."""
@@ -97,11 +109,28 @@ class Company:
         return bearer(**{"company": self.name} | claims)
 
     def everything(self):
+        """All that is stored, once the board's news has reached the room."""
+        eventually(self._has_posted_its_news)
+        return self.read_back()
+
+    def read_back(self):
         lists = ["ExportRecords", "ListSources", "ListTools", "ListGrants", "ListExecutions"]
-        return [
-            self.api.call(name, {}, self.admin)
-            for name in [*lists, "ListRepositories", "ListAgents", "ListTurns"]
-        ]
+        lists += ["ListRepositories", "ListAgents", "ListTurns"]
+        lists += ["ListTasks", "ListSprints", "ListSchedules", "ListWorkEvents"]
+        return [self.api.call(name, {}, self.admin) for name in lists]
+
+    def _has_posted_its_news(self):
+        news = self.api.call("ListWorkEvents", {"news_only": True, "page_size": 1}, self.admin)
+        return all(
+            event.text
+            in [
+                each.text
+                for each in self.api.call(
+                    "ListMessages", {"room_id": event.room_id}, self.admin
+                ).messages
+            ]
+            for event in news.events
+        )
 
     @property
     def examples(self):
@@ -181,6 +210,7 @@ class Company:
             "GetWorkspace": Example(thread | as_cto, owned),
             "OpenWorkspace": Example(thread | as_cto, owned),
             "GetWorkspaceDiff": Example(thread, owned),
+            "SubmitWorkspace": Example(thread, f"{owned} admin"),
             "MergeWorkspace": Example(thread, f"{owned} approve"),
             "SteerTurn": Example({"turn_id": self.paused, "text": "be brief"}, owned),
             "Chat": Example(room | {"text": "salary?"}, "room role"),
@@ -202,6 +232,35 @@ class Company:
             "ListAgents": Example({}),
             "UpdateAgent": Example({"agent": {"id": "chief", "description": "d"}}, "company admin"),
             "DeleteAgent": Example({"id": "chief"}, "company admin"),
+            "CreateTask": Example({"task": room | {"title": "new"}}, "room"),
+            "GetTask": Example({"id": self.task}, "company room"),
+            "ListTasks": Example({}),
+            "UpdateTask": Example({"task": {"id": self.task, "title": "t"}}, "company room"),
+            "ResolveTask": Example(
+                {"id": self.spare_task, "decision": "ACCEPT"}, f"{owned} approve"
+            ),
+            "StartSprint": Example(
+                {"sprint": room | {"goal": "g"}, "task_ids": [self.spare_task]}, f"{owned} approve"
+            ),
+            "GetSprint": Example({"id": self.sprint}, "company room"),
+            "ListSprints": Example({}),
+            "UpdateSprint": Example(
+                {"sprint": {"id": self.sprint, "max_parallel": 2}}, f"{owned} approve"
+            ),
+            "PauseSprint": Example({"id": self.sprint}, owned),
+            "ResumeSprint": Example({"id": self.sprint}, f"{owned} approve"),
+            "CloseSprint": Example({"id": self.sprint}, owned),
+            "CreateSchedule": Example(
+                {"schedule": room | {"cron": "0 0 29 2 *", "text": "new"}}, "room role"
+            ),
+            "GetSchedule": Example({"id": self.schedule}, "company room"),
+            "ListSchedules": Example({}),
+            "UpdateSchedule": Example({"schedule": {"id": self.schedule, "text": "t"}}, owned),
+            "DeleteSchedule": Example({"id": self.schedule}, owned),
+            "WatchWork": Example({"after_sequence": 0, "max_seconds": 0.05}),
+            "ListWorkEvents": Example({}),
+            "PauseWork": Example({"principal": "owner"}, "admin"),
+            "PurgeWork": Example(room, "admin"),
         }
 
 

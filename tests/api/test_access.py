@@ -5,6 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from hivecorp_testing.tokens import bearer
 
 REFUSALS = ("PERMISSION_DENIED", "NOT_FOUND")
+# An agent is for all who have its role, and a board for all in its room.
+READABLE_WITHOUT = {
+    "room": ("GetAgent", "ListAgents"),
+    "role": ("ListTasks", "ListSprints", "ListSchedules", "ListWorkEvents", "WatchWork"),
+}
 
 
 def test_every_rpc_needs_a_valid_token(api):
@@ -14,9 +19,10 @@ def test_every_rpc_needs_a_valid_token(api):
 
 
 def test_every_example_works_for_the_companys_admin(api, new_company):
-    assert set(new_company().examples) == set(api.methods)
+    unchanged = new_company()
+    assert set(unchanged.examples) == set(api.methods)
     for name in api.methods:
-        company = new_company()
+        company = unchanged if name.startswith(("Get", "List", "Search")) else new_company()
         if "Workspace" in name:
             company.start_work()
         code, said = api.outcome(name, company.examples[name].fields, company.admin)
@@ -40,16 +46,13 @@ def test_no_rpc_shows_or_changes_anything_for_a_caller_who_lacks_something(api, 
             example = company.examples[name]
             needed = lacking in example.needs.split()
             # What a member may rightly do would change the company, so it is not tried.
-            rightful = lacking in ("admin", "approve") or (lacking, example.needs) == (
-                "role",
-                "room",
-            )
+            needs_only_room = example.needs in ("room", "company room")
+            rightful = lacking in ("admin", "approve") or (lacking == "role" and needs_only_room)
             if rightful and not needed:
                 continue
             code, said = api.outcome(name, example.fields, metadata)
             assert code in REFUSALS or (code == "OK" and not needed), (name, lacking, code, said)
-            # A member with the role may read the agent, whatever their rooms.
-            if (lacking, name) not in [("room", "GetAgent"), ("room", "ListAgents")]:
+            if name not in READABLE_WITHOUT.get(lacking, ()):
                 assert company.secret not in said, (name, lacking)
             if lacking != "company":
                 for private in (company.turn, company.paused, company.execution, company.message):

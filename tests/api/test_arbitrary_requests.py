@@ -80,6 +80,7 @@ def arbitrary(rng, api, company, name):
     request = api.request(name, company.examples[name].fields if rng.random() < 0.9 else {})
     ids = [company.memory, company.linked, company.message, company.grant]
     ids += [company.turn, company.paused, company.execution]
+    ids += [company.task, company.spare_task, company.sprint, company.schedule]
     for _ in range(rng.choice([1, 1, 2, 3, 6])):
         change_a_field(rng, request, ids)
     return request.SerializeToString()
@@ -97,16 +98,17 @@ def test_arbitrary_requests_get_an_answer_or_a_clear_refusal(api, new_company, s
         raw = arbitrary(rng, api, company, name)
         try:
             # A watch from past a pause waits for the turn to go on, as it should.
-            response = api.send(name, raw, company.admin, 1 if name == "WatchTurn" else 60)
+            is_watch = name.startswith("Watch")
+            response = api.send(name, raw, company.admin, 0.5 if is_watch else 60)
         except grpc.RpcError as error:
-            if (name, error.code().name) != ("WatchTurn", "DEADLINE_EXCEEDED"):
+            if not (is_watch and error.code().name == "DEADLINE_EXCEEDED"):
                 where = (name, raw[:300], error.details())
                 assert error.code().name not in ("UNKNOWN", "INTERNAL", "UNAVAILABLE"), where
                 assert detail(error), where
         else:
             answered += 1
-            if response and api.methods[name].server_streaming:
+            if response and response.DESCRIPTOR.name == "TurnEvent":
                 failure = response.finished.turn.error
                 assert failure.reason not in ("UNKNOWN", "INTERNAL"), (name, raw[:300], failure)
     assert answered > len(names) / 5
-    company.everything()  # what was stored can be read back
+    company.read_back()

@@ -55,12 +55,15 @@ def test_every_request_id_returns_the_first_result_and_refuses_other_content(api
         "CreateGrant": ["grant", "role"],
         "CreateAgent": ["agent", "id"],
         "CreateRepository": ["repository", "id"],
+        "CreateTask": ["task", "title"],
+        "CreateSchedule": ["schedule", "text"],
+        "StartSprint": ["sprint", "goal"],
         "SteerTurn": ["text"],
         "ExecuteTool": ["room_id"],
         "Chat": ["text"],
     }
     for name in named(
-        api, "Create", "BatchCreate", "Append", "Record", "ExecuteTool", "Chat", "Steer"
+        api, "Create", "BatchCreate", "Append", "Record", "ExecuteTool", "Chat", "Steer", "Start"
     ):
         fields = copy.deepcopy(company.examples[name].fields) | {"request_id": "again"}
         first = api.call(name, fields, company.admin)

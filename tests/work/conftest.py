@@ -1,6 +1,7 @@
 """Work through real services, with real git and a scripted team."""
 
 import threading
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -9,6 +10,7 @@ from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.tools.v1 import tools_pb2
 from hive.work.v1 import work_pb2 as pb
+from hivecorp_runtime.db import sql
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.git import Origin
 from hivecorp_testing.model import call
@@ -47,7 +49,8 @@ class Team:
                 title = self._title(request)
                 turns = scripts.get(title, [default])
                 answers = turns[min(len(self.told(title, tool)), len(turns)) - 1]
-        return answers[request.step - 1] if request.step <= len(answers) else "Done."
+        answer = answers[request.step - 1] if request.step <= len(answers) else "Done."
+        return answer(request) if callable(answer) else answer
 
 
 class Work(Stubs):
@@ -181,3 +184,16 @@ def gate():
     event = threading.Event()
     yield event
     event.set()
+
+
+@pytest.fixture
+def travel(monkeypatch):
+    """`travel(seconds)` moves the clock of the services' rows and leases."""
+    offset = 0
+
+    def travel(seconds):
+        nonlocal offset
+        offset += seconds * 10**6
+
+    monkeypatch.setattr(sql, "now", lambda: time.time_ns() // 1000 + offset)
+    return travel

@@ -80,7 +80,9 @@ def list_page(
 
 async def post_news(deps: Dependencies) -> None:
     """Empties the outbox, in order. Replicas may both send an event, and it lands once."""
-    for company, event in await deps.database.read(events.unposted):
+    # One at a time, so that a room that is purged meanwhile gets no more.
+    while unposted := await deps.database.read(events.next_unposted):
+        company, event = unposted
         caller = acting_for(company, "hive-work", event.room_id)
         # The time keeps the id new when a restore has turned the numbers back.
         request_id = f"{event.sequence}/{event.create_time.ToMicroseconds()}"

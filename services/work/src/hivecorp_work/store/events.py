@@ -30,7 +30,7 @@ _EVENT_OF_OUTBOX = sa.select(_c.event).where(
 _UNPOSTED = (
     sa.select(outbox.c.company, _EVENT_OF_OUTBOX.scalar_subquery())
     .order_by(outbox.c.sequence)
-    .limit(_BATCH)
+    .limit(1)
 )
 
 
@@ -73,8 +73,8 @@ def newest_first(
     )
 
 
-def unposted(conn: sa.Connection) -> list[UnpostedRow]:
-    return sql.rows(conn, UnpostedRow, _UNPOSTED)
+def next_unposted(conn: sa.Connection) -> UnpostedRow | None:
+    return sql.first(conn, UnpostedRow, _UNPOSTED)
 
 
 def mark_posted(conn: sa.Connection, company: str, sequence: int) -> None:
