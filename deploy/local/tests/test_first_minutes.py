@@ -2,16 +2,19 @@
 
 import os
 import pty
+import re
 import select
 import signal
 import socket
 import subprocess
 import threading
+from contextlib import closing
 
 import pytest
 
 from hive.memory.v1 import memory_pb2
 from hive.tools.v1.tools_pb2 import CreateRepositoryRequest
+from hive.work.v1 import work_pb2
 from hivecorp_local.sample import TAG, offer_sample
 from hivecorp_search.settings import DEFAULT_MODEL
 from hivecorp_testing.checks import eventually
@@ -94,12 +97,12 @@ def test_company_with_its_own_data_gets_no_sample(tmp_path):
 class Terminal:
     """Runs the command on a pseudo-terminal, under a shell that Ctrl-C would kill, like make."""
 
-    def __init__(self, env):
+    def __init__(self, env, command=COMMAND):
         self._master, slave = pty.openpty()
         self._unread = b""
         # A session leader that opens a terminal is controlled by it.
         script = 'exec <>"$0" >&0 2>&0; "$@"; echo "exit $?"'
-        arguments = ["sh", "-c", script, os.ttyname(slave), *COMMAND]
+        arguments = ["sh", "-c", script, os.ttyname(slave), *command]
         self.shell = subprocess.Popen(arguments, env=env, start_new_session=True)
         self._slave = slave
 
@@ -107,10 +110,12 @@ class Terminal:
         os.write(self._master, keys.encode())
 
     def expect(self, text):
+        """Waits for the text, and returns what came before it."""
         while text.encode() not in self._unread:
             assert select.select([self._master], [], [], 120)[0], self._unread
             self._unread += os.read(self._master, 4096)
-        self._unread = self._unread.partition(text.encode())[2]
+        before, _, self._unread = self._unread.partition(text.encode())
+        return before.decode(errors="replace")
 
     def close(self):
         if self.shell.poll() is None:
@@ -169,3 +174,67 @@ def test_line_typed_during_a_turn_in_a_repository_steers_it(settings, tmp_path):
             terminal.expect("exit 0")
         finally:
             terminal.close()
+
+
+def ask_once(request):
+    if "task_review" in request.tool_names and request.step == 1:
+        return call("task_review", approve=True, comment="Right")
+    if request.step == 1 and "ask_person" in request.tool_names and "쉼표" not in request.asked:
+        return call("ask_person", question="Which separator?")
+    return "Finished."
+
+
+def start_sprint(hive, goal):
+    plan = {"sprint": {"room_id": "demo", "goal": goal}, "tasks": [{"title": "내보내기"}]}
+    sprint = hive.work.StartSprint(work_pb2.StartSprintRequest(**plan))
+    asking = work_pb2.ListTasksRequest(sprint_id=sprint.id, state="NEEDS_PERSON")
+    (task,) = eventually(lambda: hive.work.ListTasks(asking).tasks)
+    return task
+
+
+def test_chat_shows_news_once_and_holds_it_back_while_a_line_is_typed(model, tmp_path):
+    model.script = ask_once
+    with stack(data_dir=tmp_path / "data", **model.settings) as hive:
+        env = environment(address=hive.address, TERM="xterm", XDG_STATE_HOME=tmp_path / "state")
+        command = [BIN / "hive", "chat"]
+        task = start_sprint(hive, "goal-first")
+        script = subprocess.run(command, input="hi\n", env=env, capture_output=True, text=True)
+        assert "separator" not in script.stdout + script.stderr
+
+        with closing(Terminal(env, command)) as terminal:
+            terminal.expect("Which separator?")
+            terminal.expect(f"/answer {task.id} TEXT")
+            terminal.expect("you>")
+            terminal.type(f"/answer {task.id} 쉼표\n")
+            terminal.expect("Answered")
+            terminal.expect("goal-first")  # the report, with no key pressed
+            terminal.expect("you>")
+            terminal.type("half a")
+            terminal.expect("half a")
+            start_sprint(hive, "goal-second")
+            terminal.type(" line\n")
+            assert "goal-second" not in terminal.expect("Finished.")
+            assert any("half a line" in request.asked for request in model.requests)
+            terminal.expect("Which separator?")
+            terminal.expect("you>")
+            terminal.type("\x04")
+            terminal.expect("exit 0")
+
+        start_sprint(hive, "goal-third")
+        with closing(Terminal(env, command)) as terminal:
+            missed = terminal.expect("Which separator?")
+        assert re.findall(r"goal-\w+", missed) == ["goal-third"]
+
+
+def test_board_redraws_on_a_terminal_and_leaves_the_report(model, tmp_path):
+    model.script = ask_once
+    with stack(data_dir=tmp_path, **model.settings) as hive:
+        task = start_sprint(hive, "청구서")
+        env = environment(address=hive.address, TERM="xterm")
+        with closing(Terminal(env, [BIN / "hive", "sprints", "watch"])) as terminal:
+            terminal.expect("\x1b[?1049h")
+            terminal.expect("needs person  내보내기")
+            answer = work_pb2.ResolveTaskRequest(id=task.id, decision="RETRY", comment="쉼표")
+            hive.work.ResolveTask(answer)
+            terminal.expect("\x1b[?1049l")
+            assert "done, unchecked  내보내기" in terminal.expect("exit 0")

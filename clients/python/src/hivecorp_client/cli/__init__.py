@@ -19,14 +19,19 @@ from hivecorp_client.cli import (
     exit_codes,
     grants,
     import_export,
+    inbox,
     memories,
     repos,
     rooms,
+    schedules,
     sources,
+    sprints,
+    tasks,
     token,
     tools,
     turns,
     usage,
+    work,
 )
 from hivecorp_client.cli.output import echo, echo_error
 from hivecorp_client.files.text import FileError
@@ -34,18 +39,23 @@ from hivecorp_client.files.text import FileError
 app = typer.Typer(
     help="Talk to Hive's agents, and look after what they know and may do.",
     epilog="HIVE_ADDRESS says where Hive is (127.0.0.1:50051). HIVE_TOKEN holds a bearer token. "
-    "HIVE_TLS=true or HIVE_TLS_CA_FILE turns on TLS. HIVE_MEMORY_ADDRESS and HIVE_TOOLS_ADDRESS "
-    "are for services that run apart.",
+    "HIVE_TLS=true or HIVE_TLS_CA_FILE turns on TLS. HIVE_MEMORY_ADDRESS, HIVE_TOOLS_ADDRESS and "
+    "HIVE_WORK_ADDRESS are for services that run apart.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 app.command("chat")(chat.chat)
+app.command("inbox")(inbox.inbox)
 app.command("import")(import_export.import_files)
 app.command("export")(import_export.export)
 app.command("usage")(usage.usage)
 app.command("doctor")(doctor.doctor)
+app.add_typer(tasks.app, name="tasks", no_args_is_help=True)
+app.add_typer(sprints.app, name="sprints", no_args_is_help=True)
+app.add_typer(schedules.app, name="schedules", no_args_is_help=True)
+app.add_typer(work.app, name="work", no_args_is_help=True)
 app.add_typer(memories.app, name="memories", no_args_is_help=True)
 app.add_typer(rooms.app, name="rooms", no_args_is_help=True)
 app.add_typer(sources.app, name="sources", no_args_is_help=True)

@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
+from hive.agent.v1.agent_pb2 import ApprovalRequired
 from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_client.cli.options import Id, Json, connect
 from hivecorp_client.cli.output import (
+    QUOTE,
     echo,
     echo_fields,
     echo_json,
+    echo_quoted,
     echo_result,
     format_time,
     hint,
@@ -41,7 +44,7 @@ def list_(
                 f"by {call.author or call.principal}{place}, until {format_time(call.expire_time)}"
             )
         )
-        echo_arguments(call.arguments_json)
+        echo_arguments(call)
     hint("Decide with `hive approvals approve ID` or `deny ID`." if waiting else "Nothing waits.")
 
 
@@ -68,6 +71,9 @@ def _resolve(
     return execution
 
 
-def echo_arguments(arguments_json: str) -> None:
+def echo_arguments(call: pb.Execution | ApprovalRequired) -> None:
     """A person approves exactly these, so none is cut or hidden."""
-    echo_fields(json.loads(arguments_json or "{}"), margin="  │ ")
+    if call.summary:
+        echo_quoted(call.summary)
+    else:
+        echo_fields(json.loads(call.arguments_json or "{}"), margin=QUOTE)

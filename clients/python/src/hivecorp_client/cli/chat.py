@@ -1,10 +1,11 @@
 """hive chat"""
 
 import re
+import sys
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -19,9 +20,12 @@ from hive.tools.v1.tools_pb2 import GetWorkspaceRequest
 from hivecorp_client import Hive, HiveError
 from hivecorp_client.cli import exit_codes
 from hivecorp_client.cli.approvals import echo_arguments
+from hivecorp_client.cli.inbox import echo_inbox
 from hivecorp_client.cli.line_reader import LineReader
+from hivecorp_client.cli.news import News
 from hivecorp_client.cli.options import Repo, Thread, connect, read_document, text_or_stdin
 from hivecorp_client.cli.output import echo, echo_error, echo_json, hint, progress, shorten
+from hivecorp_client.cli.tasks import answer_question
 from hivecorp_client.cli.timeline import echo_timeline, read_turn
 from hivecorp_client.cli.transcript import Transcript, echo_recalled
 from hivecorp_client.files.text import FileError
@@ -32,6 +36,8 @@ _HELP = """\
 /thread [ID]    move to a thread of this room, or back to its main line
 /repo [ID]      work in a repository, or in none
 /file PATH      send a text file as a message
+/inbox          what waits for a person in this room
+/answer ID TEXT answer the question of a task
 /why            what the last turn recalled, ran and cost
 /good [LESSON]  rate the last answer; a lesson is remembered in this room
 /bad [LESSON]
@@ -83,7 +89,8 @@ def chat(
         if session.reader.interactive:
             on_model = f" on {model.model}" if model.configured else ", with no model"
             hint(f"Talking to {agent}{on_model}, in room {room}. /help lists the commands.")
-        session.run()
+        with closing(session.news):
+            session.run()
         if session.reader.interactive:
             return  # a person has seen each failure already
     raise typer.Exit(session.exit_code)
@@ -123,13 +130,15 @@ class ChatSession:
     exit_code: int = 0
     unsent: list[str] = field(default_factory=list)
     """Lines that were typed during a turn and did not steer it. They are handled next."""
+    news: News = field(default_factory=News)
 
     def run(self) -> None:
         """Handles lines until the input ends or the person leaves."""
         interrupted = False
+        self._follow_news()
         while True:
             try:
-                line = self.unsent.pop(0) if self.unsent else self.reader.read("you>", "green")
+                line = self.unsent.pop(0) if self.unsent else self._read_message()
                 interrupted = False
                 if line is None or line in ("/quit", "/exit"):
                     return
@@ -154,6 +163,15 @@ class ChatSession:
             except FileError as error:
                 self._fail(str(error))
 
+    def _follow_news(self) -> None:
+        """A script gets no news, and so leaves it unread for the person."""
+        if self.reader.interactive and sys.stderr.isatty():
+            self.news.follow(self.room)
+
+    def _read_message(self) -> str | None:
+        with self.reader.showing_news(self.news.has_any, self.news.show):
+            return self.reader.read("you>", "green")
+
     def switch_agent(self, agent_id: str) -> None:
         self.agent = self.hive.agent.GetAgent(pb.GetAgentRequest(id=agent_id)).id
 
@@ -177,6 +195,13 @@ class ChatSession:
             case "/room", room if room:
                 self.room, self.thread = room, ""
                 hint(f"In room {room}.")
+                self._follow_news()
+            case "/inbox", "":
+                echo_inbox(self.hive, self.room, self.as_json)
+            case "/answer", answer if answer:
+                task_id, _, text = answer.partition(" ")
+                answer_question(self.hive, task_id, text.strip())
+                hint("Answered. The task goes on.")
             case "/thread", thread:
                 self.thread = thread
                 hint(f"In thread {thread}." if thread else "In the room's main line.")
@@ -281,7 +306,7 @@ class ChatSession:
         """
         if not self.as_json:
             echo(shorten(f"{approval.agent_id} wants to run {approval.tool_name}:"), "yellow")
-            echo_arguments(approval.arguments_json)
+            echo_arguments(approval)
         self.reader.drop_typed_ahead()
         while (answer := self.reader.read("Allow it? [y/n]", "yellow")) is not None:
             if _YES.fullmatch(answer):

@@ -10,10 +10,12 @@ import typer
 from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.tools.v1 import tools_pb2
+from hive.work.v1 import work_pb2
 from hivecorp_client import Hive, HiveError
 from hivecorp_client.cli import exit_codes
 from hivecorp_client.cli.options import Json
 from hivecorp_client.cli.output import Style, echo, echo_json
+from hivecorp_client.errors import NO_WORK_SERVICE
 
 type Status = Literal["ok", "warning", "failed", "skipped"]
 type Outcome = tuple[Status, str]
@@ -25,6 +27,8 @@ _STYLES: dict[Status, Style] = {
     "skipped": "dim",
 }
 _SERVICE_SECONDS = 5
+_BOARD_TOOL = "task_list"
+ADDRESS_IS_MISSING = "the agents have a work service, but this command needs HIVE_WORK_ADDRESS"
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ def doctor(
         ("sandbox", "tools", lambda: _check_builtin(hive, "shell_exec")),
         ("git", "tools", lambda: _check_git(hive)),
         ("web search", "tools", lambda: _check_builtin(hive, "web_search")),
+        ("work", "agent", lambda: _check_work(hive)),
     ]
     for name, service, check in checks:
         if service and findings[service].status != "ok":
@@ -85,6 +90,35 @@ def _check_service(hive: Hive, service: str) -> Outcome:
     else:
         hive.agent.ListAgents(agent_pb2.ListAgentsRequest(page_size=1), timeout=_SERVICE_SECONDS)
     return "ok", f"answers at {hive.addresses[service]}"
+
+
+def _check_work(hive: Hive) -> Outcome:
+    try:
+        hive.work.ListSprints(work_pb2.ListSprintsRequest(page_size=1), timeout=_SERVICE_SECONDS)
+    except HiveError as error:
+        if error.reason != NO_WORK_SERVICE or hive.work_address != hive.addresses["agent"]:
+            raise
+        if agents_have_work_service(hive):
+            return "warning", ADDRESS_IS_MISSING
+        return "skipped", "not installed; tasks, sprints and schedules need `hive-work`"
+    answers = f"answers at {hive.work_address}"
+    if (tool := _board_tool(hive)) and tool.unavailable_reason:
+        return "warning", f"{answers}, but agents can't use it: {tool.unavailable_reason}"
+    return "ok", answers
+
+
+def agents_have_work_service(hive: Hive) -> bool:
+    tool = _board_tool(hive)
+    return tool is not None and not tool.unavailable_reason
+
+
+def _board_tool(hive: Hive) -> tools_pb2.Tool | None:
+    try:
+        return hive.tools.GetTool(
+            tools_pb2.GetToolRequest(name=_BOARD_TOOL), timeout=_SERVICE_SECONDS
+        )
+    except HiveError:
+        return None
 
 
 def _check_model(hive: Hive, probe: bool) -> Outcome:

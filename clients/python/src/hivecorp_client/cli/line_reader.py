@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from hivecorp_client.cli.output import Style, echo, styled
+from hivecorp_client.cli.output import Style, can_redraw, echo, styled
 
 _LONGEST_TYPED_LINE = 4096
 
@@ -25,6 +25,8 @@ class LineReader:
             self.interactive and show_piped and sys.stdout.isatty() and _load_line_editor()
         )
         self._pushed_back: str | None = None
+        self._prompt = ""
+        """What the line editor shows, while it waits for a line."""
 
     def read(self, label: str, style: Style) -> str | None:
         """The next line, or None at the end of input."""
@@ -77,19 +79,39 @@ class LineReader:
                     if line := _decode_line(raw).strip():
                         handle(line)
 
-        listener = threading.Thread(target=listen, daemon=True)
-        listener.start()
-        try:
+        with _in_thread(listen, ended):
             yield
-        finally:
-            ended.set()
-            listener.join()
+
+    @contextmanager
+    def showing_news(self, has_any: Callable[[], bool], show: Callable[[], None]) -> Iterator[None]:
+        """Shows news before a `read` in the block, and above its prompt while nothing is typed."""
+        show()
+        if not (self._editing and can_redraw()):
+            yield
+            return
+        import readline
+
+        def show_if_idle() -> None:
+            if self._prompt and has_any() and not readline.get_line_buffer():
+                print("\r\x1b[K", end="", flush=True)
+                show()
+                print(self._prompt + readline.get_line_buffer(), end="", flush=True)
+
+        ended = threading.Event()
+
+        def poll() -> None:
+            while not ended.wait(0.2):
+                show_if_idle()
+
+        with _in_thread(poll, ended):
+            yield
 
     def _read_typed(self, label: str, style: Style) -> str | None:
         try:
             if self._editing:
                 # The editor must be told that colour codes take no room.
                 marked = re.sub(r"\x1b\[[\d;]*m", "\x01\\g<0>\x02", styled(label, style))
+                self._prompt = f"{styled(label, style)} "
                 line = input(f"{marked} ")
             else:
                 print(label, end=" ", file=sys.stderr, flush=True)
@@ -99,7 +121,21 @@ class LineReader:
             return None
         except UnicodeDecodeError as error:  # a backspace took half of a Korean letter
             line = error.object.decode(errors="ignore")
+        finally:
+            self._prompt = ""
         return line.encode(errors="surrogateescape").decode(errors="ignore").strip()
+
+
+@contextmanager
+def _in_thread(work: Callable[[], None], ended: threading.Event) -> Iterator[None]:
+    """Runs `work` beside the block. It must return once `ended` is set."""
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def _load_line_editor() -> bool:

@@ -12,6 +12,8 @@ from hivecorp_client import Hive
 from hivecorp_client.cli.output import hint
 from hivecorp_client.files.text import decode_file
 
+DEFAULT_ROOM = "demo"
+
 
 def connect(retry_seconds: float = 1) -> Hive:
     """A client that gives up quickly, so that a person hears at once if Hive isn't running."""
@@ -56,6 +58,16 @@ Thread = Annotated[
     str, typer.Option("--thread", "-t", help="A thread of the room; by default, its main line.")
 ]
 Repo = Annotated[str, typer.Option("--repo", help="Work in the thread's clone of this repository.")]
+RoomFilter = Annotated[str, typer.Option("--room", "-r", help="Only this room's.")]
+StartedBy = Annotated[
+    str, typer.Option("--by", metavar="USER", help="Only those that this user started.")
+]
+MaxTokens = Annotated[
+    int | None,
+    typer.Option(
+        min=0, max=2**63 - 1, metavar="N", help="The tokens it may use; 0 is the service's setting."
+    ),
+]
 Explain = Annotated[bool, typer.Option("--explain", help="Show what makes up each score.")]
 Encoding = Annotated[
     str | None,

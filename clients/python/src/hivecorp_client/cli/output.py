@@ -13,16 +13,20 @@ from typing import Any, Literal, TextIO
 from google.protobuf import json_format
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 type Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
+type Line = tuple[str, Style]
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "1;36"}
 # Controls, which a terminal obeys, and the marks that reorder or hide what stands around them.
 _UNSAFE = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]"
 )
+QUOTE = "  │ "
 _GAP = "  "
+_DEEPEST_INDENT = 12
+_NARROWEST_TEXT = 10
 _NARROWEST_COLUMN = 24
 _WIDEST_PIPED_COLUMN = 200
 
@@ -174,16 +178,85 @@ def echo_resource(message: Message, as_json: bool, body: str = "") -> None:
         echo(f"\n{text}")
 
 
-def echo_fields(fields: Mapping[str, object], margin: str = "") -> None:
-    """Prints names and whole values. Further lines are indented, so none can pose as a field."""
+def echo_fields(fields: Mapping[str, object], margin: str = "", *, wrap: bool = False) -> None:
+    """Prints names and whole values. Further lines are indented, so none can pose as a field.
+
+    `wrap` is for prose, which it breaks between words to fit a terminal.
+    """
     names = [escape_controls(json.dumps(name, ensure_ascii=False)[1:-1]) for name in fields]
     size = max(map(cell_len, names), default=0)
     for name, value in zip(names, fields.values(), strict=True):
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for number, line in enumerate(text.split("\n")):
+        lines = text.split("\n")
+        if wrap:
+            taken = len(margin) + size + len(_GAP)
+            lines = [part for line in lines for part in _wrapped(line, taken)]
+        for number, line in enumerate(lines):
             label = name if number == 0 else ""
             echo(margin + set_cell_size(label, size) + _GAP, "dim", end="")
             echo(line)
+
+
+def quoted_lines(text: str, margin: str = QUOTE) -> list[str]:
+    """A whole text behind a margin. On a terminal, the rest of a broken line is indented."""
+    lines = []
+    for line in text.replace("\r\n", "\n").rstrip().split("\n") if text.strip() else []:
+        # A plan puts what a model wrote behind a bar, so that it can't pass for another task.
+        indent = line[: len(line) - len(line.lstrip(" |"))][:_DEEPEST_INDENT]
+        hanging = indent if "|" in indent else indent + _GAP
+        first, *rest = _wrapped(line.removeprefix(indent), len(margin + hanging))
+        lines += [(margin + indent + first).rstrip(), *(margin + hanging + part for part in rest)]
+    return lines
+
+
+def echo_quoted(text: str, margin: str = QUOTE) -> None:
+    for line in quoted_lines(text, margin):
+        echo(line)
+
+
+def _wrapped(line: str, taken: int) -> list[str]:
+    """The line in parts that fit a terminal of which `taken` cells are in use."""
+    if not sys.stdout.isatty():
+        return [line]
+    width = max(line_width() - taken, _NARROWEST_TEXT)
+    parts = [""]
+    for word in re.findall(r"\S+\s*|\s+", escape_controls(line).expandtabs(4)):
+        if cell_len(parts[-1] + word.rstrip()) <= width:
+            parts[-1] += word
+            continue
+        pieces = chop_cells(word.rstrip(), width) or [""]
+        pieces[-1] += word[len(word.rstrip()) :]
+        parts = parts + pieces if parts[-1] else pieces
+    return [part.rstrip() for part in parts]
+
+
+def can_redraw() -> bool:
+    return sys.stdout.isatty() and os.getenv("TERM") != "dumb"
+
+
+@contextmanager
+def full_screen() -> Iterator[Callable[[Sequence[Line]], None]]:
+    """Yields a function that fills the terminal with lines. What it showed before then returns."""
+    shown: object = None
+
+    def draw(lines: Sequence[Line]) -> None:
+        nonlocal shown
+        size = shutil.get_terminal_size()
+        if shown == (size, lines):
+            return
+        shown = size, lines
+        rows = []
+        for text, style in lines[: size.lines]:
+            fits = cell_len(text) < size.columns
+            cut = text if fits else set_cell_size(text, size.columns - 2).rstrip() + "…"
+            rows.append(styled(cut, style) + "\x1b[K")
+        print("\x1b[H" + "\n".join(rows), end="\x1b[J", flush=True)
+
+    print("\x1b[?1049h", end="", flush=True)
+    try:
+        yield draw
+    finally:
+        print("\x1b[?1049l", end="", flush=True)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
-"""--since and --until, which are days in the company's time zone."""
+"""--since, --until and --ends, which are in the company's time zone."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import Annotated
 
 import typer
@@ -36,6 +37,20 @@ def read_period(hive: Hive, since: str, until: str) -> Period:
         raise typer.BadParameter(str(error), param_hint="--since or --until") from None
     zone = company_zone(hive)
     return Period(zone, days.start_time(zone), days.end_time(zone)) if days else Period(zone)
+
+
+def read_end(hive: Hive, text: str) -> Timestamp:
+    """A date with a time, or else the end of a day, a month or a year."""
+    zone = company_zone(hive)
+    with suppress(ValueError, OverflowError):
+        if ":" in text:
+            moment = datetime.fromisoformat(text.strip())
+            return Timestamp(seconds=int(moment.replace(tzinfo=moment.tzinfo or zone).timestamp()))
+        if (days := read_days("", text)) and (end := days.end_time(zone)):
+            return end
+    raise typer.BadParameter(
+        "give a day, as in 2026-06-30, or a time, as in '2026-06-30 18:00'", param_hint="--ends"
+    )
 
 
 def company_zone(hive: Hive) -> tzinfo:

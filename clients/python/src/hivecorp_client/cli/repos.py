@@ -157,11 +157,15 @@ def diff(
     request = pb.GetWorkspaceDiffRequest(
         repository_id=repository_id, room_id=room, thread_id=thread
     )
-    found = connect().tools.GetWorkspaceDiff(request)
+    empty = f"No changes in room {room}. --room and --thread say where to look."
+    echo_diff(connect().tools.GetWorkspaceDiff(request), as_json, empty)
+
+
+def echo_diff(found: pb.GetWorkspaceDiffResponse, as_json: bool, empty: str) -> None:
     if as_json:
         return echo_json(found)
     if not found.diff:
-        return hint(f"No changes in room {room}. --room and --thread say where to look.")
+        return hint(empty)
     for line in found.diff.removesuffix("\n").split("\n"):
         echo(line.removesuffix("\r"), _LINE_STYLES.get(line[:1], ""))
     if found.truncated:

@@ -129,7 +129,7 @@ def delete_message(message_id: Id, as_json: Json = False) -> None:
 
 @app.command()
 def delete(room: Room, yes: Yes = False, as_json: Json = False) -> None:
-    """Delete a room for good: its messages, memories, turns, tool calls and clones.
+    """Delete a room for good: its messages, memories, board, turns, tool calls and clones.
 
     Files in the company's workspace stay.
     """

@@ -10,6 +10,7 @@ from hivecorp_client import Hive, HiveError
 from hivecorp_client.cli.output import (
     echo,
     echo_fields,
+    echo_quoted,
     enum_name,
     format_count,
     format_dollars,
@@ -54,6 +55,7 @@ def echo_timeline(turn: Turn, events: Sequence[TurnEvent]) -> None:
         echo(shorten(prefix + text, max(line_width() - len(_MARGIN + indent), 20)))
         if inner.HasField("recalled"):
             echo_recalled(inner.recalled, f"{_MARGIN}{indent}  ")
+        echo_quoted(inner.approval_required.summary, f"{_MARGIN}{indent}│ ")
     echo()
     summary = {
         "state": enum_name(turn, "state") + (f" ({turn.stop_reason})" if turn.stop_reason else ""),

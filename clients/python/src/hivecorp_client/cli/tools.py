@@ -26,6 +26,7 @@ from hivecorp_client.cli.output import (
     format_time,
     hint,
     hint_pending_embeddings,
+    quoted_lines,
 )
 
 app = typer.Typer(help="What agents can call.")
@@ -114,6 +115,9 @@ def echo_outcome(execution: pb.Execution, as_json: bool) -> None:
     if as_json or execution.output:
         echo_result(execution, as_json, execution.output)
     if execution.state == execution.AWAITING_APPROVAL:
+        if not as_json:
+            for line in quoted_lines(execution.summary):
+                hint(line, "")
         hint(f"It waits for a person: hive approvals approve {execution.id}", "yellow")
         raise typer.Exit(exit_codes.AWAITS_APPROVAL)
     if execution.state != execution.SUCCEEDED:
@@ -156,6 +160,8 @@ def log(
     hive = connect()
     if execution_id:
         execution = hive.tools.GetExecution(pb.GetExecutionRequest(id=execution_id))
+        if execution.summary and not as_json:
+            execution.ClearField("arguments_json")
         return echo_resource(execution, as_json, "output")
     request = pb.ListExecutionsRequest(
         tool_name=tool, role=role, room_id=room, state=state, page_size=limit
@@ -168,5 +174,5 @@ def log(
         time=lambda call: format_time(call.create_time),
         role=lambda call: call.role,
         state=lambda call: enum_name(call, "state"),
-        call=lambda call: f"{call.tool_name} {call.arguments_json}",
+        call=lambda call: f"{call.tool_name} {call.summary or call.arguments_json}",
     )

@@ -14,6 +14,7 @@ from hivecorp_client.cli.output import (
     echo,
     echo_json,
     echo_list,
+    echo_quoted,
     echo_result,
     enum_name,
     format_time,
@@ -86,6 +87,9 @@ def watch(turn_id: Id, as_json: Json = False) -> None:
         else:
             transcript.show(event)
     if event.HasField("paused"):
+        if not as_json:
+            for approval in event.paused.approvals:
+                echo_quoted(approval.summary)
         hint("It waits for a person: hive approvals list", "yellow")
         raise typer.Exit(exit_codes.AWAITS_APPROVAL)
     if event.finished.turn.state != pb.Turn.COMPLETED:
