@@ -61,11 +61,11 @@ export function connect(address: string, options: ConnectionOptions): Connection
     return headers;
   }
 
-  async function* explained<T>(messages: AsyncIterable<T>, signal?: AbortSignal) {
+  async function* explained<T>(messages: AsyncIterable<T>, service: string, signal?: AbortSignal) {
     try {
       yield* messages;
     } catch (error) {
-      throw explain(error, address, signal);
+      throw explain(error, address, service, signal);
     }
   }
 
@@ -75,15 +75,16 @@ export function connect(address: string, options: ConnectionOptions): Connection
       try {
         return await grpc.unary(method, signal, timeout, await signed(headers), ...rest);
       } catch (error) {
-        throw explain(error, address, signal);
+        throw explain(error, address, method.parent.typeName, signal);
       }
     },
     async stream(method, signal, timeout, headers, ...rest) {
+      const service = method.parent.typeName;
       try {
         const response = await grpc.stream(method, signal, timeout, await signed(headers), ...rest);
-        return { ...response, message: explained(response.message, signal) };
+        return { ...response, message: explained(response.message, service, signal) };
       } catch (error) {
-        throw explain(error, address, signal);
+        throw explain(error, address, service, signal);
       }
     },
     close: () => sessionManager.abort(),

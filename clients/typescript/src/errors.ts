@@ -55,7 +55,12 @@ export class HiveError extends Error {
 }
 
 /** What a failed call throws. One that its caller aborted throws the signal's reason, as in fetch. */
-export function explain(error: unknown, address: string, signal?: AbortSignal): unknown {
+export function explain(
+  error: unknown,
+  address: string,
+  service: string,
+  signal?: AbortSignal,
+): unknown {
   if (signal?.aborted) return signal.reason;
   if (!(error instanceof ConnectError)) return error;
   const code = STATUSES[error.code] ?? "UNKNOWN";
@@ -70,10 +75,17 @@ export function explain(error: unknown, address: string, signal?: AbortSignal): 
   if (error.rawMessage.startsWith("serialize binary")) {
     return new HiveError("INVALID_ARGUMENT", error.rawMessage);
   }
+  const isWork = service.startsWith("hive.work.");
   if (BROKEN.includes(error.code)) {
-    const cure = "start it with `make serve`, or check HIVE_ADDRESS and HIVE_TLS";
+    const variables = isWork ? "HIVE_ADDRESS, HIVE_WORK_ADDRESS" : "HIVE_ADDRESS";
+    const cure = `start it with \`make serve\`, or check ${variables} and HIVE_TLS`;
     const message = `can't reach Hive at ${address}; ${cure} (${error.rawMessage.trim()})`;
     return new HiveError("UNAVAILABLE", message, "UNREACHABLE");
+  }
+  if (code === "UNIMPLEMENTED" && isWork) {
+    const cause = `${address} has no work service, which tasks, sprints and schedules need`;
+    const cure = "run `hive-work`, and set HIVE_WORK_ADDRESS to its address";
+    return new HiveError(code, `${cause}; ${cure}`, "NO_WORK_SERVICE");
   }
   if (code === "UNIMPLEMENTED") {
     const cure = "if the services run apart, set HIVE_MEMORY_ADDRESS and HIVE_TOOLS_ADDRESS";

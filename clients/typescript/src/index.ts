@@ -15,7 +15,9 @@ import {
 } from "./gen/hive/agent/v1/agent_pb.js";
 import { MemoryService } from "./gen/hive/memory/v1/memory_pb.js";
 import { ToolRegistryService } from "./gen/hive/tools/v1/tools_pb.js";
+import { type WatchWorkRequestSchema, WorkService } from "./gen/hive/work/v1/work_pb.js";
 import { type Events, follow, type Start } from "./turns.js";
+import { followWork, type WorkEvents } from "./work.js";
 
 export { HiveError, type Status } from "./errors.js";
 
@@ -26,7 +28,9 @@ export interface HiveOptions extends ConnectionOptions {
   memoryAddress?: string;
   /** For services that run apart. Default: `address` if given, else HIVE_TOOLS_ADDRESS. */
   toolsAddress?: string;
-  /** How long a turn's start waits for a service that is away or busy. Default: 10,000. */
+  /** For services that run apart. Default: `address` if given, else HIVE_WORK_ADDRESS. */
+  workAddress?: string;
+  /** How long a stream's start waits for a service that is away or busy. Default: 10,000. */
   patienceMs?: number;
 }
 
@@ -40,11 +44,19 @@ export interface AskOptions extends TurnOptions {
   approve?: (call: ApprovalRequired) => boolean | Promise<boolean>;
 }
 
-/** A connection to Hive. `memory`, `tools` and `agent` have every RPC of their service. */
+export interface WatchWorkOptions {
+  /** Stops listening. */
+  signal?: AbortSignal;
+  /** Yields the heartbeats too. The `sequence` of each is the place to go on from. */
+  heartbeats?: boolean;
+}
+
+/** A connection to Hive. `memory`, `tools`, `agent` and `work` have every RPC of their service. */
 export class Hive {
   readonly memory: Client<typeof MemoryService>;
   readonly tools: Client<typeof ToolRegistryService>;
   readonly agent: Client<typeof AgentService>;
+  readonly work: Client<typeof WorkService>;
   readonly #connections = new Map<string, Connection>();
   readonly #streams = new Set<AbortController>();
   readonly #retryMs: number;
@@ -64,6 +76,7 @@ export class Hive {
       to(options.toolsAddress || env.HIVE_TOOLS_ADDRESS),
     );
     this.agent = createClient(AgentService, to());
+    this.work = createClient(WorkService, to(options.workAddress || env.HIVE_WORK_ADDRESS));
     this.#retryMs = options.patienceMs ?? 10_000;
   }
 
@@ -107,6 +120,21 @@ export class Hive {
     return this.#follow((call) => this.agent.watchTurn(request, call), options);
   }
 
+  /**
+   * Yields the events of a room's board, or of all your rooms, for ever. They begin after
+   * `afterSequence`, or else when first iterated. Once the service has answered, an outage of any
+   * length is waited out.
+   */
+  watchWork(
+    request: Init<typeof WatchWorkRequestSchema> = {},
+    { signal, heartbeats = false }: WatchWorkOptions = {},
+  ): WorkEvents {
+    return this.#untilClosed(
+      (stop) => followWork(this.work, request, heartbeats, this.#retryMs, stop),
+      signal,
+    );
+  }
+
   /** Ends the calls under way. An idle client doesn't keep a process alive, so this is optional. */
   close(): void {
     const closed = new HiveError("CANCELLED", "the client was closed");
@@ -114,12 +142,19 @@ export class Hive {
     for (const connection of this.#connections.values()) connection.close();
   }
 
-  async *#follow(start: Start, { signal }: TurnOptions = {}): Events {
+  #follow(start: Start, { signal }: TurnOptions = {}): Events {
+    return this.#untilClosed((stop) => follow(this.agent, start, this.#retryMs, stop), signal);
+  }
+
+  async *#untilClosed<Event>(
+    events: (stop: AbortSignal) => AsyncGenerator<Event, void>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Event, void> {
     const stream = new AbortController();
     const stop = signal ? AbortSignal.any([signal, stream.signal]) : stream.signal;
     this.#streams.add(stream);
     try {
-      yield* follow(this.agent, start, this.#retryMs, stop);
+      yield* events(stop);
     } finally {
       this.#streams.delete(stream);
     }

@@ -4,6 +4,7 @@ import { Hive, HiveError } from "hivecorp-client";
 import { AgentService, type TurnEvent } from "hivecorp-client/agent";
 import { MemoryService } from "hivecorp-client/memory";
 import { ToolRegistryService } from "hivecorp-client/tools";
+import { WorkEvent_Kind, WorkService } from "hivecorp-client/work";
 
 const question = { roomId: "demo", text: "hi" };
 const report = (value: unknown) => console.log(JSON.stringify(value));
@@ -34,7 +35,19 @@ const scenarios: Record<string, (hive: Hive) => Promise<unknown>> = {
     await callEachUnary(MemoryService, hive.memory);
     await callEachUnary(ToolRegistryService, hive.tools);
     await callEachUnary(AgentService, hive.agent);
+    await callEachUnary(WorkService, hive.work);
     report("done");
+  },
+  async watchWork(hive) {
+    const request = { roomId: "demo", maxSeconds: 0.3 };
+    let tasks = 0;
+    for await (const { kind, taskId } of hive.watchWork(request, { heartbeats: true })) {
+      report({ kind: WorkEvent_Kind[kind], taskId });
+      if (taskId && ++tasks === 3) break;
+    }
+  },
+  async firstNews(hive) {
+    for await (const { taskId } of hive.watchWork({ afterSequence: 0n })) return report(taskId);
   },
   impatient: () => new Hive({ patienceMs: 300 }).ask(question),
   async leave(hive) {

@@ -13,6 +13,7 @@ from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.options.v1 import options_pb2
 from hive.tools.v1 import tools_pb2
+from hive.work.v1 import work_pb2
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.examples import check_example, copy_checkout, succeed
 from hivecorp_testing.manual import code_blocks
@@ -200,6 +201,39 @@ def test_a_listener_can_stop_while_the_turn_goes_on(run, model, hive, scenario, 
     hive.agent.CancelTurn(agent_pb2.CancelTurnRequest(id=turn.id))
 
 
+def add_task(hive, room_id="demo"):
+    task = {"room_id": room_id, "title": "청구서"}
+    return hive.work.CreateTask(work_pb2.CreateTaskRequest(task=task)).id
+
+
+def test_watch_of_work_has_each_event_once_though_its_stream_ends_and_is_cut(start, hive, relay):
+    add_task(hive)
+    apart = {"address": f"127.0.0.1:{free_port()}", "work_address": relay.address}
+    with start("watchWork", **apart) as events:
+        seen = up_to("HEARTBEAT", events)
+        added = [add_task(hive)]
+        add_task(hive, "elsewhere")
+        while not seen[-1]["taskId"]:
+            seen.append(next(events))
+        seen += up_to("HEARTBEAT", events)  # of the next call
+        relay.cut()
+        added += [add_task(hive), add_task(hive)]
+        seen += events
+    assert [event["taskId"] for event in seen if event["taskId"]] == added
+
+
+def test_watch_of_work_can_begin_in_the_past_and_names_a_missing_service(run, hive):
+    assert add_task(hive) == run("firstNews", address=hive.address)
+
+    server = grpc.server(ThreadPoolExecutor(1))
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        assert run("firstNews", address=f"127.0.0.1:{port}")["reason"] == "NO_WORK_SERVICE"
+    finally:
+        server.stop(None)
+
+
 def test_only_the_calls_that_the_protos_mark_as_slow_get_a_long_deadline(run):
     seconds_left = {}
 
@@ -221,7 +255,7 @@ def test_only_the_calls_that_the_protos_mark_as_slow_get_a_long_deadline(run):
 
     is_slow = {
         f"/{service.full_name}/{method.name}": method.GetOptions().Extensions[options_pb2.slow]
-        for module in (memory_pb2, tools_pb2, agent_pb2)
+        for module in (memory_pb2, tools_pb2, agent_pb2, work_pb2)
         for service in module.DESCRIPTOR.services_by_name.values()
         for method in service.methods
         if not method.server_streaming
