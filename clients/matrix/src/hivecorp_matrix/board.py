@@ -30,6 +30,9 @@ async def post(room: Room, news: Event) -> None:
         case "NEEDS_PERSON" if news.task_id:
             pieces = rendering.plain_pieces(f"{news.text}\n\n{_HOW_TO_SETTLE}")
             await room.offer(await room.send(pieces, mark), TASK_EMOJIS, news.id)
+        case "NEEDS_PERSON":
+            how = f"To start it again, run: hive schedules resume {news.schedule_id}"
+            await room.send(rendering.plain_pieces(f"{news.text}\n\n{how}"), mark)
         case "REPLY":
             await room.send(rendering.markdown(f"**{news.agent_id}:**\n\n{news.text}"), mark)
         case _:
@@ -83,7 +86,7 @@ async def _resolve_if_open(
         return await room.notify(event, f"{text} {ASK_OPERATOR}", key)
     if not event.etag:
         # The task is read first, so that its etag is stale if it has moved on during the look-up.
-        if task.state != Task.NEEDS_PERSON or await room.as_bot().has_stopped_again(news):
+        if task.state != Task.NEEDS_PERSON or not await room.as_bot().is_latest_stop(news):
             return await room.notify(event, f"That changed nothing: {_what_became_of(task)}")
         event = replace(room.latest(event), etag=task.etag)
         room.store.save(event)

@@ -68,6 +68,7 @@ class Event:
     work_kind: str = ""
     """For `work`: the name of its WorkEvent.Kind."""
     task_id: str = ""
+    schedule_id: str = ""
     sequence: int = 0
 
     @property

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
 
 import jwt
 
@@ -124,13 +123,15 @@ class MemberClient:
     async def task(self, task_id: str) -> work.Task:
         return await asyncio.to_thread(self._hive.work.GetTask, work.GetTaskRequest(id=task_id))
 
-    async def has_stopped_again(self, news: Event) -> bool:
-        """Whether a task has asked or stopped since that event of its own."""
+    async def is_latest_stop(self, news: Event) -> bool:
+        """Whether it is the event with which its task last asked or stopped."""
         events = self._hive.items(work.ListWorkEventsRequest(room_id=self.room_id, news_only=True))
-        stops = (work.WorkEvent.QUESTION, work.WorkEvent.NEEDS_PERSON)
-        later = takewhile(lambda event: event.sequence > news.sequence, events)
-        found = (event.task_id == news.task_id and event.kind in stops for event in later)
-        return await asyncio.to_thread(any, found)
+        kinds = (work.WorkEvent.QUESTION, work.WorkEvent.NEEDS_PERSON)
+        stops = (each for each in events if each.task_id == news.task_id and each.kind in kinds)
+        latest = await asyncio.to_thread(next, stops, work.WorkEvent())
+        # After a restore, Hive uses a sequence a second time.
+        same_time = latest.create_time.ToMilliseconds() == news.time_ms
+        return latest.sequence == news.sequence and same_time
 
     async def resolve(self, request: work.ResolveTaskRequest) -> None:
         await asyncio.to_thread(self._hive.work.ResolveTask, request)

@@ -86,6 +86,7 @@ class Relay:
             turn_id=event.turn_id,
             work_kind=WorkEvent.Kind.Name(event.kind),
             task_id=event.task_id,
+            schedule_id=event.schedule_id,
             sequence=event.sequence,
         )
         self.store.add_work(self.company, cursor, news)
