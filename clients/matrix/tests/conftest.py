@@ -42,6 +42,7 @@ class Office:
     def start_hive(self, **settings):
         settings |= {"data_dir": self.folder / "hive", "port": self._port, "shell": "unsandboxed"}
         settings |= {"auth_secret": self._secret, "shutdown_grace_seconds": 0}
+        settings |= {"repository_paths": [self.folder / "origin"]}
         self._services.enter_context(stack(**self.model.settings | settings))
 
     def stop_hive(self):
@@ -99,6 +100,14 @@ class Office:
         return eventually(
             lambda: [e for e in self.replies(room, event_id) if saying in e["content"]["body"]]
         )[0]
+
+    def post(self, room, saying, number=1):
+        """Waits for the bot's first message, or a later one, with those words. Returns its id."""
+
+        def found():
+            return [e for e in self.lead.events(room, self.bot) if saying in e["content"]["body"]]
+
+        return eventually(lambda: found()[number - 1 :])[0]["event_id"]
 
     def ask(self, room, text, by=None):
         question = (by or self.lead).say(room, text, to=self.bot)

@@ -142,6 +142,9 @@ class User:
             content["m.mentions"] = {"user_ids": [to.id]}
         return self.send(room, content | ({"m.relates_to": relation} if relation else {}))
 
+    def reply(self, room, event_id, text):
+        return self.say(room, text, relation={"m.in_reply_to": {"event_id": event_id}})
+
     def attach(self, room, name, data, caption=None, to=None):
         url = self._synapse.call("POST", "media/v3/upload", data, self.token)["content_uri"]
         return self.say(room, caption or name, to, msgtype="m.file", filename=name, url=url)
