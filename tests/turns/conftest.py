@@ -160,7 +160,7 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def start(tmp_path, model, connect):
-    """Starts the three services with these settings, until the end of the test."""
+    """Starts every service with these settings, until the end of the test."""
     defaults = {"data_dir": tmp_path / "data", "shutdown_grace_seconds": 0} | model.settings
     with ExitStack() as started:
         yield lambda **own: connect(started.enter_context(stack(**defaults | own)).address)

@@ -70,7 +70,7 @@ def test_model_is_told_to_search_first_exactly_while_its_role_has_the_tool(start
     hive.turn("Who audits us?")
 
     *granted, revoked = model.requests
-    assert len(granted[-1].tool_names) == 10
+    assert len(granted[-1].tool_names) == 10 + 4  # the board's tools don't count
     for request in granted:
         assert "knowledge_search" in request.tool_names
         assert "search with knowledge_search in both languages" in request.system

@@ -235,3 +235,15 @@ def test_setup_that_a_person_approved_also_serves_the_check_and_the_merge(hive, 
     hive.decide(eventually(lambda: hive.get(task).waiting_turn_id))
     hive.reaches(task, "DONE")
     assert origin.read("needs.txt") == "new"
+
+
+def test_plan_for_code_may_have_tasks_that_only_report(shop, team):
+    shop.call("UpdateRepository", repository={"id": "shop", "check_command": "false"})
+    tasks = [{"title": "Notes", "agent_id": "pm"}, {"title": "Survey", "no_repository": True}]
+    team.chat = [call("sprint_start", goal="Learn", repository_id="shop", tasks=tasks)]
+    paused = shop.chat("plan it", room_id="eng")[-1]
+    assert paused.paused.approvals[0].summary.count("in no repository, so unchecked") == 2
+    shop.decide(paused.turn_id)
+    assert shop.closed(shop.call("ListSprints").sprints[0]).done_count == 2
+    with refused("FAILED_PRECONDITION", "lacks file_read"):
+        shop.add("Notes", agent_id="pm", repository_id="shop")

@@ -7,18 +7,22 @@ from hivecorp_testing.registry import state, tools_service
 from hivecorp_testing.tokens import SECRET, bearer
 
 EVERYONE = {"web_search", "web_fetch", "knowledge_search", "store_knowledge"}
+BOARD = {"schedule_create", "task_create", "task_list"}
+PM = EVERYONE | BOARD | {"sprint_start"}
 
 
-def test_first_grants_give_each_role_its_tools_and_only_commands_ask(stored):
-    assert set(stored.tools(role="PM")) == set(stored.tools(role="nobody")) == EVERYONE
-    assert set(stored.tools(role="cto")) == EVERYONE | {"file_read", "file_search", "shell_exec"}
+def test_first_grants_give_each_role_its_tools_and_only_commands_and_plans_ask(stored):
+    assert set(stored.tools(role="nobody")) == EVERYONE
+    assert set(stored.tools(role="PM")) == PM
+    assert set(stored.tools(role="cto")) == PM | {"file_read", "file_search", "shell_exec"}
     developer = stored.tools(role="DEVELOPER")
     files, commands = (
         {"file_read", "file_search", "file_edit", "file_write"},
         {"shell_exec", "repository_setup"},
     )
-    assert set(developer) == EVERYONE | files | commands
-    assert {name for name, tool in developer.items() if tool.approval == Grant.ASK} == commands
+    assert set(developer) == EVERYONE | BOARD | files | commands
+    asking = {name for name, tool in developer.items() if tool.approval == Grant.ASK}
+    assert asking == commands | {"schedule_create"}
 
 
 def test_first_grants_are_listed_role_by_role(stored):
@@ -30,12 +34,23 @@ def test_first_grants_are_listed_role_by_role(stored):
         ("CTO", "file_read"),
         ("CTO", "shell_exec"),
         ("CTO", "file_search"),
+        ("CTO", "sprint_start"),
+        ("CTO", "schedule_create"),
+        ("CTO", "task_create"),
+        ("CTO", "task_list"),
         ("Developer", "file_read"),
         ("Developer", "file_write"),
         ("Developer", "shell_exec"),
         ("Developer", "file_edit"),
         ("Developer", "file_search"),
         ("Developer", "repository_setup"),
+        ("Developer", "schedule_create"),
+        ("Developer", "task_create"),
+        ("Developer", "task_list"),
+        ("PM", "sprint_start"),
+        ("PM", "schedule_create"),
+        ("PM", "task_create"),
+        ("PM", "task_list"),
     ]
 
 
@@ -46,7 +61,7 @@ def test_deleted_first_grants_stay_deleted_after_a_restart(storage):
     with tools_service(**storage) as registry:
         assert not registry.ListGrants().grants
         assert not registry.tools(role="CTO")
-        assert len(registry.tools()) == 10
+        assert len(registry.tools()) == 14
 
 
 @pytest.mark.parametrize("role", ["PM", "intern"])
@@ -108,8 +123,8 @@ def test_equal_grant_is_made_once_and_a_bad_one_is_refused(stored):
 def test_empty_role_means_the_callers_own(start):
     registry = start(auth_secret=SECRET)
     pm, cto = (registry.calling_as(bearer(roles=[role])) for role in ("pm", "cto"))
-    assert set(pm.tools()) == EVERYONE
-    assert {grant.role for grant in pm.ListGrants().grants} == {"*"}
+    assert set(pm.tools()) == PM
+    assert {grant.role for grant in pm.ListGrants().grants} == {"*", "PM"}
     assert state(cto.run("file_read", {"path": "."}, role="")) == "SUCCEEDED"
     for attempt in (
         lambda: pm.run("file_read", {"path": "."}, role=""),

@@ -107,7 +107,7 @@ def test_conflict_is_named_and_the_agent_can_settle_it(shop, origin, branch):
     thread.shell("echo 'RATE = 11' > vat.py; git commit -qam 'Raise it'")
     origin.push({"vat.py": "RATE = 12\n"}, branch)
     with refused(
-        "FAILED_PRECONDITION", f"`git merge origin/{branch}` and to settle the conflict in vat.py"
+        "FAILED_PRECONDITION", f"`git merge origin/{branch}`, and settle the conflict in vat.py"
     ):
         thread.merge()
     assert thread.diff().conflicts == ["vat.py"]

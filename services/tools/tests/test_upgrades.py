@@ -77,9 +77,20 @@ def test_first_grant_that_was_deleted_before_the_upgrade_stays_deleted(storage, 
         assert grants_of(registry) == [
             ("Support", "shop__*"),
             ("CTO", "file_search"),
+            ("CTO", "sprint_start"),
+            ("CTO", "schedule_create"),
+            ("CTO", "task_create"),
+            ("CTO", "task_list"),
             ("Developer", "file_edit"),
             ("Developer", "file_search"),
             ("Developer", "repository_setup"),
+            ("Developer", "schedule_create"),
+            ("Developer", "task_create"),
+            ("Developer", "task_list"),
+            ("PM", "sprint_start"),
+            ("PM", "schedule_create"),
+            ("PM", "task_create"),
+            ("PM", "task_list"),
         ]
 
 

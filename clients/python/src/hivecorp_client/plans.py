@@ -18,14 +18,14 @@ def _plan(plan: dict[str, Any]) -> list[str]:
     lines = _block("Goal", plan["goal"])
     if plan.get("repository_id"):
         lines.append(f"Repository: {plan['repository_id']}")
-    else:
-        lines.append("No repository, so the tasks are reviewed but not checked")
     lines.append(f"Ends: {datetime.fromisoformat(plan['end_time']):%A %Y-%m-%d %H:%M (%Z)}")
     lines.append(f"Budget: {plan['max_tokens']:,} tokens, {plan['max_parallel']} tasks at once")
     for number, task in enumerate(plan["tasks"], 1):
         who = f"by {task['agent_id']}, reviewed by {task['reviewer_id']}"
         if task.get("after"):
             who += f", after {', '.join(map(str, task['after']))}"
+        if task.get("no_repository"):
+            who += "; in no repository, so unchecked"
         details = [who, *_quoted(task.get("description", ""))]
         if task.get("check_command"):
             details += _block("Check", task["check_command"])

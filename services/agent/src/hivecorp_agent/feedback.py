@@ -27,9 +27,10 @@ async def rate(deps: Dependencies, caller: Caller, request: RateTurnRequest) -> 
         good = request.verdict == Rating.GOOD
         await deps.memory.record_feedback(caller, used, good, request_id=turn.id)
     if request.store_lesson and not turn.rating.lesson_id:
+        asked = turn.subject or turn.text
         lesson = Memory(
             type=Memory.LESSON,
-            title=f"When asked: {excerpt(' '.join(turn.text.split()), _TITLE_CHARACTERS)}",
+            title=f"When asked: {excerpt(' '.join(asked.split()), _TITLE_CHARACTERS)}",
             content=request.comment,
             room_id=turn.room_id,
             source=turn.id,

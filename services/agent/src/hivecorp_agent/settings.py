@@ -72,7 +72,8 @@ class AgentSettings(ServerSettings):
     daily_budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
     """The dollars that each company may spend in a UTC day; any if unset."""
     max_offered_tools: int = Field(16, ge=10, le=100)
-    """How many tools an agent is offered at once; the one unneeded for longest gives way."""
+    """How many tools an agent is offered at once, beside those of the board and of a repository.
+    The one unneeded for longest gives way."""
 
     max_running_turns: int = Field(200, ge=1)
     """Turns that a replica runs at once. Past it, a company that has its share of them gets

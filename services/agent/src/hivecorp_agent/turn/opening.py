@@ -102,6 +102,7 @@ def draft_turn(
         unattended=request.unattended,
         output_tools=request.output_tools,
         text=request.text,
+        subject=request.subject.strip(),
         author=request.author.strip() or caller.user,
         principal=caller.user,
         trace_id=trace.format_trace_id(span.trace_id) if span.is_valid else "",
@@ -148,7 +149,7 @@ def _context_request(agent: Agent, turn: Turn, before_sequence: int) -> Assemble
         role=agent.role,
         room_id=turn.room_id,
         thread_id=turn.thread_id,
-        query=turn.text,
+        query=turn.subject or turn.text,
         max_tokens=agent.limits.context_tokens,
         before_sequence=before_sequence,
     )
@@ -165,7 +166,7 @@ async def _retrieve_tools(
     """None if the tools service is down and a person waits. A busy one is waited for."""
     said = await deps.memory.list_latest_texts(caller, agent.role, turn, before_sequence)
     request = RetrieveForTaskRequest(
-        task=turn.text,
+        task=turn.subject or turn.text,
         context="\n".join(text[:_EXCHANGE_CHARACTERS] for text in said[-_EXCHANGE_MESSAGES:]),
         role=agent.role,
         runnable_only=True,

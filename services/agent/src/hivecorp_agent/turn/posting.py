@@ -21,18 +21,17 @@ _RESULT_CHARACTERS = 1000
 # No execution keeps a colleague's report, so its note has to.
 _REPORT_CHARACTERS = 20_000
 _MAX_TOOLS_OF_USE = 20
-_UNATTENDED_CHARACTERS = 1000
 
 
 async def post_message(deps: Dependencies, turn: LiveTurn) -> ChatMessage:
     """Appends what the person wrote, and returns it with its id and sequence."""
     record = turn.record
     message = ChatMessage(
-        kind=ChatMessage.USER, author=record.author, text=record.text, thread_id=record.thread_id
+        kind=ChatMessage.USER,
+        author=record.author,
+        text=record.subject or record.text,
+        thread_id=record.thread_id,
     )
-    if record.unattended:  # it may quote code, which is not for every role nor worth recalling
-        message.text = excerpt(record.text.strip(), _UNATTENDED_CHARACTERS)
-        message.roles.append(turn.role)
     [posted] = await deps.memory.append_messages(turn.caller, record.room_id, [message], record.id)
     return posted
 
@@ -91,7 +90,7 @@ async def record_tool_use(deps: Dependencies, turn: LiveTurn) -> None:
     if not turn.progress.served or turn.progress.out_of_steps:
         return
     request = RecordToolUseRequest(
-        task=turn.record.text,
+        task=turn.record.subject or turn.record.text,
         tool_names=turn.progress.served[-_MAX_TOOLS_OF_USE:],
         role=turn.role,
         room_id=turn.record.room_id,

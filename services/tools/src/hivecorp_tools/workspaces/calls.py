@@ -91,6 +91,7 @@ async def describe_workspace(
         return workspace
     if isinstance(request, pb.OpenWorkspaceRequest):
         await _open(thread)
+    workspace.readable = True
     workspace.setup_command = repository.setup_command
     workspace.check_command = repository.check_command
     workspace.instructions = await mirrors.read_instructions(

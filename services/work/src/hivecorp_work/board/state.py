@@ -1,7 +1,6 @@
 """A company's boards during one transaction. A change and its event are stored together."""
 
 import secrets
-from collections.abc import Iterator
 
 import sqlalchemy as sa
 
@@ -97,24 +96,16 @@ class Board:
         return bool(spent)
 
     def spent_budget(self, task: Task) -> tuple[Cause, str] | None:
-        for owner in self._budgets(task):
-            if total_tokens(owner.usage) >= owner.max_tokens:
-                is_own = owner is task
-                who = "task" if is_own else "sprint"
-                return (
-                    Task.TOKEN_LIMIT if is_own else Task.SPRINT_TOKEN_LIMIT,
-                    f"the {who} has used its {owner.max_tokens:,} tokens; "
-                    f"to go on, raise the {who}'s max_tokens",
-                )
+        if _tokens_left(task) <= 0:
+            used = f"the task has used its {task.max_tokens:,} tokens"
+            return Task.TOKEN_LIMIT, f"{used}; raise the task's max_tokens, and retry it"
+        if (sprint := self.sprint_of(task)) and _tokens_left(sprint) <= 0:
+            used = f"the sprint has used its {sprint.max_tokens:,} tokens"
+            return Task.SPRINT_TOKEN_LIMIT, f"{used}; to go on, raise the sprint's max_tokens"
         return None
 
     def tokens_left(self, task: Task) -> int:
-        return min(each.max_tokens - total_tokens(each.usage) for each in self._budgets(task))
-
-    def _budgets(self, task: Task) -> Iterator[Task | Sprint]:
-        yield task
-        if sprint := self.sprint_of(task):
-            yield sprint
+        return min(_tokens_left(task), _tokens_left(self.sprint_of(task) or task))
 
     def _event(self, owner: Task | Sprint | Schedule, text: str, kind: Kind) -> WorkEvent:
         event = WorkEvent(
@@ -132,3 +123,7 @@ def end_attempt(task: Task, outcome: Outcome, reason: str = "") -> None:
 
 def name_of(task: Task) -> str:
     return f'"{task.title}" ({task.id})'
+
+
+def _tokens_left(owner: Task | Sprint) -> int:
+    return owner.max_tokens - total_tokens(owner.usage)

@@ -23,10 +23,12 @@ class ToolsClient:
         self._stub = ToolRegistryServiceStub(peer.channel)
         self._settings = settings
 
-    async def check_command(self, caller: Caller, room_id: str, repository_id: str) -> str:
-        """The repository's check. Raises unless the room may work in it."""
-        request = pb.GetWorkspaceRequest(repository_id=repository_id, room_id=room_id)
-        return (await self._call(self._stub.GetWorkspace, request, caller)).check_command
+    async def get_workspace(
+        self, caller: Caller, room_id: str, repository_id: str, role: str
+    ) -> pb.Workspace:
+        """Raises unless the room may work in the repository."""
+        request = pb.GetWorkspaceRequest(repository_id=repository_id, room_id=room_id, role=role)
+        return await self._call(self._stub.GetWorkspace, request, caller)
 
     async def submit(
         self, caller: Caller, request: pb.SubmitWorkspaceRequest

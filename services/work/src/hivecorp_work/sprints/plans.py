@@ -35,12 +35,19 @@ async def start(deps: Dependencies, caller: Caller, request: StartSprintRequest)
     planned = _planned_tasks(request, deps.settings)
     taken = await deps.database.read(_backlog_tasks, caller, request)
     lookups = await definitions.look_up(deps, caller, [*planned, *taken])
+    for task in planned:
+        # A PM's task in a plan for code is a report.
+        if task.repository_id and not (task.check_command or lookups.may_read_files(task)):
+            task.repository_id = ""
+        lookups.apply(task)
     draft.roles[:] = sorted(set(lookups.roles.values()))
     if request.validate_only:
         draft.task_count = len(planned) + len(taken)
         for given, task in zip(request.tasks, planned, strict=True):
             fields = {name: getattr(task, name) for name in _SAME_IN_TASK}
-            draft.planned_tasks.append(PlannedTask(after=given.after, **fields))
+            draft.planned_tasks.append(
+                PlannedTask(after=given.after, no_repository=not task.repository_id, **fields)
+            )
         return draft
 
     def store(board: Board) -> str:
@@ -82,7 +89,7 @@ def _planned_tasks(request: StartSprintRequest, settings: WorkSettings) -> list[
     for number, given in enumerate(request.tasks, 1):
         task = Task(
             room_id=request.sprint.room_id,
-            repository_id=request.repository_id,
+            repository_id="" if given.no_repository else request.repository_id,
             source_turn_id=request.sprint.source_turn_id,
             **{name: getattr(given, name) for name in _SAME_IN_TASK},
         )

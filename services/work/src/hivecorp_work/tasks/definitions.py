@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hive.tools.v1.tools_pb2 import Workspace
 from hive.work.v1.work_pb2 import Sprint, Task
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
@@ -50,32 +51,48 @@ class Lookups:
 
     roles: dict[str, str]
     """By agent id."""
-    checks: dict[str, str]
-    """By repository id."""
+    workspaces: dict[tuple[str, str], Workspace]
+    """By repository id and agent id."""
+
+    def may_read_files(self, task: Task) -> bool:
+        return self.workspaces[task.repository_id, task.agent_id].readable
 
     def apply(self, task: Task) -> None:
         try:
             task.agent_role = self.roles[task.agent_id]
             task.reviewer_role = self.roles[task.reviewer_id]
-            task.repository_check = self.checks[task.repository_id]
+            task.repository_check = ""
+            if task.repository_id:
+                self._require_files(task)
+                workspace = self.workspaces[task.repository_id, task.agent_id]
+                task.repository_check = workspace.check_command
         except KeyError:
             raise Aborted("someone changed the task just now; try again") from None
+
+    def _require_files(self, task: Task) -> None:
+        if not self.may_read_files(task):
+            raise FailedPrecondition(
+                f"agent {quoted(task.agent_id)} can't work on {quoted(task.title)} in a "
+                "repository, as its role lacks file_read; choose another agent, or no repository",
+                reason="TOOL_NOT_GRANTED",
+            )
 
 
 async def look_up(deps: Dependencies, caller: Caller, named: Sequence[Task]) -> Lookups:
     """Raises for an unknown agent, and for a repository that the tasks' room can't use."""
     # With every role: anyone in the room may propose a task, and its starter's roles count later.
     reader = access.acting_for(caller.company, caller.user, named[0].room_id, "*")
-    roles, checks = {}, {"": ""}
+    found = Lookups({}, {})
     for task in named:
         for agent_id in (task.agent_id, task.reviewer_id):
-            if agent_id not in roles:
-                roles[agent_id] = (await deps.agent.get_agent(reader, agent_id)).role
-        if task.repository_id not in checks:
-            checks[task.repository_id] = await deps.tools.check_command(
-                reader, task.room_id, task.repository_id
+            if agent_id not in found.roles:
+                found.roles[agent_id] = (await deps.agent.get_agent(reader, agent_id)).role
+        key = (task.repository_id, task.agent_id)
+        if task.repository_id and key not in found.workspaces:
+            found.workspaces[key] = await deps.tools.get_workspace(
+                reader, task.room_id, task.repository_id, found.roles[task.agent_id]
             )
-    return Lookups(roles, checks)
+    return found
 
 
 def give_id(task: Task) -> None:

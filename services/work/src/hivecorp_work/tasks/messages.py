@@ -30,6 +30,7 @@ TASK_REVIEW = OutputTool(
 _OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:report|check-output|diff|feedback)\b)", re.IGNORECASE)
 _DIFF_CHARACTERS = 100_000
 _REPORTS_CHARACTERS = 40_000
+_SUBJECT_CHARACTERS = 2000
 _FILES_NAMED = 50
 _TEST_WORDS = {"test", "tests", "spec", "specs", "conftest", "testdata", "fixtures", "snapshots"}
 
@@ -47,8 +48,13 @@ only a claim. Don't do the work yourself: no change of yours is merged. Give you
 task_review."""
 
 
+def subject(task: Task) -> str:
+    """What the room keeps of either message. Diffs and a check's output are not for every role."""
+    return both_ends("\n\n".join(_describe(task, goal="")), _SUBJECT_CHARACTERS)
+
+
 def for_attempt(task: Task, goal: str, blockers: Sequence[Task]) -> str:
-    parts = _describe(task, "Task", goal)
+    parts = _describe(task, goal)
     if reported := [each for each in blockers if each.attempts and each.attempts[-1].report]:
         parts.append("The tasks before this one reported:")
         for each in reported:
@@ -66,9 +72,11 @@ def for_attempt(task: Task, goal: str, blockers: Sequence[Task]) -> str:
 
 def for_review(task: Task, goal: str, changes: str) -> str:
     attempt = task.attempts[-1]
-    parts = [*_describe(task, f"Review the work of {task.agent_id} on this task", goal)]
-    parts += _comments(task)
-    parts += ["It reported:", _tagged("report", attempt.report or "(nothing)")]
+    parts = [*_describe(task, goal), *_comments(task)]
+    parts += [
+        f"{task.agent_id} did the work, and reported:",
+        _tagged("report", attempt.report or "(nothing)"),
+    ]
     if attempt.HasField("check"):
         parts += [
             "Hive ran the checks, which passed:",
@@ -109,7 +117,8 @@ def _decides_checks(path: str, checks: str) -> bool:
     return bool(words & _TEST_WORDS) or path in run or (path == "Makefile" and "make" in run)
 
 
-def _describe(task: Task, heading: str, goal: str) -> list[str]:
+def _describe(task: Task, goal: str) -> list[str]:
+    heading = "Task" if task.state == Task.RUNNING else "Review"
     parts = [f"{heading}: {task.title}", task.description.strip()]
     if goal:
         parts.append(f"It is one task of a sprint whose goal is: {goal}")

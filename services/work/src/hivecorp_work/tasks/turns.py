@@ -41,6 +41,7 @@ def ask_for_turn(board: Board, task_id: str, changes: str) -> PendingTurn | None
         agent_id=agent_id,
         author=AUTHOR,
         text=text,
+        subject=messages.subject(task),
         output_tools=[tool],
         max_tokens=min(board.tokens_left(task), _MOST_TOKENS_OF_TURN),
         request_id=_current_request_id(task),

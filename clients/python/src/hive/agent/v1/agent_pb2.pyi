@@ -230,6 +230,7 @@ class Turn(_message.Message):
     UNATTENDED_FIELD_NUMBER: _builtins.int
     OUTPUT_TOOLS_FIELD_NUMBER: _builtins.int
     OUTPUTS_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     room_id: _builtins.str
@@ -269,6 +270,8 @@ class Turn(_message.Message):
     repository_id: _builtins.str
     """The repository that it works in, if any."""
     unattended: _builtins.bool
+    """As in ChatRequest."""
+    subject: _builtins.str
     """As in ChatRequest."""
     @_builtins.property
     def error(self) -> Global___Status:
@@ -358,10 +361,11 @@ class Turn(_message.Message):
         unattended: _builtins.bool = ...,
         output_tools: _abc.Iterable[Global___OutputTool] | None = ...,
         outputs: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        subject: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "rating", b"rating", "timings", b"timings", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_etag", b"agent_etag", "agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "knowledge_ids", b"knowledge_ids", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "output_tools", b"output_tools", "outputs", b"outputs", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "repository_id", b"repository_id", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "text", b"text", "thread_id", b"thread_id", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "unattended", b"unattended", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_etag", b"agent_etag", "agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "knowledge_ids", b"knowledge_ids", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "output_tools", b"output_tools", "outputs", b"outputs", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "repository_id", b"repository_id", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "subject", b"subject", "text", b"text", "thread_id", b"thread_id", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "unattended", b"unattended", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1311,6 +1315,7 @@ class ChatRequest(_message.Message):
     UNATTENDED_FIELD_NUMBER: _builtins.int
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     OUTPUT_TOOLS_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """Any text. The room is created by its first message. Required."""
     text: _builtins.str
@@ -1331,11 +1336,14 @@ class ChatRequest(_message.Message):
     """Makes the turn's file and shell tools work in the thread's clone of this repository."""
     unattended: _builtins.bool
     """Says that no person is waiting. The turn then waits out an outage of memory or tools, and its
-    approvals last HIVE_UNATTENDED_APPROVAL_SECONDS. The room keeps only the start of the message,
-    and only for the agent's role.
+    approvals last HIVE_UNATTENDED_APPROVAL_SECONDS.
     """
     max_tokens: _builtins.int
     """Lowers the agent's `limits.max_tokens` for this turn. Zero: it doesn't."""
+    subject: _builtins.str
+    """What a long `text` is about. The room keeps this in its place, and memories and tools are found
+    by it. Only the model, and those who may read the turn, get `text`.
+    """
     @_builtins.property
     def output_tools(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputTool]:
         """At most 8 tools for the turn's results, of 16 KiB together."""
@@ -1353,10 +1361,11 @@ class ChatRequest(_message.Message):
         unattended: _builtins.bool = ...,
         max_tokens: _builtins.int = ...,
         output_tools: _abc.Iterable[Global___OutputTool] | None = ...,
+        subject: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "subject", b"subject", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1378,6 +1387,7 @@ class PreviewTurnRequest(_message.Message):
     UNATTENDED_FIELD_NUMBER: _builtins.int
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     OUTPUT_TOOLS_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """The room whose history is used. Required."""
     text: _builtins.str
@@ -1396,6 +1406,8 @@ class PreviewTurnRequest(_message.Message):
     """As in ChatRequest."""
     max_tokens: _builtins.int
     """As in ChatRequest."""
+    subject: _builtins.str
+    """As in ChatRequest."""
     @_builtins.property
     def output_tools(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputTool]:
         """As in ChatRequest."""
@@ -1413,10 +1425,11 @@ class PreviewTurnRequest(_message.Message):
         unattended: _builtins.bool = ...,
         max_tokens: _builtins.int = ...,
         output_tools: _abc.Iterable[Global___OutputTool] | None = ...,
+        subject: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "subject", b"subject", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -861,6 +861,7 @@ class Workspace(_message.Message):
     SETUP_COMMAND_FIELD_NUMBER: _builtins.int
     CHECK_COMMAND_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
+    READABLE_FIELD_NUMBER: _builtins.int
     repository_id: _builtins.str
     """The repository's id."""
     branch: _builtins.str
@@ -873,6 +874,8 @@ class Workspace(_message.Message):
     """As in Repository."""
     instructions: _builtins.str
     """The first 32 KiB of the origin's AGENTS.md, if it has one. Quote it."""
+    readable: _builtins.bool
+    """Whether the role has `file_read`."""
     def __init__(
         self,
         *,
@@ -882,10 +885,11 @@ class Workspace(_message.Message):
         setup_command: _builtins.str = ...,
         check_command: _builtins.str = ...,
         instructions: _builtins.str = ...,
+        readable: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "check_command", b"check_command", "instructions", b"instructions", "merge_branch", b"merge_branch", "repository_id", b"repository_id", "setup_command", b"setup_command"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "check_command", b"check_command", "instructions", b"instructions", "merge_branch", b"merge_branch", "readable", b"readable", "repository_id", b"repository_id", "setup_command", b"setup_command"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

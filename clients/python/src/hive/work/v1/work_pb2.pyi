@@ -1085,6 +1085,7 @@ class PlannedTask(_message.Message):
     REVIEWER_ID_FIELD_NUMBER: _builtins.int
     CHECK_COMMAND_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
+    NO_REPOSITORY_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """Required."""
     description: _builtins.str
@@ -1095,6 +1096,10 @@ class PlannedTask(_message.Message):
     """Who reviews it."""
     check_command: _builtins.str
     """Its own check."""
+    no_repository: _builtins.bool
+    """Keeps it out of the plan's repository, as for research. The same holds for a task with no check
+    of its own whose agent lacks `file_read`.
+    """
     @_builtins.property
     def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The numbers, from 1, of earlier tasks in the plan that must be DONE first."""
@@ -1108,10 +1113,11 @@ class PlannedTask(_message.Message):
         reviewer_id: _builtins.str = ...,
         check_command: _builtins.str = ...,
         after: _abc.Iterable[_builtins.int] | None = ...,
+        no_repository: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "agent_id", b"agent_id", "check_command", b"check_command", "description", b"description", "reviewer_id", b"reviewer_id", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "agent_id", b"agent_id", "check_command", b"check_command", "description", b"description", "no_repository", b"no_repository", "reviewer_id", b"reviewer_id", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -52,7 +52,7 @@ async def _complete_arguments(deps: Dependencies, call: ProposedCall) -> Json:
     request.validate_only = True
     sprint = await board.call_work(deps, call, lambda stub: stub.StartSprint, request)
     tasks = [
-        given | {"agent_id": task.agent_id, "reviewer_id": task.reviewer_id}
+        given | {name: getattr(task, name) for name in ("agent_id", "reviewer_id", "no_repository")}
         for given, task in zip(call.arguments["tasks"], sprint.planned_tasks, strict=True)
     ]
     return call.arguments | {
@@ -83,6 +83,7 @@ _TASK = {
     "agent_id": string_argument("Who does it; developer if left out."),
     "reviewer_id": string_argument("Another agent, who reviews it; cto if left out."),
     "check_command": string_argument("A command that must pass, beside the repository's check."),
+    "no_repository": {"type": "boolean", "description": "True if its result is only a report."},
     "after": {
         "type": "array",
         "items": {"type": "integer", "minimum": 1, "maximum": 10_000},
