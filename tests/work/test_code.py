@@ -247,3 +247,12 @@ def test_plan_for_code_may_have_tasks_that_only_report(shop, team):
     assert shop.closed(shop.call("ListSprints").sprints[0]).done_count == 2
     with refused("FAILED_PRECONDITION", "lacks file_read"):
         shop.add("Notes", agent_id="pm", repository_id="shop")
+
+
+def test_untidy_clone_is_committed_or_goes_back_to_its_agent(shop, team, origin):
+    nested = shell("git init -q lib && cd lib && touch a && git add a && git commit -qm a")
+    locked = shell("rm -rf lib/.git; touch .git/index.lock; git config commit.gpgSign true")
+    team.attempts["# 정리; $(id)"] = [[nested], [locked]]
+    task = shop.reaches(shop.add("# 정리; $(id)", repository_id="shop"), "DONE")
+    assert "lib is a repository of its own" in task.attempts[0].reason
+    assert origin.git("show", "--name-only", "--format=%s", "hive") == "# 정리; $(id)\n\nlib/a"

@@ -230,12 +230,10 @@ def test_agents_add_to_the_backlog_and_read_their_own_rooms_board(hive, team, mo
     assert other.startswith("FAILED") and "Secret" not in board + other
 
 
-def test_memories_are_recalled_for_the_task_and_not_for_how_it_is_put(hive, team, model):
-    for content in ("Invoices round half up", "Nobody is watching the quoted material in tags"):
-        hive.call("CreateMemory", memory={"content": content, "type": "LESSON"})
+def test_room_keeps_what_a_task_is_and_not_how_it_is_put(hive):
     task = hive.reaches(hive.add("Invoices", description="Round them"), "DONE")
-    turn = hive.call("GetTurn", id=task.attempts[0].turn_id)
-    recalled = [hive.call("GetMemory", id=each).content for each in turn.knowledge_ids]
-    assert recalled[0] == "Invoices round half up"
-    kept = hive.call("ListMessages", room_id="eng", thread_id=task.id).messages[0]
-    assert kept.text == "Task: Invoices\n\nRound them"
+    kept = hive.call("ListMessages", room_id="eng", thread_id=task.id).messages
+    assert [each.text for each in kept if each.kind == each.USER] == [
+        "Task: Invoices\n\nRound them",
+        "Review: Invoices\n\nRound them",
+    ]

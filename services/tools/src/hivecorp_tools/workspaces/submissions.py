@@ -5,6 +5,7 @@ without changing what is merged, and a repeated merge finds the commit in the br
 """
 
 import re
+from collections.abc import Sequence
 
 from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_runtime.errors import FailedPrecondition, InvalidArgument
@@ -14,7 +15,9 @@ from hivecorp_tools.workspaces.mirrors import Heads
 from hivecorp_tools.workspaces.thread_work import ThreadWork, read_commits, read_work
 
 _MAX_FILES = 1000
+# The agent's turn has ended, so any lock is from a git that was killed.
 _COMMIT = """
+rm -f .git/*.lock .git/refs/heads/*.lock
 git -c core.hooksPath=/dev/null add --all
 git -c core.hooksPath=/dev/null -c commit.gpgSign=false commit --quiet --allow-empty \\
     --cleanup=whitespace --file=-
@@ -23,29 +26,14 @@ git -c core.hooksPath=/dev/null -c commit.gpgSign=false commit --quiet --allow-e
 
 async def submit(thread: Thread, request: pb.SubmitWorkspaceRequest) -> pb.SubmitWorkspaceResponse:
     heads = await thread.refresh_mirror()
-    response = pb.SubmitWorkspaceResponse()
-    try:
-        async with clones.use_clone(thread):
-            async with read_work(thread.settings, thread.folder, request.message) as work:
-                response.tree = work.tree
-                await _commit_in_clone(thread, work)
-            async with read_commits(thread.settings, thread.folder) as work:
-                response.commit, response.tree = work.commit, work.tree
-                await work.copy_to(thread.folder.submitted_work)
-                commit = await merging.merged_commit(thread, work, heads) or work.start
-                await _describe_changes(work, commit, response)
-                response.passed, response.check_output = await merging.run_checks(
-                    thread,
-                    work,
-                    commit,
-                    await _setup_at(thread, work, heads),
-                    request.check_commands,
-                )
-    except FailedPrecondition as error:
-        if error.reason != "MERGE_CONFLICT":
-            raise
-        response.conflict = str(error)
-    return response
+    async with clones.use_clone(thread):
+        try:
+            await _commit_in_clone(thread, request.message)
+        except FailedPrecondition as error:  # the clone is in a state that its agent must mend
+            return pb.SubmitWorkspaceResponse(conflict=str(error))
+        async with read_commits(thread.settings, thread.folder) as work:
+            await work.copy_to(thread.folder.submitted_work)
+            return await _check(thread, work, heads, request.check_commands)
 
 
 async def merge(thread: Thread, submission: pb.Submission) -> pb.MergeWorkspaceResponse:
@@ -90,25 +78,39 @@ async def merge(thread: Thread, submission: pb.Submission) -> pb.MergeWorkspaceR
     return response
 
 
-async def _commit_in_clone(thread: Thread, work: ThreadWork) -> None:
+async def _commit_in_clone(thread: Thread, message: str) -> None:
     """In the clone itself, since git merges no newer code into files that are uncommitted."""
-    if work.commit == work.head:
-        return
-    await merging.refuse_conflict_markers(work)
-    message = await work.git.run("show", "--no-patch", "--format=%B", work.commit)
+    async with read_work(thread.settings, thread.folder, message) as work:
+        if work.commit == work.head:
+            return
+        await merging.refuse_conflict_markers(work)
+        message = await work.git.run("show", "--no-patch", "--format=%B", work.commit)
     clone = thread.folder.clone(thread.folder.author.read_text("utf-8"))
     await checkouts.run_script(thread.settings, clone, _COMMIT, stdin=message.encode())
 
 
-async def _describe_changes(
-    work: ThreadWork, commit: str, response: pb.SubmitWorkspaceResponse
-) -> None:
+async def _check(
+    thread: Thread, work: ThreadWork, heads: Heads, commands: Sequence[str]
+) -> pb.SubmitWorkspaceResponse:
+    response = pb.SubmitWorkspaceResponse(commit=work.commit, tree=work.tree)
+    try:
+        commit = await merging.merged_commit(thread, work, heads) or work.start
+    except FailedPrecondition as error:
+        if error.reason != "MERGE_CONFLICT":
+            raise
+        response.conflict = str(error)
+        return response
     diff = await work.diff()
     response.diff, response.truncated = diff.diff, diff.truncated
     existing = await work.git.run(
         "diff", "--name-only", "--no-renames", "--diff-filter=a", work.start, commit
     )
     response.changed_files.extend(existing.splitlines()[:_MAX_FILES])
+    setup_at = await _setup_at(thread, work, heads)
+    response.passed, response.check_output = await merging.run_checks(
+        thread, work, commit, setup_at, commands
+    )
+    return response
 
 
 async def _setup_at(thread: Thread, work: ThreadWork, heads: Heads) -> str:

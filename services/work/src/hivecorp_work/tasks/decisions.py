@@ -19,7 +19,7 @@ _COMMENT_CHARACTERS = 8000
 _COMMENTS_KEPT = 10
 _UNMERGEABLE = {
     Attempt.CHECK_FAILED: "it failed its check",
-    Attempt.CONFLICT: "it conflicts with newer code",
+    Attempt.CONFLICT: "it can't be merged as it is",
 }
 
 

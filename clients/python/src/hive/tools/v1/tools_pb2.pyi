@@ -2270,7 +2270,7 @@ class SubmitWorkspaceResponse(_message.Message):
     tree: _builtins.str
     """That commit's tree."""
     conflict: _builtins.str
-    """If the work can't be merged, why, and what to do. The fields below are then empty."""
+    """If the work can't be committed or merged, why. The fields below are then empty."""
     passed: _builtins.bool
     """Whether the checks passed."""
     check_output: _builtins.str

@@ -285,7 +285,7 @@ class Attempt(_message.Message):
         CHECK_FAILED: Attempt._Outcome.ValueType  # 3
         """A check failed, on its own or at the merge."""
         CONFLICT: Attempt._Outcome.ValueType  # 4
-        """The work conflicts with newer code."""
+        """The work conflicts with newer code, or its clone is in no state to be committed."""
         REJECTED: Attempt._Outcome.ValueType  # 5
         """The reviewer sent it back."""
         UNFINISHED: Attempt._Outcome.ValueType  # 6
@@ -307,7 +307,7 @@ class Attempt(_message.Message):
     CHECK_FAILED: Attempt.Outcome.ValueType  # 3
     """A check failed, on its own or at the merge."""
     CONFLICT: Attempt.Outcome.ValueType  # 4
-    """The work conflicts with newer code."""
+    """The work conflicts with newer code, or its clone is in no state to be committed."""
     REJECTED: Attempt.Outcome.ValueType  # 5
     """The reviewer sent it back."""
     UNFINISHED: Attempt.Outcome.ValueType  # 6
