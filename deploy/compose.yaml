@@ -1,4 +1,4 @@
-# The three services and PostgreSQL on one machine, published on loopback.
+# The four services and PostgreSQL on one machine, published on loopback.
 # docs/kubernetes.md shows the .env file that it needs.
 name: hive
 
@@ -66,6 +66,7 @@ services:
       <<: *environment
       HIVE_PORT: 50053
       HIVE_MEMORY_ADDRESS: memory:50052
+      HIVE_WORK_ADDRESS: work:50054
     ports: ["127.0.0.1:50053:50053"]
     volumes: ["tools:/data"]
     depends_on:
@@ -80,6 +81,7 @@ services:
       HIVE_PORT: 50051
       HIVE_MEMORY_ADDRESS: memory:50052
       HIVE_TOOLS_ADDRESS: tools:50053
+      HIVE_WORK_ADDRESS: work:50054
       ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
       # Passed on only if they are set.
       ANTHROPIC_BASE_URL:
@@ -89,6 +91,20 @@ services:
     ports: ["127.0.0.1:50051:50051"]
     depends_on:
       tools: {condition: service_healthy}
+
+  work:
+    <<: *service
+    image: localhost/hive-work
+    build: {context: .., dockerfile: deploy/Dockerfile, args: {SERVICE: work}}
+    environment:
+      <<: *environment
+      HIVE_PORT: 50054
+      HIVE_AGENT_ADDRESS: agent:50051
+      HIVE_MEMORY_ADDRESS: memory:50052
+      HIVE_TOOLS_ADDRESS: tools:50053
+    ports: ["127.0.0.1:50054:50054"]
+    depends_on:
+      agent: {condition: service_healthy}
 
 volumes:
   postgres:

@@ -3,7 +3,7 @@
 
 image:
   # No image is published. Build them from deploy/Dockerfile and push them to a registry of yours;
-  # the chart runs <registry>/hive-memory, hive-tools, hive-agent and hive-matrix.
+  # the chart runs <registry>/hive-memory, hive-tools, hive-agent, hive-work and hive-matrix.
   registry: localhost
   # Empty: the chart's appVersion.
   tag: ""
@@ -50,12 +50,12 @@ persistence:
   allowDataLoss: false
 
 tls:
-  # A kubernetes.io/tls Secret for the three names <release>-<service>.<namespace>.svc.
+  # A kubernetes.io/tls Secret for each service's name, <release>-<service>.<namespace>.svc.
   secretName: ""
   # The key in that Secret of the roots to trust. Empty: the system's.
   caKey: ca.crt
 
-# One address for all three services, behind a controller that speaks gRPC to its backends.
+# One address for all the services, behind a controller that speaks gRPC to its backends.
 ingress:
   enabled: false
   host: ""
@@ -77,7 +77,7 @@ networkPolicy:
   # More NetworkPolicy egress rules for every pod, such as one for a trace collector.
   egress: []
 
-# Settings for all three services, such as HIVE_OTLP_ENDPOINT. Each has `env` of its own too.
+# Settings for all the services, such as HIVE_OTLP_ENDPOINT. Each has `env` of its own too.
 env: {}
 
 # Added to the restricted profile. Where the cluster picks the ids, as OpenShift does, set it to null.
@@ -130,6 +130,19 @@ agent:
   autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 6, cpuPercent: 70}
   resources:
     requests: {cpu: 250m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  existingClaim: ""
+  env: {}
+  secretEnv: {}
+  egress: []
+
+# Tasks, sprints and schedules. The other services work without it.
+work:
+  enabled: true
+  replicas: 1
+  autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 6, cpuPercent: 70}
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 1Gi}
   existingClaim: ""
   env: {}

@@ -3,6 +3,7 @@
 import os
 import random
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import batched
@@ -10,12 +11,13 @@ from pathlib import Path
 
 from hive.memory.v1 import memory_pb2 as memory
 from hive.tools.v1 import tools_pb2 as tools
+from hive.work.v1 import work_pb2 as work
 from hivecorp_client import Hive
 from hivecorp_testing.checks import eventually
+from hivecorp_testing.cluster import cluster
 from hivecorp_testing.model import ScriptedModel, call
-from hivecorp_testing.processes import Process
 
-MEMORIES, TOOLS, TURNS, AT_ONCE = 2_000, 500, 200, 20
+MEMORIES, TOOLS, TURNS, TASKS, AT_ONCE = 2_000, 500, 200, 100, 20
 
 _random = random.Random(0)
 _TOPICS = (
@@ -41,6 +43,8 @@ def cpu_ms(process):
 
 
 def script(request):
+    if "task_review" in request.tool_names and request.step == 1:
+        return call("task_review", approve=True, comment=sentence())
     return call("knowledge_search", query=sentence(4)) if request.step == 1 else sentence(100)
 
 
@@ -62,31 +66,39 @@ def wait_for_vectors(hive):
     eventually(lambda: not hive.memory.SearchMemories(search).pending_embeddings, 900)
 
 
+def run_tasks(hive):
+    for number in range(TASKS):
+        task = {"room_id": f"room{number % AT_ONCE}", "title": sentence(5), "state": "TODO"}
+        hive.work.CreateTask(work.CreateTaskRequest(task=task))
+    while hive.work.ListTasks(work.ListTasksRequest(open_only=True, page_size=1)).tasks:
+        time.sleep(1)
+
+
 def main():
     with ExitStack() as stack:
         model = stack.enter_context(ScriptedModel(script, record=False))
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        services, peers = {}, {}
-        for name in ("memory", "tools", "agent"):
-            process = Process(f"hive-{name}", data_dir=folder, **peers, **model.settings)
-            services[name] = stack.enter_context(process)
-            peers[f"{name}_address"] = process.address
-        hive = stack.enter_context(Hive(peers.pop("agent_address"), **peers))
+        running = cluster(work=True, data_dir=folder, embedder=None, **model.settings)
+        services = stack.enter_context(running)
+        hive = stack.enter_context(Hive(**services.addresses))
 
         def row(title, measure):
-            print(f"| {title} |", *(f"{measure(each):.0f} |" for each in services.values()))
+            print(f"| {title} |", *(f"{measure(each):.0f} |" for each in services.everyone))
 
-        print("| | memory | tools | agent |\n| --- | ---: | ---: | ---: |")
+        print("| | memory | tools | agent | work |\n| --- | ---: | ---: | ---: | ---: |")
         wait_for_vectors(hive)
         hive.ask("first", sentence())
         row("MiB after one turn", lambda each: mib(each, "VmRSS"))
         fill(hive)
         wait_for_vectors(hive)
-        before = {each: cpu_ms(each) for each in services.values()}
+        before = {each: cpu_ms(each) for each in services.everyone}
         with ThreadPoolExecutor(AT_ONCE) as pool:
             list(pool.map(lambda turn: hive.ask(f"room{turn % AT_ONCE}", sentence()), range(TURNS)))
-        row("MiB at the peak", lambda each: mib(each, "VmHWM"))
         row("CPU ms a turn", lambda each: (cpu_ms(each) - before[each]) / TURNS)
+        before = {each: cpu_ms(each) for each in services.everyone}
+        run_tasks(hive)
+        row("CPU ms a task", lambda each: (cpu_ms(each) - before[each]) / TASKS)
+        row("MiB at the peak", lambda each: mib(each, "VmHWM"))
 
 
 if __name__ == "__main__":

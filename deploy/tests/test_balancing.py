@@ -1,5 +1,6 @@
 """Real processes with the chart's environment, behind DNS that answers like a headless service."""
 
+import re
 import socket
 import socketserver
 import struct
@@ -14,11 +15,12 @@ from hive.agent.v1.agent_pb2 import PreviewTurnRequest
 from hivecorp_client import Hive
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.model import ScriptedModel
+from hivecorp_testing.model import call as call_tool
 from hivecorp_testing.processes import Process, is_serving
 from hivecorp_testing.programs import free_port
 from hivecorp_testing.tokens import token
 
-# Six services start one after another, which takes minutes on a busy machine.
+# Seven services start one after another, which takes minutes on a busy machine.
 pytestmark = [pytest.mark.integration, pytest.mark.timeout(900)]
 
 VALUES = {
@@ -118,6 +120,7 @@ def test_calls_spread_over_replicas_and_reach_a_new_one(
 
         *memories, _ = map(start, ["memory", "memory", "tools"])
         agents = [start("agent"), start("agent")]
+        start("work")
         address, roots = through_our_dns("hive-agent.acme.svc"), tmp_path / "etc/hive/tls/ca.crt"
         hive = stack.enter_context(Hive(address, token=token(), ca_file=roots))
 
@@ -130,6 +133,11 @@ def test_calls_spread_over_replicas_and_reach_a_new_one(
         assert all(pod.served() >= CALLS * 0.4 for pod in agents)
         # A preview calls memory twice, so taking turns may give one replica every call of a kind.
         assert all(pod.served() >= 2 * CALLS * 0.4 for pod in memories)
+
+        # From agent to tools to work, which asks the agent service who the task is for.
+        model.script = [call_tool("task_create", title="Count", description="The stock"), "Added."]
+        assert hive.ask("demo", "add a task") == "Added."
+        assert re.search(r"task_[0-9a-f]{26}", model.requests[-1].results[0])
 
         # A rolling update: the new pod is ready before an old one goes.
         new, old = start("memory"), memories[0]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import yaml
 
@@ -12,7 +14,7 @@ NO_VOLUMES = {"persistence.enabled": False}
 INGRESS = {"ingress.enabled": True, "ingress.host": "hive.example.com"}
 OIDC = {"auth.oidcIssuer": "https://example.com", "auth.serviceSecret.name": "hive"}
 BOT = {"matrix.enabled": True, "matrix.homeserver": "https://example.org", "matrix.users": "{}"}
-SERVICES = ["agent", "memory", "tools"]
+SERVICES = ["agent", "memory", "tools", "work"]
 
 REFUSED = [
     *(({f"{each}.replicas": 2}, f"{each} can't share SQLite") for each in SERVICES),
@@ -21,10 +23,12 @@ REFUSED = [
     (NO_VOLUMES | {"agent.existingClaim": "old"}, "agent.existingClaim would not be used"),
     (POSTGRESQL | {"memory.existingClaim": "old"}, "memory.existingClaim would not be used"),
     ({"tools.workspace.claimName": "hive-memory"}, "could overwrite the data of memory"),
+    ({"tools.workspace.claimName": "hive-work"}, "could overwrite the data of work"),
     (POSTGRESQL | WORKSPACE | {"tools.replicas": 2}, "ReadWriteMany"),
     (POSTGRESQL | WORKSPACE | {"tools.autoscaling.enabled": True}, "ReadWriteMany"),
     ({"tools.workspace.shell": "unsandboxed"}, "the shell needs a workspace"),
     ({"env.HIVE_DATA_DIR": "/tmp"}, "HIVE_DATA_DIR is set by the chart"),
+    ({"agent.env.HIVE_WORK_ADDRESS": "other:1"}, "HIVE_WORK_ADDRESS is set by the chart"),
     ({"tools.env.HIVE_FILE_TOOLS": True}, "HIVE_FILE_TOOLS is set by the chart"),
     ({"agent.secretEnv.HIVE_DATABASE_URL": {"name": "a", "key": "b"}}, "is set by the chart"),
     ({"tools.env.HIVE_BRAVE_API_KEY": "key"}, "name that in tools.secretEnv"),
@@ -39,6 +43,7 @@ REFUSED = [
     # The schema's refusals.
     ({"auth.oidcClaims.role": "groups"}, "role"),
     ({"memory.replica": 2}, "replica"),
+    ({"work.enable": False}, "enable"),
     ({"matrix.replicas": 2}, "replicas"),
     ({"database.url": "postgresql://hive:password@postgres/hive"}, "database"),
 ]
@@ -137,6 +142,35 @@ def test_the_network_lets_through_the_calls_between_services_and_no_others(rende
             egress = objects["NetworkPolicy", f"hive-{caller}"]["spec"]["egress"]
             assert (way_in in admitted(objects, target, port)) == calls
             assert (way_out in egress) == calls
+
+
+def test_the_work_service_calls_the_others_and_is_called_by_all_but_memory(render):
+    objects = render(BOT)
+    assert variables(objects, "work").items() >= {
+        ("HIVE_AGENT_ADDRESS", "hive-agent.acme.svc:50051"),
+        ("HIVE_MEMORY_ADDRESS", "hive-memory.acme.svc:50052"),
+        ("HIVE_TOOLS_ADDRESS", "hive-tools.acme.svc:50053"),
+    }
+    for caller in ("agent", "tools", "matrix"):
+        assert variables(objects, caller)["HIVE_WORK_ADDRESS"] == "hive-work.acme.svc:50054"
+    assert "HIVE_WORK_ADDRESS" not in variables(objects, "memory")
+
+
+@pytest.mark.parametrize("off", [{"work.enabled": False}, {"work": None}])
+def test_nothing_is_left_of_a_work_service_that_is_off_or_has_no_values(render, off):
+    word = re.compile(r"(?<![a-z])work(?![a-z])", re.IGNORECASE)
+    assert word.search(str(render(BOT | INGRESS)))
+    assert not word.search(str(render(BOT | INGRESS | off)))
+
+
+def test_the_ingress_sends_each_api_to_its_service(render):
+    (rule,) = render(INGRESS)["Ingress", "hive"]["spec"]["rules"]
+    assert {each["path"]: each["backend"]["service"]["name"] for each in rule["http"]["paths"]} == {
+        "/": "hive-agent",
+        "/hive.memory.v1.MemoryService": "hive-memory",
+        "/hive.tools.v1.ToolRegistryService": "hive-tools",
+        "/hive.work.v1.WorkService": "hive-work",
+    }
 
 
 def test_every_pod_may_reach_dns_on_the_usual_port_and_on_openshifts(render):

@@ -1,11 +1,17 @@
 """The chart against a real API server. No pod runs."""
 
+import shutil
+from functools import partial
+
 import pytest
+import yaml
+
+from hivecorp_testing.programs import ROOT
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("kubernetes")]
 
 POSTGRESQL = {"database.url.name": "hive"}
-SERVICES = {"hive-memory", "hive-tools", "hive-agent"}
+SERVICES = {"hive-memory", "hive-tools", "hive-agent", "hive-work"}
 
 
 def test_the_server_accepts_the_chart_under_the_restricted_profile(render, namespace, installation):
@@ -32,6 +38,29 @@ def test_uninstalling_keeps_the_data_for_the_next_install(namespace):
     assert "deletionTimestamp" not in namespace.kubectl("get", "pvc", "--output=json").stdout
     assert namespace.names("pvc") == SERVICES
     assert namespace.install({}).returncode == 0
+
+
+def test_a_release_from_before_the_work_service_upgrades_with_its_own_values(namespace, tmp_path):
+    chart = ROOT / "deploy/helm"
+    earlier = shutil.copytree(chart, tmp_path / "earlier")
+    defaults = yaml.safe_load((chart / "values.yaml").read_text())
+    del defaults["work"]
+    (earlier / "values.yaml").write_text(yaml.safe_dump(defaults))
+    assert namespace.helm("install", "hive", earlier, "--set=image.tag=mine").returncode == 0
+    upgrade = partial(namespace.helm, "upgrade", "hive", chart)
+
+    assert "The work service is off" in upgrade("--reuse-values").stdout
+    assert namespace.names("deployments") == SERVICES - {"hive-work"}
+    half_given = upgrade("--reuse-values", "--set=work.enabled=true")
+    assert "use --reset-then-reuse-values" in half_given.stderr
+
+    notes = upgrade("--reset-then-reuse-values").stdout
+    assert f"HIVE_WORK_ADDRESS=hive-work.{namespace.name}.svc:50054" in notes
+    assert "hive-work:mine" in namespace.kubectl("get", "deployments", "--output=json").stdout
+
+    assert upgrade("--reuse-values", "--set=work.enabled=false").returncode == 0
+    assert namespace.names("deployments") == SERVICES - {"hive-work"}
+    assert namespace.names("pvc") == SERVICES
 
 
 @pytest.mark.parametrize(

@@ -20,10 +20,16 @@ from hivecorp_testing.programs import ROOT, program
 from hivecorp_testing.stack import stack
 from hivecorp_testing.tokens import SECRET
 from hivecorp_tools.settings import ToolsSettings
+from hivecorp_work.settings import WorkSettings
 
 pytestmark = pytest.mark.integration
 
-KINDS = {"memory": MemorySettings, "tools": ToolsSettings, "agent": AgentSettings}
+KINDS = {
+    "memory": MemorySettings,
+    "tools": ToolsSettings,
+    "agent": AgentSettings,
+    "work": WorkSettings,
+}
 
 
 def known(kind):
@@ -109,9 +115,11 @@ def test_the_services_accept_the_compose_files_environment(composed):
         (published,) = composed[name]["ports"]
         assert (published["host_ip"], published["target"]) == ("127.0.0.1", settings[name].port)
 
-    memory, tools, agent = settings.values()
-    assert agent.memory_address == tools.memory_address == f"memory:{memory.port}"
-    assert agent.tools_address == f"tools:{tools.port}"
+    memory, tools, agent, work = settings.values()
+    assert {each.memory_address for each in (agent, tools, work)} == {f"memory:{memory.port}"}
+    assert agent.tools_address == work.tools_address == f"tools:{tools.port}"
+    assert agent.work_address == tools.work_address == f"work:{work.port}"
+    assert work.agent_address == f"agent:{agent.port}"
 
 
 def test_compose_has_no_default_secret(tmp_path):

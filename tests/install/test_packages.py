@@ -15,6 +15,7 @@ FOLDERS = {
     "memory": "services/memory",
     "tools": "services/tools",
     "agent": "services/agent",
+    "work": "services/work",
     "local": "deploy/local",
     "client": "clients/python",
     "matrix": "clients/matrix",
@@ -50,7 +51,7 @@ def install(request, tmp_path):
     return install
 
 
-@pytest.mark.parametrize("name", ["memory", "tools", "agent"])
+@pytest.mark.parametrize("name", ["memory", "tools", "agent", "work"])
 def test_service_installs_and_serves_alone(install, tmp_path, name):
     commands = install(name)
     assert {path.name for path in commands.glob("hive-*")} - {"hive-fetch-model"} == {

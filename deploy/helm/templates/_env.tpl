@@ -9,7 +9,8 @@
 
 {{- range $part.calls }}
 {{- $peer := get $parts . }}
-{{- $variable := eq . "agent" | ternary "HIVE_ADDRESS" (printf "HIVE_%s_ADDRESS" (upper .)) }}
+{{- /* The bot is a client, and a client's name for the agent service's address is HIVE_ADDRESS. */}}
+{{- $variable := and (eq . "agent") (not $part.port) | ternary "HIVE_ADDRESS" (printf "HIVE_%s_ADDRESS" (upper .)) }}
 {{- $_ := set $plain $variable (printf "%s:%d" $peer.host (int $peer.port)) }}
 {{- end }}
 {{- if and $v.tls.secretName $v.tls.caKey }}

@@ -19,11 +19,13 @@ spec:
       http:
         paths:
           {{- /* The agent service takes the rest, which includes health and reflection. */}}
-          {{- range $id, $path := dict "memory" "/hive.memory.v1.MemoryService" "tools" "/hive.tools.v1.ToolRegistryService" "agent" "/" }}
+          {{- range $id, $path := dict "memory" "/hive.memory.v1.MemoryService" "tools" "/hive.tools.v1.ToolRegistryService" "work" "/hive.work.v1.WorkService" "agent" "/" }}
+          {{- with get $parts $id }}
           - path: {{ $path }}
             pathType: Prefix
             backend:
-              service: {name: {{ (get $parts $id).name | quote }}, port: {name: grpc}}
+              service: {name: {{ quote .name }}, port: {name: grpc}}
+          {{- end }}
           {{- end }}
 {{- end }}
 {{- end }}

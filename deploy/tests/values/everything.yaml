@@ -54,6 +54,9 @@ agent:
   replicas: 3
   egress:
     - ports: [{port: 8080}]
+work:
+  autoscaling: {enabled: true}
+  env: {HIVE_MAX_PARALLEL_TASKS: 2}
 matrix:
   enabled: true
   homeserver: https://matrix.example.org
