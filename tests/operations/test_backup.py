@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,10 +10,12 @@ from hive.agent.v1 import agent_pb2 as agent
 from hive.memory.v1 import memory_pb2 as memory
 from hive.tools.v1 import tools_pb2 as tools
 from hivecorp_client import Hive
+from hivecorp_testing.checks import eventually
 from hivecorp_testing.load import load
 from hivecorp_testing.manual import code_blocks
 from hivecorp_testing.model import ScriptedModel, call
 from hivecorp_testing.processes import environment
+from hivecorp_testing.programs import program
 from hivecorp_testing.stack import stack
 
 pytestmark = pytest.mark.integration
@@ -74,3 +77,52 @@ def test_postgresql_backup_of_a_running_stack_restores(tmp_path, postgres):
     with postgres.database() as url:
         run("pg_restore", tmp_path, postgres.bin, database_url=url)
         assert_restored(expected, data_dir=tmp_path, database_url=url)
+
+
+def assert_finishes_again(held_sprint, **settings):
+    """The origins are not restored, so they have every task's work already."""
+    with stack(**settings, **held_sprint.settings) as hive:
+        assert held_sprint.states(hive)["asking"] == "NEEDS_PERSON"
+        held_sprint.finish(hive)
+        held_sprint.assert_merged_once(hive)
+
+
+def test_sprint_that_ends_between_two_of_sqlites_copies_is_merged_once(tmp_path, held_sprint):
+    data, slow = tmp_path / ".hive", tmp_path / "bin/sqlite3"
+    slow.parent.mkdir()
+    slow.write_text(
+        f'#!/bin/sh -e\n{program("sqlite3")} "$@"\n'
+        "[ -e copied ] || { touch waiting copied; while [ -e waiting ]; do sleep 0.1; done; }\n"
+    )
+    slow.chmod(0o755)
+    with stack(data_dir=data, **held_sprint.settings) as hive, ThreadPoolExecutor() as pool:
+        held_sprint.start(hive)
+        backup = pool.submit(run, "VACUUM INTO", tmp_path, slow.parent)
+        try:
+            eventually((tmp_path / "copied").exists)
+            held_sprint.release()
+            held_sprint.finish(hive)
+        finally:
+            (tmp_path / "waiting").unlink(missing_ok=True)
+        backup.result()
+    run("cp -R backup", tmp_path)
+    held_sprint.retry_reused = True
+    assert_finishes_again(held_sprint, data_dir=data)
+
+
+def test_sprint_restored_from_a_dump_in_mid_flight_is_merged_once(tmp_path, postgres, held_sprint):
+    data = tmp_path / "data"
+    with (
+        postgres.database() as url,
+        stack(data_dir=data, database_url=url, **held_sprint.settings) as hive,
+    ):
+        held_sprint.start(hive)
+        run("pg_dump", tmp_path, postgres.bin, database_url=url)
+        shutil.copytree(data, tmp_path / "backup", symlinks=True)
+        held_sprint.release()
+        held_sprint.finish(hive)
+    shutil.rmtree(data)
+    (tmp_path / "backup").rename(data)
+    with postgres.database() as url:
+        run("pg_restore", tmp_path, postgres.bin, database_url=url)
+        assert_finishes_again(held_sprint, data_dir=data, database_url=url)
