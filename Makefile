@@ -53,8 +53,8 @@ stubs: setup ## Regenerate the Python stubs and docs/reference
 	$(BIN)/python scripts/reference.py
 
 bench: setup ## Measure what needs no data, and with DATA=folder on the public ones; ONLY=memory picks one
-	@test -d "$(DATA)" -o "$(DATA)$(filter-out company coding,$(ONLY))" = "" || { echo 'Name the data folder: make bench DATA=folder (see docs/benchmarks.md)' >&2; exit 2; }
-	@set -e; for name in $(or $(ONLY),company coding $(if $(DATA),memory memory_speed tools agent against_release freezes)); do \
+	@test -d "$(DATA)" -o "$(DATA)$(filter-out company coding work,$(ONLY))" = "" || { echo 'Name the data folder: make bench DATA=folder (see docs/benchmarks.md)' >&2; exit 2; }
+	@set -e; for name in $(or $(ONLY),company coding work $(if $(DATA),memory memory_speed tools agent against_release freezes)); do \
 		$(WITH_PROGRAMS) $(BIN)/python tests/benchmarks/$$name.py $(if $(DATA),"$(DATA)"); done
 
 soak: setup ## Run ten minutes of mixed load, then go past capacity
