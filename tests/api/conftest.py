@@ -211,6 +211,7 @@ class Company:
             "OpenWorkspace": Example(thread | as_cto, owned),
             "GetWorkspaceDiff": Example(thread, owned),
             "SubmitWorkspace": Example(thread, f"{owned} admin"),
+            "RestoreWorkspace": Example(thread, f"{owned} admin"),
             "MergeWorkspace": Example(thread, f"{owned} approve"),
             "SteerTurn": Example({"turn_id": self.paused, "text": "be brief"}, owned),
             "Chat": Example(room | {"text": "salary?"}, "room role"),

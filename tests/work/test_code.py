@@ -90,6 +90,7 @@ def test_claimed_success_with_a_failing_check_stops_at_the_attempt_limit(shop, t
     assert not team.told("Price", "task_review")
     assert origin.branches == ["main"]
 
+    shop.call("UpdateRepository", repository={"id": "shop", "check_command": CHECK})
     task = shop.resolve(task, "ACCEPT")
     assert (task.state, task.checked) == (Task.DONE, False)
     assert "nothing was merged" in task.reason
@@ -192,14 +193,19 @@ def test_rejected_push_waits_for_a_person_and_then_needs_no_new_attempt(shop, te
     assert origin.read("price.txt") == "1"
 
 
-def test_cancel_that_comes_after_the_push_leaves_the_task_done(shop, team, origin):
+@pytest.mark.parametrize("how", ["cancel", "close"])
+def test_stop_that_comes_after_the_push_leaves_the_task_done(shop, team, origin, how):
     origin.hook("post-receive", "sleep 60")
     team.attempts["Price"] = [[write("price.txt", "1\n")]]
-    task = shop.add("Price", repository_id="shop")
+    sprint, task = shop.plan("Price", repository_id="shop")
     eventually(lambda: "hive" in origin.branches)
-    shop.resolve(task, "CANCEL")
+    if how == "cancel":
+        shop.resolve(task, "CANCEL")
+    else:
+        shop.call("CloseSprint", id=sprint.id)
     eventually(lambda: shop.state(task) == "DONE")
     assert shop.get(task).merged_commit == origin.git("rev-parse", "hive")
+    assert 'Correction: "Price"' in shop.closed(sprint).report
 
 
 def test_cancel_during_the_merges_check_merges_nothing(hive, team, origin, tmp_path):
@@ -218,6 +224,7 @@ def test_cancel_during_the_merges_check_merges_nothing(hive, team, origin, tmp_p
 
 
 def test_task_that_changes_nothing_is_checked_and_reviewed_and_pushes_nothing(shop, team, origin):
+    team.reviews["Look into it"] = [[reject("Say more")], [APPROVE]]
     task = shop.reaches(shop.add("Look into it", repository_id="shop"), "DONE")
     assert "It changed no file." in team.told("Look into it", "task_review")[0]
     assert (task.checked, task.merged_commit, origin.branches) == (True, "", ["main"])
@@ -256,3 +263,20 @@ def test_untidy_clone_is_committed_or_goes_back_to_its_agent(shop, team, origin)
     task = shop.reaches(shop.add("# 정리; $(id)", repository_id="shop"), "DONE")
     assert "lib is a repository of its own" in task.attempts[0].reason
     assert origin.git("show", "--name-only", "--format=%s", "hive") == "# 정리; $(id)\n\nlib/a"
+
+
+@pytest.mark.parametrize("meddling", ["git checkout -q HEAD~1; touch mine.txt", "rm -rf .git"])
+def test_what_a_reviewer_does_in_the_clone_is_undone(shop, team, origin, meddling):
+    team.attempts["Two"] = [[write("one.txt", "1")], [write("two.txt", "2")]]
+    team.reviews["Two"] = [[shell(meddling), reject("And the second")], [APPROVE]]
+    shop.reaches(shop.add("Two", repository_id="shop"), "DONE")
+    assert origin.git("diff", "--name-only", "main", "hive").split() == ["one.txt", "two.txt"]
+
+
+def test_accepting_after_a_wrong_check_was_corrected_merges_the_work(shop, team, origin):
+    team.attempts["File"] = [[write("a.txt", "a")]]
+    task = shop.add("File", repository_id="shop", check_command="tset -e a.txt")
+    shop.edit(shop.reaches(task, "NEEDS_PERSON"), check_command="test -e a.txt")
+    shop.resolve(task, "ACCEPT")
+    assert shop.reaches(task, "DONE").checked and origin.read("a.txt") == "a"
+    assert not shop.edit(task, check_command="false").checked

@@ -67,8 +67,9 @@ def test_only_an_approver_starts_or_changes_work_that_merges(hive, team):
 
     hive.resolve(task, "RETRY", metadata=LEAD)
     hive.reaches(task, "NEEDS_PERSON")
-    with refused("PERMISSION_DENIED", "`approve`"):
-        hive.edit(task, MEMBER, check_command="true")
+    for change in ({"check_command": "true"}, {"repository_id": ""}):
+        with refused("PERMISSION_DENIED", "`approve`"):
+            hive.edit(task, MEMBER, **change)
     with refused("PERMISSION_DENIED", "`approve`"):
         hive.resolve(task, "ACCEPT", metadata=MEMBER)
     hive.resolve(task, "RETRY", "Because", metadata=MEMBER)
@@ -105,7 +106,11 @@ def test_admin_lists_and_pauses_all_that_one_person_started(hive, team, model, g
     }
     assert (hive.get(alone).cause, hive.state(other)) == (Task.PAUSED, "RUNNING")
     eventually(lambda: sum(request.abandoned for request in model.requests) == 1)
-    assert hive.call("ResumeSprint", id=sprint.id).state == Sprint.ACTIVE
+    with refused("PERMISSION_DENIED", "`approve`"):
+        hive.add("Extra", MEMBER, sprint_id=sprint.id, state="BACKLOG")
+
+    assert hive.call("ResumeSprint", id=sprint.id).principal == "owner"
+    assert [task.title for task in hive.call("ListTasks", principal="owner").tasks] == ["In"]
 
 
 def test_watch_gives_only_the_callers_rooms_and_goes_on_from_any_event(hive):

@@ -133,3 +133,11 @@ def test_time_that_clocks_skip_or_repeat_gives_one_run():
 def test_bad_cron_line_is_refused(cron):
     with pytest.raises(InvalidArgument, match="is not valid"):
         next_run(cron, "UTC", sql.now())
+
+
+def test_run_that_was_missed_outlasts_a_change_of_time_zone(hive, travel):
+    schedule = add(hive)
+    hive.call("UpdateCompanySettings", settings={"time_zone": "Asia/Kathmandu"})
+    travel(3 * 24 * HOUR)
+    eventually(lambda: hive.events("REPLY"))
+    assert get(hive, schedule).time_zone == "Asia/Kathmandu"

@@ -34,7 +34,10 @@ def test_backlog_and_waiting_tasks_make_no_model_call_until_they_are_ready(hive,
     hive.reaches(hive.add("Other"), "DONE")
     assert (hive.state(first), hive.state(second)) == ("BACKLOG", "TODO")
     assert not team.told("First") + team.told("Second")
+    assert second.reason == f'waits for "First" ({first.id}), which nobody has started'
+    assert sum(second.reason in event.text for event in hive.events("PROGRESS")) == 1
     hive.edit(first, state="TODO")
+    assert "nobody" not in hive.get(second).reason
     hive.reaches(second, "DONE")
 
 
@@ -237,3 +240,13 @@ def test_room_keeps_what_a_task_is_and_not_how_it_is_put(hive):
         "Task: Invoices\n\nRound them",
         "Review: Invoices\n\nRound them",
     ]
+
+
+def test_question_left_unanswered_is_handed_back_and_resets_no_limit(start, team):
+    hive = start(task_max_attempts=2)
+    team.attempts["Ask"] = [[], [call("ask_person", question="Which?")], []]
+    team.reviews["Ask"] = [[call("task_review", approve=False, comment="No")]]
+    task = hive.reaches(hive.add("Ask"), "NEEDS_PERSON")
+    hive.resolve(task, "RETRY")
+    assert hive.outcomes(hive.reaches(task, "NEEDS_PERSON")) == ["REJECTED", "ASKED", "REJECTED"]
+    assert "Which?" in team.told("Ask")[2] and "decide it yourself" in team.told("Ask")[2]

@@ -224,9 +224,17 @@ class ToolsServicer:
     async def SubmitWorkspace(
         self, request: pb.SubmitWorkspaceRequest, caller: Caller
     ) -> pb.SubmitWorkspaceResponse:
-        _require_choice_of_checks(caller)
+        _require_work_service(caller)
         await self.companies.prepare(caller.company)
         return await calls.submit(self.deps, caller, request)
+
+    async def RestoreWorkspace(
+        self, request: pb.RestoreWorkspaceRequest, caller: Caller
+    ) -> pb.RestoreWorkspaceResponse:
+        _require_work_service(caller)
+        await self.companies.prepare(caller.company)
+        await calls.restore(self.deps, caller, request)
+        return pb.RestoreWorkspaceResponse()
 
     async def MergeWorkspace(
         self, request: pb.MergeWorkspaceRequest, caller: Caller
@@ -234,7 +242,7 @@ class ToolsServicer:
         approver = caller.approver if caller.via == "work" else None
         (approver or caller).require_approver("merge work")
         if request.HasField("submission"):
-            _require_choice_of_checks(caller)
+            _require_work_service(caller)
         await self.companies.prepare(caller.company)
         return await calls.merge(self.deps, caller, request)
 
@@ -244,9 +252,10 @@ class ToolsServicer:
         await self.companies.prepare(caller.company)
 
 
-def _require_choice_of_checks(caller: Caller) -> None:
+def _require_work_service(caller: Caller) -> None:
+    """Whoever handles submissions chooses their checks, which only an admin may otherwise."""
     if caller.via != "work":
-        caller.require_admin("choose the checks of a repository")
+        caller.require_admin("do what the work service does with a task's work")
 
 
 def _require_role_and_room(caller: Caller, role: str, room_id: str) -> None:

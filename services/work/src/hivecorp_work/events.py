@@ -6,19 +6,15 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 import sqlalchemy as sa
-import structlog
 
 from hive.work.v1 import work_pb2 as pb
 from hive.work.v1.work_pb2 import WorkEvent
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.auth.identity import Caller
-from hivecorp_runtime.errors import HiveError
 from hivecorp_work.access import acting_for
 from hivecorp_work.dependencies import Dependencies
-from hivecorp_work.jobs import may_pass
+from hivecorp_work.jobs import unless_refused
 from hivecorp_work.store import events
-
-log = structlog.get_logger(__name__)
 
 _LONGEST_STREAM_SECONDS = 300
 _HEARTBEAT_SECONDS = 10
@@ -86,10 +82,5 @@ async def post_news(deps: Dependencies) -> None:
         caller = acting_for(company, "hive-work", event.room_id)
         # The time keeps the id new when a restore has turned the numbers back.
         request_id = f"{event.sequence}/{event.create_time.ToMicroseconds()}"
-        try:
-            await deps.memory.post(caller, event.room_id, event.text, request_id)
-        except HiveError as error:
-            if may_pass(error):
-                raise
-            log.warning("event not posted", sequence=event.sequence, reason=error.reason)
+        await unless_refused(deps.memory.post(caller, event.room_id, event.text, request_id))
         await deps.database.write(events.mark_posted, company, event.sequence)

@@ -41,6 +41,17 @@ def may_pass(error: HiveError) -> bool:
     return is_away or error.reason == "REPOSITORY_BUSY"
 
 
+async def unless_refused[T](call: Awaitable[T]) -> T | None:
+    """For a call that nothing should wait for if it can never succeed. An outage still raises."""
+    try:
+        return await call
+    except HiveError as error:
+        if may_pass(error):
+            raise
+        log.warning("call given up", reason=error.reason)
+        return None
+
+
 class JobRunner:
     def __init__(self, deps: Dependencies, steps: Mapping[str, Step]) -> None:
         """`steps` is by the prefix of a job's id."""

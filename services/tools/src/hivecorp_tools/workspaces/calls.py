@@ -120,6 +120,10 @@ async def submit(
     return await submissions.submit(thread, request)
 
 
+async def restore(deps: Dependencies, caller: Caller, request: pb.RestoreWorkspaceRequest) -> None:
+    await submissions.restore(await deps.database.read(_readable_thread, deps, caller, request))
+
+
 async def merge(
     deps: Dependencies, caller: Caller, request: pb.MergeWorkspaceRequest
 ) -> pb.MergeWorkspaceResponse:

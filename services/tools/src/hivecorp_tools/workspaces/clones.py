@@ -61,7 +61,7 @@ async def set_up_on_work(thread: Thread, work: ThreadWork) -> str:
     A new clone has nothing but what a diff shows, so the network goes to no hidden program.
     """
     await work.copy_to(thread.folder.approved_work)
-    _keep(thread.folder, work)
+    keep(thread.folder, work)
     return await _make(thread, work.start, setup_at=bundles.WORK)
 
 
@@ -74,7 +74,7 @@ async def retire(settings: ToolsSettings, folder: ThreadFolder) -> None:
                 async with read_work(settings, folder) as work:
                     is_all_merged = await work.is_all_merged()
                     if not is_all_merged:
-                        _keep(folder, work)
+                        keep(folder, work)
             if is_all_merged:
                 await folders.remove(settings, folder.path)
             else:
@@ -119,7 +119,7 @@ async def _make(thread: Thread, start: str, setup_at: str) -> str:
     return output
 
 
-def _keep(folder: ThreadFolder, work: ThreadWork) -> None:
+def keep(folder: ThreadFolder, work: ThreadWork) -> None:
     """From here on the bundle counts, and not the clone."""
     work.bundle.replace(folder.kept_work)
     folder.ready.unlink(missing_ok=True)

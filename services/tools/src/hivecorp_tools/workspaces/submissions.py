@@ -1,16 +1,18 @@
 """A task's work, fixed as one commit, so that its check, its review and its merge are of the same.
 
-The commit is kept as a bundle beside the clone. A reviewer can then run anything in the clone
-without changing what is merged, and a repeated merge finds the commit in the branch and stops.
+The commit is kept as a bundle beside the clone. A reviewer can then run anything in the clone:
+that changes nothing of what is merged, and is undone afterwards.
 """
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_runtime.errors import FailedPrecondition, InvalidArgument
 from hivecorp_tools.workspaces import bundles, checkouts, clones, merging, mirrors
 from hivecorp_tools.workspaces.clones import Thread
+from hivecorp_tools.workspaces.git import GitError
 from hivecorp_tools.workspaces.mirrors import Heads
 from hivecorp_tools.workspaces.thread_work import ThreadWork, read_commits, read_work
 
@@ -34,6 +36,22 @@ async def submit(thread: Thread, request: pb.SubmitWorkspaceRequest) -> pb.Submi
         async with read_commits(thread.settings, thread.folder) as work:
             await work.copy_to(thread.folder.submitted_work)
             return await _check(thread, work, heads, request.check_commands)
+
+
+async def restore(thread: Thread) -> None:
+    """If the clone differs from the submission, its next use makes it again from that."""
+    settings, folder = thread.settings, thread.folder
+    if not folder.submitted_work.exists():
+        return
+    async with (
+        thread.locked(shared=False),
+        read_commits(settings, folder, folder.submitted_work) as submitted,
+    ):
+        with suppress(GitError):  # a clone that can't be read differs
+            async with read_work(settings, folder) as work:
+                if work.commit == submitted.commit:
+                    return
+        clones.keep(folder, submitted)
 
 
 async def merge(thread: Thread, submission: pb.Submission) -> pb.MergeWorkspaceResponse:

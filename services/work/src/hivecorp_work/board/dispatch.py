@@ -6,6 +6,7 @@ from hive.work.v1.work_pb2 import Attempt, Sprint, Task
 from hivecorp_runtime.db import sql
 from hivecorp_work.board.state import Board, name_of
 from hivecorp_work.store import tasks
+from hivecorp_work.store.tasks import BlockerRow
 
 _ATTEMPTS_KEPT = 20
 
@@ -26,6 +27,7 @@ def dispatch(board: Board, room_id: str) -> None:
         sprint = board.sprint(sprint_id)
         return sprint.max_parallel if sprint.state == Sprint.ACTIVE else 0
 
+    _explain_waits(board, blockers)
     for task_id, sprint_id in todo:
         if task_id in cancelled:
             reason = f"it waits for {name_of(board.task(cancelled[task_id]))}, which was cancelled"
@@ -35,6 +37,20 @@ def dispatch(board: Board, room_id: str) -> None:
             if not board.stop_if_spent(task):
                 _begin_attempt(board, task)
                 busy[sprint_id] += 1
+
+
+def _explain_waits(board: Board, blockers: list[BlockerRow]) -> None:
+    """A task that waits for one in the backlog would otherwise stand still without a word."""
+    changed = {event.task_id for event in board.events}
+    unstarted = {row.task_id: row.blocker_id for row in blockers if row.state == Task.BACKLOG}
+    for task_id in {row.task_id for row in blockers if changed & {row.task_id, row.blocker_id}}:
+        task, reason = board.task(task_id), ""
+        if task_id in unstarted:
+            blocker = board.task(unstarted[task_id])
+            reason = f"waits for {name_of(blocker)}, which nobody has started"
+        if reason != task.reason:
+            task.reason = reason
+            board.save_task(task, reason and f"{reason}.")
 
 
 def _begin_attempt(board: Board, task: Task) -> None:

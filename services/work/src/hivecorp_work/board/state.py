@@ -37,6 +37,11 @@ class Board:
         """Stops the step that is under way for it, and has the next run now or at that time."""
         jobs.put(self.conn, self.company, owner.room_id, owner.id, due or sql.now())
 
+    def go_on(self, task: Task) -> None:
+        """Wakes a task that a pause has left with no job, and lets any other be."""
+        if task.state in ACTIVE and not jobs.exists(self.conn, self.company, task.id):
+            self.wake(task)
+
     def save_task(
         self, task: Task, news: str = "", kind: Kind = WorkEvent.PROGRESS, agent_id: str = ""
     ) -> None:

@@ -35,6 +35,9 @@ class ToolsClient:
     ) -> pb.SubmitWorkspaceResponse:
         return await self._call_origin(self._stub.SubmitWorkspace, request, caller)
 
+    async def restore(self, caller: Caller, request: pb.RestoreWorkspaceRequest) -> None:
+        await self._call(self._stub.RestoreWorkspace, request, caller, seconds=_CHECK_SECONDS)
+
     async def merge(
         self, caller: Caller, request: pb.MergeWorkspaceRequest
     ) -> pb.MergeWorkspaceResponse:

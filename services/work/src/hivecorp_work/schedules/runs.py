@@ -46,38 +46,29 @@ async def next_step(deps: Dependencies, job: JobRow) -> int | None:
     reader = access.acting_for(job.company, schedule.principal, schedule.room_id)
     time_zone = await deps.memory.time_zone(reader)
     due = schedule.next_run_time.ToMicroseconds()
-    if time_zone != schedule.time_zone:
-        await change_for(deps, job, partial(_change_zone, schedule_id=job.id, time_zone=time_zone))
-        return sql.now()
-    if due > sql.now():
+    if due > sql.now() and time_zone == schedule.time_zone:
         return min(due, sql.from_now(_ZONE_CHECK_SECONDS))
-    return await _follow(
-        deps, job, await change_for(deps, job, partial(_begin, schedule_id=job.id))
-    )
+    await change_for(deps, job, partial(_move_on, schedule_id=job.id, time_zone=time_zone))
+    return sql.now()
 
 
-def _change_zone(board: Board, schedule_id: str, time_zone: str) -> None:
+def _move_on(board: Board, schedule_id: str, time_zone: str) -> None:
+    """Asks for the run that is due, if one is, and plans the next."""
     schedule = schedules.get(board.conn, board.company, schedule_id)
+    if schedule.next_run_time.ToMicroseconds() <= sql.now():
+        request = ChatRequest(
+            room_id=schedule.room_id,
+            agent_id=schedule.agent_id,
+            author=AUTHOR,
+            text=schedule.text,
+            request_id=f"{schedule.id}/{schedule.next_run_time.seconds}",
+        )
+        role = schedule.agent_role
+        turns.add(board.conn, board.company, schedule.id, schedule.principal, role, request)
+        schedule.last_run_time.FromMicroseconds(sql.now())
     schedule.time_zone = time_zone
     plan_next_run(schedule)
     board.save_schedule(schedule)
-
-
-def _begin(board: Board, schedule_id: str) -> PendingTurn:
-    schedule = schedules.get(board.conn, board.company, schedule_id)
-    request = ChatRequest(
-        room_id=schedule.room_id,
-        agent_id=schedule.agent_id,
-        author=AUTHOR,
-        text=schedule.text,
-        request_id=f"{schedule.id}/{schedule.next_run_time.seconds}",
-    )
-    schedule.last_run_time.FromMicroseconds(sql.now())
-    plan_next_run(schedule)
-    board.save_schedule(schedule)
-    return turns.add(
-        board.conn, board.company, schedule.id, schedule.principal, schedule.agent_role, request
-    )
 
 
 async def _follow(deps: Dependencies, job: JobRow, pending: PendingTurn) -> int:

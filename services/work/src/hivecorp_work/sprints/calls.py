@@ -18,7 +18,7 @@ from hivecorp_work.dependencies import Dependencies
 from hivecorp_work.settings import LONGEST_SPRINT_DAYS, MOST_PARALLEL, WorkSettings
 from hivecorp_work.store import sprints, tasks
 from hivecorp_work.store.jobs import JobRow
-from hivecorp_work.store.tasks import ACTIVE
+from hivecorp_work.store.tasks import OPEN
 from hivecorp_work.tasks.definitions import require_open
 from hivecorp_work.text import check_length, one_line
 
@@ -85,10 +85,13 @@ def resume(board: Board, caller: Caller, sprint_id: str) -> None:
     caller.require_approver("resume a sprint")
     require_open(sprint)
     if sprint.state == Sprint.PAUSED:
-        sprint.state = Sprint.ACTIVE
+        former, sprint.principal, sprint.state = sprint.principal, caller.user, Sprint.ACTIVE
         board.save_sprint(sprint, f"{caller.user} resumed {_name(sprint)}.")
-        for task in tasks.in_states(board.conn, board.company, ACTIVE, sprint_id=sprint.id):
-            board.wake(task)
+        for task in tasks.in_states(board.conn, board.company, OPEN, sprint_id=sprint.id):
+            if task.principal == former != caller.user:
+                task.principal = caller.user
+                board.save_task(task)
+            board.go_on(task)
 
 
 def close(board: Board, caller: Caller, sprint_id: str) -> None:

@@ -71,6 +71,8 @@ async def start(deps: Dependencies, caller: Caller, request: StartSprintRequest)
             tasks.put_blockers(board.conn, board.company, task)
         for task in [*_backlog_tasks(board.conn, caller, request), *new]:
             lookups.apply(task)
+            if left := board.sprint_of(task):  # it may have been the last open task there
+                board.save_sprint(left)
             task.sprint_id, task.principal = sprint.id, sprint.principal
             definitions.start(board, task)
         deps.request_ids.record(board.conn, caller, request, sprint.id)

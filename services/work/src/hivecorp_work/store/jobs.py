@@ -35,6 +35,10 @@ def put(conn: sa.Connection, company: str, room_id: str, job_id: str, due: int) 
     sql.put(conn, jobs, company=company, id=job_id, room_id=room_id, due=due, token=_new_token())
 
 
+def exists(conn: sa.Connection, company: str, job_id: str) -> bool:
+    return conn.scalar(sa.select(jobs.c.id).filter_by(company=company, id=job_id)) is not None
+
+
 def due_now(conn: sa.Connection) -> list[JobRow]:
     return sql.rows(conn, JobRow, _DUE, {"now": sql.now()})
 

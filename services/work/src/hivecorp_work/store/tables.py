@@ -26,6 +26,8 @@ tasks = sa.Table(
     sa.Column("task", sql.Serialized(Task), nullable=False),
     # While it is IN_REVIEW: the diff, as its reviewer is shown it. Empty if nothing changed.
     sa.Column("changes", sql.Text, nullable=False, server_default=""),
+    # The repository whose clone a reviewer has had, until that has been put back.
+    sa.Column("reviewed_in", sql.Text, nullable=False, server_default=""),
     # A merge that was asked for, and whose result has not been stored.
     sa.Column("merge", sql.Serialized(MergeWorkspaceRequest)),
     sa.Index("tasks_by_state", "company", "state", "id"),

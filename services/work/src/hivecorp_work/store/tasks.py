@@ -28,6 +28,7 @@ _c = tasks.c
 class TaskRow(NamedTuple):
     task: Task
     changes: str
+    reviewed_in: str
     merge: MergeWorkspaceRequest | None
 
 

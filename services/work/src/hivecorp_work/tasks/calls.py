@@ -65,7 +65,7 @@ async def create(deps: Dependencies, caller: Caller, request: pb.CreateTaskReque
         definitions.give_id(task)
         definitions.store_blockers(board, task)
         if task.sprint_id:
-            definitions.require_place_in_sprint(board, task)
+            definitions.require_place_in_sprint(board, caller, task)
         if draft.state == Task.TODO:
             definitions.authorize(board, caller, task)
             definitions.start(board, task)
@@ -89,9 +89,12 @@ async def update(deps: Dependencies, caller: Caller, request: pb.UpdateTaskReque
         wanted, task.state = task.state, old.state
         if old.state != Task.BACKLOG:
             access.require_roles(caller, access.roles_of(old))
+            if old.repository_id or old.sprint_id:
+                caller.require_approver("change work that was approved")
+        task.checked &= task.check_command == old.check_command
         definitions.store_blockers(board, task)
         if task.sprint_id and task.sprint_id != old.sprint_id:
-            definitions.require_place_in_sprint(board, task)
+            definitions.require_place_in_sprint(board, caller, task)
         if wanted not in (Task.BACKLOG, *ENDED):
             definitions.authorize(board, caller, task)
 
@@ -102,8 +105,7 @@ async def update(deps: Dependencies, caller: Caller, request: pb.UpdateTaskReque
         else:
             board.save_task(task)
         if old.sprint_id != task.sprint_id:
-            if task.state in ACTIVE:  # it may have left a paused sprint
-                board.wake(task)
+            board.go_on(task)  # it may have left a paused sprint
             if left := board.sprint_of(old):  # it may have been the last open task there
                 board.save_sprint(left)
 
@@ -144,4 +146,5 @@ def _shown(task: Task, caller: Caller, *, with_output: bool) -> Task:
         for attempt in task.attempts:
             if attempt.HasField("check"):
                 attempt.check.ClearField("output")
+                attempt.check.ClearField("commands")
     return task

@@ -12,15 +12,11 @@ from hivecorp_work.dependencies import Dependencies
 from hivecorp_work.store import tasks
 from hivecorp_work.tasks import definitions
 from hivecorp_work.tasks.definitions import Lookups
-from hivecorp_work.tasks.outcomes import is_approved
+from hivecorp_work.tasks.outcomes import check_commands, is_approved
 from hivecorp_work.text import check_length, one_line
 
 _COMMENT_CHARACTERS = 8000
 _COMMENTS_KEPT = 10
-_UNMERGEABLE = {
-    Attempt.CHECK_FAILED: "it failed its check",
-    Attempt.CONFLICT: "it can't be merged as it is",
-}
 
 
 async def resolve(deps: Dependencies, caller: Caller, request: ResolveTaskRequest) -> None:
@@ -56,17 +52,23 @@ def _runs_for_caller(task: Task, request: ResolveTaskRequest) -> bool:
     """Whether the decision approves work anew. An answer only continues what was approved."""
     if request.decision == request.RETRY:
         return task.cause != Task.QUESTION
-    return request.decision == request.ACCEPT and _has_work_to_merge(task)
+    return request.decision == request.ACCEPT and _has_files(task)
 
 
-def _has_work_to_merge(task: Task) -> bool:
-    if task.state == Task.DONE or not (task.repository_id and task.attempts):
-        return False
-    return task.attempts[-1].outcome not in _UNMERGEABLE
+def _has_files(task: Task) -> bool:
+    return task.state != Task.DONE and bool(task.repository_id and task.attempts)
+
+
+def _why_unmergeable(task: Task) -> str:
+    """Empty unless its files are known to fail, under the checks that it has now."""
+    attempt = task.attempts[-1]
+    if attempt.outcome == Attempt.CHECK_FAILED and attempt.check.commands == check_commands(task):
+        return "it failed its check"
+    return "it can't be merged as it is" if attempt.outcome == Attempt.CONFLICT else ""
 
 
 def _add_comment(task: Task, caller: Caller, request: ResolveTaskRequest) -> None:
-    if request.comment.strip():
+    if request.comment.strip() or task.cause == Task.QUESTION:
         comment = task.comments.add(principal=caller.user, text=request.comment.strip())
         comment.question = task.reason if task.cause == Task.QUESTION else ""
         comment.create_time.FromMicroseconds(sql.now())
@@ -80,7 +82,7 @@ def _accept(board: Board, task: Task, user: str, said: str) -> None:
         task.attempts[-1].accepted_by = user
         board.save_task(task)
         board.wake(task)
-    elif _has_work_to_merge(task):
+    elif _has_files(task) and not _why_unmergeable(task):
         attempt = task.attempts[-1]
         attempt.accepted_by = user
         for field in ("outcome", "reason", "end_time"):
@@ -88,9 +90,8 @@ def _accept(board: Board, task: Task, user: str, said: str) -> None:
         board.move(task, Task.CHECKING, news=f"was accepted by {user}{said or '.'}")
     else:
         reason = f"accepted by {user}, unchecked"
-        if task.repository_id and task.attempts:
-            why = _UNMERGEABLE[task.attempts[-1].outcome]
-            reason = f"accepted by {user}; nothing was merged, as {why}"
+        if _has_files(task):
+            reason = f"accepted by {user}; nothing was merged, as {_why_unmergeable(task)}"
         elif task.attempts:
             task.attempts[-1].accepted_by = user
         board.move(task, Task.DONE, reason, f"is done: {reason}.")
@@ -98,7 +99,6 @@ def _accept(board: Board, task: Task, user: str, said: str) -> None:
 
 def _retry(board: Board, task: Task, user: str, said: str) -> None:
     if task.cause == Task.QUESTION:
-        task.failures = 0
         board.move(task, Task.TODO, news=f"was answered by {user}{said or '.'}")
         return
     kept = [each for each in task.blocked_by if board.task(each).state != Task.CANCELLED]

@@ -121,11 +121,12 @@ def store_blockers(board: Board, task: Task) -> None:
     tasks.put_blockers(board.conn, board.company, task)
 
 
-def require_place_in_sprint(board: Board, task: Task) -> None:
+def require_place_in_sprint(board: Board, caller: Caller, task: Task) -> None:
     """For a task that is not stored in its sprint yet."""
     sprint = board.sprint(task.sprint_id)
     if sprint.room_id != task.room_id:
         raise sprints.not_found(sprint.id)
+    access.require_starter(caller, sprint.room_id, sprint.roles, approve=True)
     require_open(sprint)
     check_size(
         board.settings, tasks.states_in_sprint(board.conn, board.company, sprint.id).total() + 1

@@ -142,7 +142,8 @@ def _comments(task: Task) -> list[str]:
         if comment.question:
             parts.append(f"{task.agent_id} asked: {one_line(comment.question, 2000)}")
         verb = "answered" if comment.question else "said"
-        parts.append(f"{comment.principal}, a person, {verb}: {comment.text}")
+        text = comment.text or "(nothing, so decide it yourself)"
+        parts.append(f"{comment.principal}, a person, {verb}: {text}")
     return parts
 
 

@@ -60,7 +60,8 @@ def checked(board: Board, task: Task, work: SubmitWorkspaceResponse) -> None:
     twin = _earlier_with_same_files(task)
     if not work.passed:
         fall_short(board, task, Attempt.CHECK_FAILED, "the check failed")
-    elif twin and twin.outcome == Attempt.REJECTED and not attempt.accepted_by:
+    # With no diff, the work is its report, which is new.
+    elif twin and twin.outcome == Attempt.REJECTED and work.diff and not attempt.accepted_by:
         fall_short(board, task, Attempt.REJECTED, twin.reason)
     else:
         board.move(task, Task.IN_REVIEW)
@@ -145,15 +146,16 @@ def fall_short(board: Board, task: Task, outcome: Outcome, reason: str) -> None:
 def _record_check(task: Task, passed: bool, output: str) -> None:
     attempt = task.attempts[-1]
     attempt.ClearField("check")
-    if check_commands(task):
+    if commands := check_commands(task):
         attempt.check.passed, attempt.check.output = passed, both_ends(output, _OUTPUT_CHARACTERS)
-        attempt.check.SetInParent()
+        attempt.check.commands.extend(commands)
 
 
 def _earlier_with_same_files(task: Task) -> Attempt | None:
-    """Among the attempts since a person last started the task."""
-    *earlier, attempt = task.attempts[-task.failures - 1 :]
-    return next((each for each in earlier if attempt.tree and each.tree == attempt.tree), None)
+    """Among the attempts that fell short since a person last started the task."""
+    *earlier, attempt = task.attempts
+    latest_first = [each for each in reversed(earlier) if each.reason][: task.failures]
+    return next((each for each in latest_first if attempt.tree and each.tree == attempt.tree), None)
 
 
 def _is_outage(turn: Turn) -> bool:

@@ -32,6 +32,7 @@ def ask_for_turn(board: Board, task_id: str, changes: str) -> PendingTurn | None
     else:
         task.attempts[-1].reviews.add()
         tasks.put(board.conn, board.company, task)
+        tasks.update(board.conn, board.company, task.id, reviewed_in=task.repository_id)
         text = messages.for_review(task, goal, changes)
         agent_id, role, tool = task.reviewer_id, task.reviewer_role, messages.TASK_REVIEW
     request = ChatRequest(

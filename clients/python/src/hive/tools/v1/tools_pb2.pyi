@@ -2304,6 +2304,53 @@ class SubmitWorkspaceResponse(_message.Message):
 Global___SubmitWorkspaceResponse: _TypeAlias = SubmitWorkspaceResponse  # noqa: Y015
 
 @_typing.final
+class RestoreWorkspaceRequest(_message.Message):
+    """The request of RestoreWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    repository_id: _builtins.str
+    """The repository. Required."""
+    room_id: _builtins.str
+    """The room. Required."""
+    thread_id: _builtins.str
+    """The thread. Empty: the room's main line."""
+    def __init__(
+        self,
+        *,
+        repository_id: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository_id", b"repository_id", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreWorkspaceRequest: _TypeAlias = RestoreWorkspaceRequest  # noqa: Y015
+
+@_typing.final
+class RestoreWorkspaceResponse(_message.Message):
+    """The response of RestoreWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreWorkspaceResponse: _TypeAlias = RestoreWorkspaceResponse  # noqa: Y015
+
+@_typing.final
 class Submission(_message.Message):
     """Names work that SubmitWorkspace has kept."""
 

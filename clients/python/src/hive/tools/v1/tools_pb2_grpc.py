@@ -186,6 +186,11 @@ class ToolRegistryServiceStub:
                 request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceRequest.SerializeToString,
                 response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceResponse.FromString,
                 _registered_method=True)
+        self.RestoreWorkspace = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/RestoreWorkspace',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceResponse.FromString,
+                _registered_method=True)
         self.MergeWorkspace = channel.unary_unary(
                 '/hive.tools.v1.ToolRegistryService/MergeWorkspace',
                 request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.MergeWorkspaceRequest.SerializeToString,
@@ -420,6 +425,14 @@ class ToolRegistryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RestoreWorkspace(self, request, context):
+        """Puts a thread's files and commits back as SubmitWorkspace last kept them, if it ever did. For
+        the work service, after a review, and for admins.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def MergeWorkspace(self, request, context):
         """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
         and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
@@ -582,6 +595,11 @@ def add_ToolRegistryServiceServicer_to_server(servicer, server):
                     servicer.SubmitWorkspace,
                     request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceRequest.FromString,
                     response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceResponse.SerializeToString,
+            ),
+            'RestoreWorkspace': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreWorkspace,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceResponse.SerializeToString,
             ),
             'MergeWorkspace': grpc.unary_unary_rpc_method_handler(
                     servicer.MergeWorkspace,
@@ -1401,6 +1419,33 @@ class ToolRegistryService:
             '/hive.tools.v1.ToolRegistryService/SubmitWorkspace',
             hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceRequest.SerializeToString,
             hive_dot_tools_dot_v1_dot_tools__pb2.SubmitWorkspaceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreWorkspace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/RestoreWorkspace',
+            hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -115,6 +115,10 @@ class ToolRegistryServiceStub:
     """Commits what a thread left uncommitted, keeps that commit for MergeWorkspace, and runs checks on
     it as a merge would. It pushes nothing. For the work service, and admins.
     """
+    RestoreWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.RestoreWorkspaceRequest, _tools_pb2.RestoreWorkspaceResponse]
+    """Puts a thread's files and commits back as SubmitWorkspace last kept them, if it ever did. For
+    the work service, after a review, and for admins.
+    """
     MergeWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]
     """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
     and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
@@ -208,6 +212,10 @@ class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
     SubmitWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.SubmitWorkspaceRequest, _tools_pb2.SubmitWorkspaceResponse]  # type: ignore[assignment]
     """Commits what a thread left uncommitted, keeps that commit for MergeWorkspace, and runs checks on
     it as a merge would. It pushes nothing. For the work service, and admins.
+    """
+    RestoreWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.RestoreWorkspaceRequest, _tools_pb2.RestoreWorkspaceResponse]  # type: ignore[assignment]
+    """Puts a thread's files and commits back as SubmitWorkspace last kept them, if it ever did. For
+    the work service, after a review, and for admins.
     """
     MergeWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]  # type: ignore[assignment]
     """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
@@ -479,6 +487,16 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_tools_pb2.SubmitWorkspaceResponse, _abc.Awaitable[_tools_pb2.SubmitWorkspaceResponse]]:
         """Commits what a thread left uncommitted, keeps that commit for MergeWorkspace, and runs checks on
         it as a merge would. It pushes nothing. For the work service, and admins.
+        """
+
+    @_abc_1.abstractmethod
+    def RestoreWorkspace(
+        self,
+        request: _tools_pb2.RestoreWorkspaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.RestoreWorkspaceResponse, _abc.Awaitable[_tools_pb2.RestoreWorkspaceResponse]]:
+        """Puts a thread's files and commits back as SubmitWorkspace last kept them, if it ever did. For
+        the work service, after a review, and for admins.
         """
 
     @_abc_1.abstractmethod

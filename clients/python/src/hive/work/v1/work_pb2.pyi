@@ -393,21 +393,27 @@ class Check(_message.Message):
 
     PASSED_FIELD_NUMBER: _builtins.int
     OUTPUT_FIELD_NUMBER: _builtins.int
+    COMMANDS_FIELD_NUMBER: _builtins.int
     passed: _builtins.bool
     """Whether they all succeeded."""
     output: _builtins.str
     """What they printed; of a long output, both ends. Empty for a reader who lacks both of the task's
     roles.
     """
+    @_builtins.property
+    def commands(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The commands, in order. Empty for the same reader."""
+
     def __init__(
         self,
         *,
         passed: _builtins.bool = ...,
         output: _builtins.str = ...,
+        commands: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["output", b"output", "passed", b"passed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commands", b"commands", "output", b"output", "passed", b"passed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -574,7 +580,7 @@ class Sprint(_message.Message):
     done_count: _builtins.int
     """Output only. How many of them are DONE."""
     principal: _builtins.str
-    """Output only. The user who started it."""
+    """Output only. The user who started or last resumed it."""
     source_turn_id: _builtins.str
     """The turn that planned it, if any."""
     etag: _builtins.str
@@ -1014,12 +1020,12 @@ class ResolveTaskRequest(_message.Message):
         """Not a decision."""
         ACCEPT: ResolveTaskRequest._Decision.ValueType  # 1
         """Take the work as it is, in place of a review. It needs `approve`. Work in a repository is
-        still checked, and is DONE once merged. If it has already failed its check or conflicts, the
+        still checked, and is DONE once merged. If it conflicts, or has failed the same checks, the
         task is DONE at once and nothing is merged.
         """
         RETRY: ResolveTaskRequest._Decision.ValueType  # 2
         """Start it, or start it again with a new set of attempts, from the files as they are. It needs
-        what starting does, but answering a question needs no `approve`.
+        what starting does. On a question it only answers, which needs no `approve`.
         """
         CANCEL: ResolveTaskRequest._Decision.ValueType  # 3
         """Stop it. The tasks that wait for it then need a person."""
@@ -1031,12 +1037,12 @@ class ResolveTaskRequest(_message.Message):
     """Not a decision."""
     ACCEPT: ResolveTaskRequest.Decision.ValueType  # 1
     """Take the work as it is, in place of a review. It needs `approve`. Work in a repository is
-    still checked, and is DONE once merged. If it has already failed its check or conflicts, the
+    still checked, and is DONE once merged. If it conflicts, or has failed the same checks, the
     task is DONE at once and nothing is merged.
     """
     RETRY: ResolveTaskRequest.Decision.ValueType  # 2
     """Start it, or start it again with a new set of attempts, from the files as they are. It needs
-    what starting does, but answering a question needs no `approve`.
+    what starting does. On a question it only answers, which needs no `approve`.
     """
     CANCEL: ResolveTaskRequest.Decision.ValueType  # 3
     """Stop it. The tasks that wait for it then need a person."""
@@ -1209,7 +1215,7 @@ class ListSprintsRequest(_message.Message):
     state: Global___Sprint.State.ValueType
     """Only those in this state."""
     principal: _builtins.str
-    """Only those that this user started."""
+    """Only those that run for this user."""
     page_size: _builtins.int
     """At most this many; 100 if unset, and never over 1,000."""
     page_token: _builtins.str

@@ -229,7 +229,7 @@ class WorkServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ResumeSprint(self, request, context):
-        """Goes on with a paused sprint. It needs `approve`.
+        """Goes on with a paused sprint, which then runs for the caller. It needs `approve`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

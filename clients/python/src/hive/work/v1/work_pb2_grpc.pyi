@@ -65,7 +65,7 @@ class WorkServiceStub:
     PauseSprint: _grpc.UnaryUnaryMultiCallable[_work_pb2.PauseSprintRequest, _work_pb2.Sprint]
     """Lets the turns, checks and merges under way end, and starts no others. Its time still runs."""
     ResumeSprint: _grpc.UnaryUnaryMultiCallable[_work_pb2.ResumeSprintRequest, _work_pb2.Sprint]
-    """Goes on with a paused sprint. It needs `approve`."""
+    """Goes on with a paused sprint, which then runs for the caller. It needs `approve`."""
     CloseSprint: _grpc.UnaryUnaryMultiCallable[_work_pb2.CloseSprintRequest, _work_pb2.Sprint]
     """Ends a sprint now: its turns stop, its open tasks go to the backlog, and it gets its report."""
     CreateSchedule: _grpc.UnaryUnaryMultiCallable[_work_pb2.CreateScheduleRequest, _work_pb2.Schedule]
@@ -130,7 +130,7 @@ class WorkServiceAsyncStub(WorkServiceStub):
     PauseSprint: _aio.UnaryUnaryMultiCallable[_work_pb2.PauseSprintRequest, _work_pb2.Sprint]  # type: ignore[assignment]
     """Lets the turns, checks and merges under way end, and starts no others. Its time still runs."""
     ResumeSprint: _aio.UnaryUnaryMultiCallable[_work_pb2.ResumeSprintRequest, _work_pb2.Sprint]  # type: ignore[assignment]
-    """Goes on with a paused sprint. It needs `approve`."""
+    """Goes on with a paused sprint, which then runs for the caller. It needs `approve`."""
     CloseSprint: _aio.UnaryUnaryMultiCallable[_work_pb2.CloseSprintRequest, _work_pb2.Sprint]  # type: ignore[assignment]
     """Ends a sprint now: its turns stop, its open tasks go to the backlog, and it gets its report."""
     CreateSchedule: _aio.UnaryUnaryMultiCallable[_work_pb2.CreateScheduleRequest, _work_pb2.Schedule]  # type: ignore[assignment]
@@ -258,7 +258,7 @@ class WorkServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _work_pb2.ResumeSprintRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_work_pb2.Sprint, _abc.Awaitable[_work_pb2.Sprint]]:
-        """Goes on with a paused sprint. It needs `approve`."""
+        """Goes on with a paused sprint, which then runs for the caller. It needs `approve`."""
 
     @_abc_1.abstractmethod
     def CloseSprint(

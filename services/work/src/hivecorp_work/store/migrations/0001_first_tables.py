@@ -41,6 +41,7 @@ def upgrade() -> None:
             "task": sa.LargeBinary,
         },
         sa.Column("changes", Text, nullable=False, server_default=""),
+        sa.Column("reviewed_in", Text, nullable=False, server_default=""),
         sa.Column("merge", sa.LargeBinary),
     )
     op.create_index("tasks_by_state", "tasks", ["company", "state", "id"])
