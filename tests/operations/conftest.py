@@ -49,8 +49,6 @@ class HeldSprint:
             wait = self._wait(name) if name == "pushed" else ""
             origin.hook("post-receive", f"cat >>{self._quoted(f'{name}.pushes')}\n{wait}")
         model.script = self._answer
-        self.retry_reused = False
-        """Whether to retry a task that a restored agent service knows by another message."""
 
     def start(self, hive):
         """Returns once every task is in its state."""
@@ -124,10 +122,7 @@ class HeldSprint:
                 return True
             time.sleep(0.2)  # the services need the cores more
             for task in self.tasks(hive).values():
-                if self.retry_reused and task.cause and "used before" in task.reason:
-                    hive.work.ResolveTask(work.ResolveTaskRequest(id=task.id, decision="RETRY"))
-                else:
-                    assert task.cause in (task.CAUSE_UNSPECIFIED, task.QUESTION), task.reason
+                assert task.cause in (task.CAUSE_UNSPECIFIED, task.QUESTION), task.reason
             return False
 
         eventually(unless_stuck, seconds=180)

@@ -106,7 +106,6 @@ def test_sprint_that_ends_between_two_of_sqlites_copies_is_merged_once(tmp_path,
             (tmp_path / "waiting").unlink(missing_ok=True)
         backup.result()
     run("cp -R backup", tmp_path)
-    held_sprint.retry_reused = True
     assert_finishes_again(held_sprint, data_dir=data)
 
 

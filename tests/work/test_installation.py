@@ -4,6 +4,7 @@ import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
+from structlog.testing import capture_logs
 
 from hivecorp_agent import service as agent
 from hivecorp_local.stack import LocalSettings
@@ -66,17 +67,31 @@ def test_replicas_run_each_task_and_each_schedule_once(serve, connect, team, mod
         assert len(one.call("ListTurns", room_id="ops").turns) == 1
 
 
-def test_attempt_waits_out_the_tools_service(serve, connect, team, model):
+def test_attempt_waits_out_the_tools_service_at_its_start_and_in_a_call(
+    serve, connect, team, model, gate
+):
+    team.attempts["Research"] = [[Reply(call("store_knowledge", content="A fact"), hold=gate)]]
     port, tools_port = free_port(), free_port()
     settings = {"tools_address": f"127.0.0.1:{tools_port}", "peer_wait_seconds": 0}
-    with serve(memory, agent, work, port=port, turn_lease_seconds=1, **settings) as address:
+    with (
+        capture_logs() as logs,
+        serve(memory, agent, work, port=port, turn_lease_seconds=1, **settings) as address,
+    ):
         hive = connect(address)
+
+        def wait_for_interruption():
+            logs.clear()
+            eventually(lambda: any(line["event"] == "turn interrupted" for line in logs))
+
         task = hive.add("Research")
-        turn_id = eventually(lambda: hive.get(task).attempts[0].turn_id)
-        eventually(lambda: hive.call("ListMessages", room_id="eng", thread_id=task.id).messages)
+        wait_for_interruption()
         with serve(tools, port=tools_port, memory_address=address):
-            task = hive.reaches(task, "DONE")
-        assert [attempt.turn_id for attempt in task.attempts] == [turn_id]
+            eventually(lambda: model.requests)
+        gate.set()
+        wait_for_interruption()
+        with serve(tools, port=tools_port, memory_address=address):
+            assert len(hive.reaches(task, "DONE").attempts) == 1
+        assert [each.content for each in hive.call("ListMemories").memories] == ["A fact"]
         assert "knowledge_search" in model.requests[0].tool_names
 
 

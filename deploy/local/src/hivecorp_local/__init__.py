@@ -1,1 +1,1 @@
-"""All three Hive services in one process, on one port."""
+"""All the Hive services in one process, on one port."""

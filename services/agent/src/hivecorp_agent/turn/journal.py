@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from hive.agent.v1.agent_pb2 import Usage
+from hive.agent.v1.agent_pb2 import Turn, Usage
 from hivecorp_agent.store import queue
 from hivecorp_agent.store.progress_parts import PartChanges
 from hivecorp_agent.store.queue import Changes, Lease
@@ -12,7 +12,7 @@ from hivecorp_agent.store.spending import Spender
 from hivecorp_agent.store.standing import StandingRow
 from hivecorp_agent.store.turns import EventRow, TurnRow
 from hivecorp_runtime.db.database import Database
-from hivecorp_runtime.errors import ResourceExhausted, Unavailable
+from hivecorp_runtime.errors import HiveError, ResourceExhausted, Unavailable
 
 _BATCH_SECONDS = 0.05
 
@@ -32,6 +32,12 @@ def interrupt_on_database_error() -> Iterator[None]:
     try:
         yield
     except (Unavailable, ResourceExhausted) as error:
+        raise Interrupted(error.reason) from None
+
+
+def interrupt_if_peer_is_away(turn: Turn, error: HiveError) -> None:
+    """An unattended turn neither fails nor goes on without memory or tools: it waits for them."""
+    if turn.unattended and error.reason in ("PEER_UNAVAILABLE", "MEMORY_UNAVAILABLE"):
         raise Interrupted(error.reason) from None
 
 

@@ -13,7 +13,11 @@ import structlog
 
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.store import steering
-from hivecorp_agent.turn.journal import Interrupted, interrupt_on_database_error
+from hivecorp_agent.turn.journal import (
+    Interrupted,
+    interrupt_if_peer_is_away,
+    interrupt_on_database_error,
+)
 from hivecorp_agent.turn.limits import check_limits, step_limit_error, steps_left, time_limit
 from hivecorp_agent.turn.opening import open_turn, reread_standing
 from hivecorp_agent.turn.posting import post_reply, record_tool_use, record_use
@@ -27,8 +31,6 @@ from hivecorp_runtime.telemetry import span
 
 log = structlog.get_logger(__name__)
 
-_PEER_AWAY = ("PEER_UNAVAILABLE", "MEMORY_UNAVAILABLE")
-
 
 async def run_turn(deps: Dependencies, turn: LiveTurn) -> None:
     """Runs a delegated turn too, from inside its parent's `run_tool_calls`."""
@@ -37,8 +39,7 @@ async def run_turn(deps: Dependencies, turn: LiveTurn) -> None:
         try:
             await _run(deps, turn)
         except HiveError as error:
-            if turn.record.unattended and error.reason in _PEER_AWAY:
-                raise Interrupted(error.reason) from None  # it goes on under the next lease
+            interrupt_if_peer_is_away(turn.record, error)
             await stop_turn(deps, turn, error)
         except Interrupted:
             raise

@@ -13,6 +13,7 @@ from hivecorp_agent.prompt import output_tools
 from hivecorp_agent.prompt import tools as offered
 from hivecorp_agent.text import to_json
 from hivecorp_agent.turn.delegation import RunTurn, delegate, finish_with_report
+from hivecorp_agent.turn.journal import interrupt_if_peer_is_away
 from hivecorp_agent.turn.posting import post_calls
 from hivecorp_agent.turn.progress import ToolCall
 from hivecorp_agent.turn.state import LiveTurn
@@ -119,7 +120,8 @@ async def _execute(deps: Dependencies, turn: LiveTurn, call: ToolCall) -> list[A
     )
     try:
         execution = await deps.tools.execute_tool(turn.caller, request)
-    except (Unavailable, DeadlineExceeded):
+    except (Unavailable, DeadlineExceeded) as error:
+        interrupt_if_peer_is_away(turn.record, error)
         turn.finish_call(call, "OUTCOME_UNKNOWN", _OUTCOME_UNKNOWN)
         return []
     except InvalidArgument as error:

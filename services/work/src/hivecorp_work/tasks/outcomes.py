@@ -18,7 +18,9 @@ _REMARK_CHARACTERS = 4000
 _REVIEWS_OF_ATTEMPT = 2
 # The turn ran out of something that the next one has afresh.
 _TURN_LIMITS = ("STEP_LIMIT", "TOKEN_LIMIT", "TIME_LIMIT", "MAX_TOKENS")
-_OUTAGES = (grpc.StatusCode.UNAVAILABLE.value[0], grpc.StatusCode.ABORTED.value[0])
+_OUTAGE_CODES = (grpc.StatusCode.UNAVAILABLE.value[0], grpc.StatusCode.ABORTED.value[0])
+# The last follows a restore, if the agent service's copy is newer and has this attempt's id.
+_OUTAGE_REASONS = ("ORIGIN_UNREACHABLE", "MODEL_RATE_LIMITED", "REQUEST_ID_REUSED")
 
 
 def check_commands(task: Task) -> list[str]:
@@ -159,5 +161,4 @@ def _earlier_with_same_files(task: Task) -> Attempt | None:
 
 
 def _is_outage(turn: Turn) -> bool:
-    is_passing = turn.error.reason in ("ORIGIN_UNREACHABLE", "MODEL_RATE_LIMITED")
-    return is_passing or turn.error.code in _OUTAGES
+    return turn.error.code in _OUTAGE_CODES or turn.error.reason in _OUTAGE_REASONS
