@@ -1,7 +1,6 @@
 """Turns through real services, with a scripted model and an HTTP API that counts its calls."""
 
 import json
-import threading
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 
@@ -132,14 +131,6 @@ def connect():
 def api():
     with Api() as server:
         yield server
-
-
-@pytest.fixture
-def gate():
-    """An event to hold a reply or a tool with. It is set at the end, whatever happened."""
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 @pytest.fixture

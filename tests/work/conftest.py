@@ -1,6 +1,5 @@
 """Work through real services, with real git and a scripted team."""
 
-import threading
 import time
 from contextlib import ExitStack
 
@@ -176,14 +175,6 @@ def stored(storage, start):
 def origin(tmp_path):
     files = {"price.txt": "100\n", "tests/test_price.sh": "grep -q '^[0-9]*$' price.txt\n"}
     return Origin(tmp_path / "origins", files)
-
-
-@pytest.fixture
-def gate():
-    """An event to hold a reply with. It is set at the end, whatever happened."""
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Fixtures for every test in the workspace."""
 
 import os
+import threading
 
 import pytest
 import structlog
@@ -51,3 +52,11 @@ def storage(request, tmp_path):
 def model():
     with ScriptedModel() as model:
         yield model
+
+
+@pytest.fixture
+def gate():
+    """An event to hold a reply or a tool with. It is set at the end, whatever happened."""
+    event = threading.Event()
+    yield event
+    event.set()
