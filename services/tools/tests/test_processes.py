@@ -62,7 +62,7 @@ def test_two_replicas_behave_as_one(postgres, start, api, bank, documents):
         tools_service(database_url=url) as one,
         tools_service(database_url=url) as two,
     ):
-        assert len(one.ListGrants().grants) == len(two.ListGrants().grants) == 13
+        assert len(one.ListGrants().grants) == len(two.ListGrants().grants) == 24
         assert "shop__cancelOrder" not in two.find("cancel my order")
         one.add_api("shop", documents["shop"], api.url)
         assert two.find("cancel my order")[0] == "shop__cancelOrder"
