@@ -11,7 +11,7 @@ from hive.memory.v1.memory_pb2 import Memory
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.prompt.tools import is_permanent
 from hivecorp_agent.store import turns, views
-from hivecorp_agent.text import excerpt
+from hivecorp_agent.text import excerpt, subject_of
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
@@ -27,7 +27,7 @@ async def rate(deps: Dependencies, caller: Caller, request: RateTurnRequest) -> 
         good = request.verdict == Rating.GOOD
         await deps.memory.record_feedback(caller, used, good, request_id=turn.id)
     if request.store_lesson and not turn.rating.lesson_id:
-        asked = turn.subject or turn.text
+        asked = subject_of(turn)
         lesson = Memory(
             type=Memory.LESSON,
             title=f"When asked: {excerpt(' '.join(asked.split()), _TITLE_CHARACTERS)}",

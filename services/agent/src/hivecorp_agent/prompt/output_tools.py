@@ -1,10 +1,9 @@
 """Output tools: those that a caller defines, for the model to hand it a result."""
 
-import re
 from collections.abc import Sequence
 
 from hive.agent.v1.agent_pb2 import OutputTool
-from hivecorp_agent.prompt.tools import DELEGATE, FIND_TOOLS
+from hivecorp_agent.prompt.tools import DELEGATE, FIND_TOOLS, TOOL_NAME, tool_definition
 from hivecorp_agent.text import Json, to_json
 from hivecorp_runtime.api.validation import check_max_bytes
 from hivecorp_runtime.errors import InvalidArgument, quoted
@@ -32,7 +31,7 @@ def definition(tool: OutputTool) -> Json:
         for each in tool.parameters
     }
     schema = {"type": "object", "properties": properties, "required": list(properties)}
-    return {"name": tool.name, "description": tool.description, "input_schema": schema}
+    return tool_definition(tool.name, tool.description, schema)
 
 
 def read_arguments(tool: OutputTool, given: Json) -> Json:
@@ -52,7 +51,7 @@ def read_arguments(tool: OutputTool, given: Json) -> Json:
 
 def _check_names(names: list[str]) -> None:
     for position, name in enumerate(names):
-        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name) or name in names[:position]:
+        if not TOOL_NAME.fullmatch(name) or name in names[:position]:
             raise InvalidArgument(
                 f"output_tools has the name {quoted(name)}; give each tool and parameter a name of "
                 "its own, of 1 to 64 letters, digits, - and _"

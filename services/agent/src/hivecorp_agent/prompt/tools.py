@@ -13,6 +13,7 @@ from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, Tool, Workspace
 from hivecorp_agent.text import Json, excerpt
 
 FIND_TOOLS, DELEGATE, KNOWLEDGE_SEARCH = "find_tools", "delegate", "knowledge_search"
+TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 ALWAYS = (KNOWLEDGE_SEARCH, "store_knowledge")
 """Offered whatever the task, if the role has them."""
 _CODING = ("file_read", "file_search", "file_edit", "file_write", "shell_exec")
@@ -35,7 +36,7 @@ def own_tools(colleagues: Mapping[str, str]) -> list[Json]:
     """The tools that the loop runs itself. `colleagues` has each other agent's description."""
     task = {"type": "string", "description": "What is to be done."}
     tools = [
-        _definition(
+        tool_definition(
             FIND_TOOLS,
             "Lists the tools for a task, or gets tools by their names. Use it when none of yours "
             "fits, and again in other words if none that it lists does.",
@@ -45,7 +46,7 @@ def own_tools(colleagues: Mapping[str, str]) -> list[Json]:
     if shown := dict(list(colleagues.items())[:_COLLEAGUES_SHOWN]):
         properties = {"agent_id": {"type": "string", "enum": list(shown)}, "task": task}
         tools.append(
-            _definition(
+            tool_definition(
                 DELEGATE,
                 "Hands a task to another agent, which has its own role's tools, and returns its "
                 "report. It can read the room, but not what your tools returned."
@@ -106,7 +107,7 @@ def add(
     tools = {tool["name"]: tool for tool in offered if is_permanent(tool["name"], pinned)}
     for each in found:
         schema = json.loads(each.input_schema_json)
-        tools.setdefault(each.name, _definition(each.name, each.description, schema))
+        tools.setdefault(each.name, tool_definition(each.name, each.description, schema))
     for tool in offered:
         tools.setdefault(tool["name"], tool)
     return list(tools.values())[: limit + len(tools.keys() & pinned)]
@@ -156,5 +157,5 @@ def _line(tool: Tool, needs: Sequence[str]) -> str:
     return f"- {tool.name}{after}: {excerpt(first_sentence, _SUMMARY_CHARACTERS)}"
 
 
-def _definition(name: str, description: str, schema: Json) -> Json:
+def tool_definition(name: str, description: str, schema: Json) -> Json:
     return {"name": name, "description": description, "input_schema": schema}

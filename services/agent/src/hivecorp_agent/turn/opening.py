@@ -19,7 +19,7 @@ from hivecorp_agent.prompt import tools as offered
 from hivecorp_agent.prompt.build import build_prompt, render_standing
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_agent.store import kept_tools
-from hivecorp_agent.text import excerpt
+from hivecorp_agent.text import excerpt, subject_of
 from hivecorp_agent.turn.journal import interrupt_on_database_error
 from hivecorp_agent.turn.posting import post_message
 from hivecorp_agent.turn.state import LiveTurn, Opening, new_turn
@@ -149,7 +149,7 @@ def _context_request(agent: Agent, turn: Turn, before_sequence: int) -> Assemble
         role=agent.role,
         room_id=turn.room_id,
         thread_id=turn.thread_id,
-        query=turn.subject or turn.text,
+        query=subject_of(turn),
         max_tokens=agent.limits.context_tokens,
         before_sequence=before_sequence,
     )
@@ -166,7 +166,7 @@ async def _retrieve_tools(
     """None if the tools service is down and a person waits. A busy one is waited for."""
     said = await deps.memory.list_latest_texts(caller, agent.role, turn, before_sequence)
     request = RetrieveForTaskRequest(
-        task=turn.subject or turn.text,
+        task=subject_of(turn),
         context="\n".join(text[:_EXCHANGE_CHARACTERS] for text in said[-_EXCHANGE_MESSAGES:]),
         role=agent.role,
         runnable_only=True,

@@ -8,7 +8,7 @@ import structlog
 from hive.memory.v1.memory_pb2 import ChatMessage
 from hive.tools.v1.tools_pb2 import RecordToolUseRequest
 from hivecorp_agent.dependencies import Dependencies
-from hivecorp_agent.text import excerpt, to_json
+from hivecorp_agent.text import excerpt, subject_of, to_json
 from hivecorp_agent.turn.limits import seconds_left
 from hivecorp_agent.turn.progress import ToolCall
 from hivecorp_agent.turn.state import LiveTurn
@@ -29,7 +29,7 @@ async def post_message(deps: Dependencies, turn: LiveTurn) -> ChatMessage:
     message = ChatMessage(
         kind=ChatMessage.USER,
         author=record.author,
-        text=record.subject or record.text,
+        text=subject_of(record),
         thread_id=record.thread_id,
     )
     [posted] = await deps.memory.append_messages(turn.caller, record.room_id, [message], record.id)
@@ -90,7 +90,7 @@ async def record_tool_use(deps: Dependencies, turn: LiveTurn) -> None:
     if not turn.progress.served or turn.progress.out_of_steps:
         return
     request = RecordToolUseRequest(
-        task=turn.record.subject or turn.record.text,
+        task=subject_of(turn.record),
         tool_names=turn.progress.served[-_MAX_TOOLS_OF_USE:],
         role=turn.role,
         room_id=turn.record.room_id,

@@ -1,6 +1,5 @@
 """Running the tool calls of one response: reads side by side, and everything else in order."""
 
-import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -28,7 +27,6 @@ from hivecorp_runtime.errors import (
 from hivecorp_runtime.tasks import gather
 
 _READS_AT_ONCE = 8
-_TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _MAX_NAMES_TRIED = 50
 _NOT_RUN = "It was not run."
 _OUTCOME_UNKNOWN = (
@@ -146,7 +144,7 @@ async def _execute(deps: Dependencies, turn: LiveTurn, call: ToolCall) -> list[A
 async def _find_tools(deps: Dependencies, turn: LiveTurn, call: ToolCall, task: str) -> None:
     started = time.monotonic()
     # Any word of the task may be a tool's name.
-    words = _TOOL_NAME.findall(task)[:_MAX_NAMES_TRIED]
+    words = offered.TOOL_NAME.findall(task)[:_MAX_NAMES_TRIED]
     request = RetrieveForTaskRequest(
         task=task, role=turn.role, top_k=offered.CANDIDATES, runnable_only=True, tool_names=words
     )

@@ -34,7 +34,9 @@ def dispatch(board: Board, room_id: str) -> None:
             board.stop_for_person(board.task(task_id), Task.BLOCKER_CANCELLED, reason)
         elif task_id not in blocked and busy[sprint_id] < places(sprint_id):
             task = board.task(task_id)
-            if not board.stop_if_spent(task):
+            if spent := board.spent_budget(task):
+                board.stop_for_person(task, *spent)
+            else:
                 _begin_attempt(board, task)
                 busy[sprint_id] += 1
 

@@ -94,12 +94,6 @@ class Board:
     def stop_for_person(self, task: Task, cause: Cause, reason: str) -> None:
         self.move(task, Task.NEEDS_PERSON, reason, f"needs a person: {reason}", cause)
 
-    def stop_if_spent(self, task: Task) -> bool:
-        """Stops the task if it or its sprint has no tokens left. Returns whether it did."""
-        if spent := self.spent_budget(task):
-            self.stop_for_person(task, *spent)
-        return bool(spent)
-
     def spent_budget(self, task: Task) -> tuple[Cause, str] | None:
         if _tokens_left(task) <= 0:
             used = f"the task has used its {task.max_tokens:,} tokens"

@@ -23,7 +23,8 @@ _REPORT_CHARACTERS = 16_000
 def ask_for_turn(board: Board, task_id: str, changes: str) -> PendingTurn | None:
     """Stores the request for the task's attempt or review. None if it has no tokens left."""
     task = board.task(task_id)
-    if board.stop_if_spent(task):
+    if spent := board.spent_budget(task):
+        board.stop_for_person(task, *spent)
         return None
     goal = (board.sprint_of(task) or Sprint()).goal
     if task.state == Task.RUNNING:

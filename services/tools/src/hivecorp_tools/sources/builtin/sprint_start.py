@@ -1,6 +1,6 @@
 """`sprint_start`: a plan, which the work service checks before a person is asked to approve it."""
 
-from datetime import date, datetime, time, tzinfo
+from datetime import UTC, date, datetime, time, tzinfo
 
 from hive.tools.v1.tools_pb2 import Grant
 from hive.work.v1.work_pb2 import PlannedTask, Sprint, StartSprintRequest
@@ -66,7 +66,7 @@ async def _complete_arguments(deps: Dependencies, call: ProposedCall) -> Json:
 
 
 async def _run(deps: Dependencies, call: ToolInvocation) -> str:
-    request = _request(call, await company_zone(deps, call.caller))
+    request = _request(call, UTC)  # the approved end_time has its own offset
     request.sprint.source_turn_id, request.request_id = call.turn_id, call.execution_id
     sprint = await board.call_work(deps, call, lambda stub: stub.StartSprint, request)
     return (
