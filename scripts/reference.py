@@ -7,10 +7,11 @@ from google.protobuf import descriptor_pb2 as pb
 from pydantic_settings import BaseSettings
 
 from hivecorp_agent.settings import AgentSettings
+from hivecorp_gateway.settings import GatewaySettings
 from hivecorp_matrix import settings as matrix
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_runtime.serving.command import describe
-from hivecorp_runtime.settings import ServerSettings
+from hivecorp_runtime.settings import ProcessSettings, ServerSettings
 from hivecorp_search.settings import EmbedderSettings
 from hivecorp_tools.settings import ToolsSettings
 from hivecorp_work.settings import WorkSettings
@@ -103,12 +104,14 @@ def settings_sections() -> Iterator[str]:
         "of its own."
     )
     groups: list[tuple[str, type[BaseSettings], type[BaseSettings]]] = [
-        ("Every service", ServerSettings, BaseSettings),
+        ("Every service, and the gateway", ProcessSettings, BaseSettings),
+        ("Every service", ServerSettings, ProcessSettings),
         ("Search, in memory and tools", EmbedderSettings, ServerSettings),
         ("Memory", MemorySettings, EmbedderSettings),
         ("Tools", ToolsSettings, EmbedderSettings),
         ("Agent", AgentSettings, ServerSettings),
         ("Work", WorkSettings, ServerSettings),
+        ("Gateway", GatewaySettings, ProcessSettings),
     ]
     for title, kind, base in groups:
         inherited = {variable for variable, _, _ in describe(base)}

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from hivecorp_local.sample import offer_sample
-from hivecorp_local.stack import NAME, LocalSettings, open_stack
+from hivecorp_local.stack import NAME, Addresses, LocalSettings, serving_all
 from hivecorp_runtime.serving.command import run
 
 _LOG_BYTES = 8 * 1024 * 1024
@@ -28,9 +28,11 @@ def run_with_chat(settings: LocalSettings) -> int:
     log = settings.data_dir / f"{NAME}.log"
     code = 0
 
-    async def chat(screen: TextIO, address: str) -> None:
+    async def chat(screen: TextIO, addresses: Addresses) -> None:
         nonlocal code
-        print(f"Hive is serving at {address}, and logs to {log}", file=screen, flush=True)
+        address = addresses.grpc
+        print(f"Hive is serving at {address}, and logs to {log}", file=screen)
+        print(f"Console: {addresses.url}", file=screen, flush=True)
         # Tokens or TLS mean a real company, which must not get the sample's made-up rules.
         if not (settings.authenticates or settings.tls_cert_file):
             note = await asyncio.to_thread(offer_sample, address, settings.data_dir)
@@ -38,7 +40,7 @@ def run_with_chat(settings: LocalSettings) -> int:
         code = await _run_chat(_environment(settings, address), screen)
 
     with _logging_to(log) as screen:
-        run(NAME, settings, partial(open_stack, settings), partial(chat, screen))
+        run(NAME, settings, serving_all(settings), partial(chat, screen))
     return code
 
 

@@ -13,7 +13,7 @@ from hive.agent.v1 import agent_pb2, agent_pb2_grpc
 from hive.memory.v1 import memory_pb2_grpc
 from hive.tools.v1 import tools_pb2_grpc
 from hive.work.v1 import work_pb2_grpc
-from hivecorp_testing.servers import running
+from hivecorp_testing.servers import portal, running
 
 
 class Stubs:
@@ -55,13 +55,21 @@ class Stubs:
 
 
 @contextmanager
-def stack(**settings):
-    """Takes `data_dir` and any other setting; by default it has no embedder and no model."""
+def stack(web=False, **settings):
+    """Takes `data_dir` and any other setting; by default it has no embedder and no model.
+
+    With `web` it serves the gateway too, at the stubs' `url`.
+    """
     # Imported here, so that those who need only `Stubs` don't load the services.
-    from hivecorp_local.stack import LocalSettings, open_stack
+    from hivecorp_local.stack import LocalSettings, open_stack, serving_all
 
     assert "data_dir" in settings, "give a data_dir, or the stack would write to ./.hive"
     no_model = {"ANTHROPIC_API_KEY": None, "ANTHROPIC_BASE_URL": None}
-    local = LocalSettings(**{"port": 0, "embedder": "none"} | no_model | settings)
-    with running(local, partial(open_stack, local)) as address, Stubs(address) as stubs:
+    local = LocalSettings(**{"port": 0, "web_port": 0, "embedder": "none"} | no_model | settings)
+    if not web:
+        with running(local, partial(open_stack, local)) as address, Stubs(address) as stubs:
+            yield stubs
+        return
+    with portal().wrap_async_context_manager(serving_all(local)) as at, Stubs(at.grpc) as stubs:
+        stubs.url = at.url
         yield stubs

@@ -16,7 +16,10 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from structlog.typing import EventDict, Processor
 
 from hivecorp_runtime.errors import StartupError
-from hivecorp_runtime.settings import ServerSettings
+from hivecorp_runtime.settings import ProcessSettings
+
+CALL_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
+"""The seconds at which histograms of calls divide."""
 
 _tracer = trace.get_tracer("hive")
 
@@ -31,7 +34,7 @@ def span(
 
 
 @contextmanager
-def telemetry(settings: ServerSettings, process: str) -> Iterator[None]:
+def telemetry(settings: ProcessSettings, process: str) -> Iterator[None]:
     configure_logs(settings)
     # The provider is there without an exporter too, so that logs always have a trace id.
     provider = TracerProvider(resource=Resource.create({"service.name": process}))
@@ -52,7 +55,11 @@ def telemetry(settings: ServerSettings, process: str) -> Iterator[None]:
         provider.shutdown()
 
 
-def configure_logs(settings: ServerSettings) -> None:
+def logs_as_text(settings: ProcessSettings) -> bool:
+    return settings.log_format == "text" or (settings.log_format == "auto" and sys.stderr.isatty())
+
+
+def configure_logs(settings: ProcessSettings) -> None:
     """Logs go to standard error. Pass what may quote a user as `text=`, which is dropped."""
     shared: list[Processor] = [
         structlog.stdlib.add_log_level,
@@ -60,12 +67,9 @@ def configure_logs(settings: ServerSettings) -> None:
         _add_trace_id,
         structlog.processors.format_exc_info if settings.log_text else _drop_text,
     ]
-    as_text = settings.log_format == "text" or (
-        settings.log_format == "auto" and sys.stderr.isatty()
-    )
     renderer: Processor = (
         structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty())
-        if as_text
+        if logs_as_text(settings)
         else structlog.processors.JSONRenderer()
     )
     handler = logging.StreamHandler()

@@ -1,7 +1,6 @@
 """Calling another Hive service on a caller's behalf."""
 
 import asyncio
-import json
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -11,6 +10,7 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import Message
 from opentelemetry import propagate
 
+from hivecorp_runtime.api.channels import SILENCE_SECONDS, open_channel
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.auth.tokens import Tokens
 from hivecorp_runtime.errors import (
@@ -24,25 +24,7 @@ from hivecorp_runtime.errors import (
 from hivecorp_runtime.retry import Backoff
 from hivecorp_runtime.settings import ServerSettings
 
-_SILENCE_SECONDS = 3
 _LATEST_HEDGE_SECONDS = 60
-
-_OPTIONS = [
-    # One connection carries every call, so without this one replica would get them all.
-    ("grpc.service_config", json.dumps({"loadBalancingConfig": [{"round_robin": {}}]})),
-    ("grpc.dns_min_time_between_resolutions_ms", 1_000),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1_000),
-    # gRPC answers pings on threads of its own, so a slow replica answers them and a frozen one
-    # doesn't. Its calls then fail, and it gets no more until it completes a new handshake.
-    ("grpc.keepalive_time_ms", 1_000),
-    ("grpc.keepalive_permit_without_calls", 1),
-    ("grpc.http2.max_pings_without_data", 0),
-    ("grpc.http2.ping_timeout_ms", _SILENCE_SECONDS * 1_000),  # keepalive_timeout_ms is ignored
-    ("grpc.min_reconnect_backoff_ms", _SILENCE_SECONDS * 1_000),  # the time limit of a handshake
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.use_local_subchannel_pool", 1),
-]
 
 
 class Peer:
@@ -91,7 +73,7 @@ class Peer:
                 if not (isinstance(error, Unavailable) or error.reason == "OVERLOADED"):
                     raise
                 # Time spent on a replica that then fell silent is not time spent on retrying.
-                was_long = time.monotonic() - began >= _SILENCE_SECONDS
+                was_long = time.monotonic() - began >= SILENCE_SECONDS
                 if backoff is None or (was_long and error.reason == "PEER_UNAVAILABLE"):
                     backoff = Backoff(0.05, 1, seconds=retry_seconds)
                 pause = backoff.pause_or_raise(error)
@@ -164,10 +146,5 @@ async def open_peer(
     settings: ServerSettings, *, source: str, target: str, address: str
 ) -> AsyncIterator[Peer]:
     """A channel from the service named `source` to the one named `target`."""
-    if settings.tls_cert_file or settings.tls_ca_file:
-        roots = settings.tls_ca_file.read_bytes() if settings.tls_ca_file else None
-        channel = grpc.aio.secure_channel(address, grpc.ssl_channel_credentials(roots), _OPTIONS)
-    else:
-        channel = grpc.aio.insecure_channel(address, _OPTIONS)
-    async with channel:
+    async with open_channel(settings, address) as channel:
         yield Peer(channel, Tokens(settings), source, f"the {target} service at {address}")

@@ -9,16 +9,18 @@ import textwrap
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsError
 
 from hivecorp_runtime.errors import StartupError
 from hivecorp_runtime.serving.heap import tune_heap
-from hivecorp_runtime.serving.server import OpenServices, serving
-from hivecorp_runtime.serving.service import Service
-from hivecorp_runtime.settings import ServerSettings
+from hivecorp_runtime.settings import ProcessSettings, ServerSettings
 from hivecorp_runtime.telemetry import telemetry
+
+if TYPE_CHECKING:
+    from hivecorp_runtime.serving.service import Service
 
 _CLOSING_SECONDS = 15
 
@@ -27,16 +29,19 @@ def run_service[S: ServerSettings](
     name: str,
     description: str,
     kind: type[S],
-    open_service: Callable[[S], AbstractAsyncContextManager[Service]],
+    open_service: Callable[[S], AbstractAsyncContextManager["Service"]],
 ) -> None:
     """The whole `main` of a command that serves one service."""
+    # Imported here, so that the gateway, which has no database, doesn't load the libraries for one.
+    from hivecorp_runtime.serving.server import serving
+
     argument_parser(name, description, kind).parse_args()
     settings = load_settings(name, kind)
-    run(name, settings, lambda _: [open_service(settings)])
+    run(name, settings, serving(settings, lambda _: [open_service(settings)]))
 
 
 def argument_parser(
-    name: str, description: str, kind: type[ServerSettings]
+    name: str, description: str, kind: type[ProcessSettings]
 ) -> argparse.ArgumentParser:
     lines = []
     for variable, default, meaning in describe(kind):
@@ -65,7 +70,7 @@ def describe(kind: type[BaseSettings]) -> Iterator[tuple[str, str, str]]:
         )
 
 
-def load_settings[S: ServerSettings](name: str, kind: type[S]) -> S:
+def load_settings[S: ProcessSettings](name: str, kind: type[S]) -> S:
     try:
         return kind()
     except SettingsError as error:
@@ -80,7 +85,7 @@ def load_settings[S: ServerSettings](name: str, kind: type[S]) -> S:
         sys.exit("\n".join(problems))
 
 
-async def _until_signalled(_: str) -> None:
+async def _until_signalled(_: object) -> None:
     await asyncio.Event().wait()
 
 
@@ -96,11 +101,11 @@ def _exit_after(seconds: float, name: str) -> None:
     timer.start()
 
 
-def run(
+def run[Address](
     name: str,
-    settings: ServerSettings,
-    open_services: OpenServices,
-    until: Callable[[str], Awaitable[None]] = _until_signalled,
+    settings: ProcessSettings,
+    server: AbstractAsyncContextManager[Address],
+    until: Callable[[Address], Awaitable[None]] = _until_signalled,
 ) -> None:
     """Serves until SIGTERM or SIGINT, or until `until`, which gets the address, returns."""
 
@@ -114,7 +119,7 @@ def run(
 
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop)
-        async with serving(settings, open_services) as address:
+        async with server as address:
             waits = [asyncio.ensure_future(until(address)), asyncio.ensure_future(signalled.wait())]
             done, pending = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
             for task in pending:

@@ -13,14 +13,15 @@ from google.protobuf.message_factory import GetMessageClass
 from opentelemetry import propagate, trace
 from prometheus_client import Counter, Histogram
 
+from hivecorp_runtime.api.channels import EXPOSED_KEY
 from hivecorp_runtime.api.validation import check_request
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.auth.tokens import Tokens
-from hivecorp_runtime.errors import DETAILS_KEY, HiveError, InvalidArgument
+from hivecorp_runtime.errors import DETAILS_KEY, FailedPrecondition, HiveError, InvalidArgument
 from hivecorp_runtime.serving.admission import Capacity, RateLimit
 from hivecorp_runtime.serving.service import Service
 from hivecorp_runtime.settings import ServerSettings
-from hivecorp_runtime.telemetry import span
+from hivecorp_runtime.telemetry import CALL_BUCKETS, span
 
 log = structlog.get_logger(__name__)
 
@@ -29,10 +30,15 @@ SECONDS = Histogram(
     "hive_rpc_seconds",
     "How long calls took.",
     ["service", "method"],
-    buckets=(0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300),
+    buckets=CALL_BUCKETS,
 )
 
 _AUTHENTICATED_RATE_LIMIT = 100
+_EXPOSED = (
+    "the gateway listens beyond loopback and this service has no authentication, which would make "
+    "everyone an admin; set HIVE_AUTH_SECRET or HIVE_OIDC_ISSUER on the services, or else "
+    "HIVE_ALLOW_UNAUTHENTICATED=true on the gateway"
+)
 
 type Context = grpc.aio.ServicerContext[bytes, Message]
 
@@ -64,6 +70,8 @@ class Handlers:
             parent = propagate.extract(metadata)
             with span(f"{service}/{method.name}", trace.SpanKind.SERVER, parent) as current:
                 try:
+                    if EXPOSED_KEY in metadata and not self._settings.authenticates:
+                        raise FailedPrecondition(_EXPOSED, reason="NO_AUTHENTICATION")
                     caller = await self._tokens.authenticate(str(metadata.get("authorization", "")))
                     self._rate.admit(caller)
                     return await self._run(method, implementation, raw, caller, context)

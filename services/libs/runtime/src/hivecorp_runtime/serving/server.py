@@ -10,10 +10,11 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from hivecorp_runtime.background import every
 from hivecorp_runtime.errors import StartupError
+from hivecorp_runtime.serving.addresses import address_to_call, host_and_port
 from hivecorp_runtime.serving.handlers import Handlers
 from hivecorp_runtime.serving.reflection import add_reflection
 from hivecorp_runtime.serving.service import Service
-from hivecorp_runtime.settings import MIB, ServerSettings
+from hivecorp_runtime.settings import ServerSettings
 
 log = structlog.get_logger(__name__)
 
@@ -43,12 +44,10 @@ _OPTIONS = {
 @asynccontextmanager
 async def serving(settings: ServerSettings, open_services: OpenServices) -> AsyncIterator[str]:
     """Serves while the block runs, and gives it the address to call."""
-    largest = max(settings.max_document_bytes, settings.max_text_bytes) + MIB
-    options = _OPTIONS | {"grpc.max_receive_message_length": largest}
+    options = _OPTIONS | {"grpc.max_receive_message_length": settings.max_request_bytes}
     server = grpc.aio.server(options=list(options.items()))
     port = _listen(server, settings.host, settings.port, "HIVE_PORT", _credentials(settings))
-    everywhere = settings.host.strip("[]") in ("0.0.0.0", "::")
-    address = _address("127.0.0.1" if everywhere else settings.host, port)
+    address = address_to_call(settings.host, port)
 
     async with AsyncExitStack() as stack:
         services = [await stack.enter_async_context(each) for each in open_services(address)]
@@ -93,14 +92,10 @@ def _credentials(settings: ServerSettings) -> grpc.ServerCredentials | None:
     return grpc.ssl_server_credentials([pair])
 
 
-def _address(host: str, port: int) -> str:
-    return f"[{host.strip('[]')}]:{port}" if ":" in host else f"{host}:{port}"
-
-
 def _listen(
     server: grpc.aio.Server, host: str, port: int, setting: str, tls: grpc.ServerCredentials | None
 ) -> int:
-    address = _address(host, port)
+    address = host_and_port(host, port)
     try:
         return server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
     except RuntimeError:

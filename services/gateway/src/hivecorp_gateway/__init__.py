@@ -1,0 +1,1 @@
+"""Hive on HTTP: the console, every RPC, and MCP."""

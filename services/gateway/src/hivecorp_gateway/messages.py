@@ -1,0 +1,170 @@
+"""Protobuf messages to and from JSON. What protobuf's parser would let through is checked here."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+from google.protobuf import json_format
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.message_factory import GetMessageClass
+
+from hivecorp_gateway.refusals import invalid
+from hivecorp_runtime.api.nesting import nests_within
+from hivecorp_runtime.errors import quoted
+
+_MAX_DEPTH = 100  # protobuf's own
+# Each value takes microseconds of Python and a hundred bytes. A full batch has some 30,000.
+_MAX_VALUES = 500_000
+_TOO_DEEP = "the body nests too deeply; flatten it"
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]*+[=\r\n]*+")
+
+
+def to_json(kind: Descriptor, serialized: bytes) -> bytes:
+    return dump(json_format.MessageToDict(GetMessageClass(kind).FromString(serialized)))
+
+
+def dump(value: object) -> bytes:
+    """JSON on one line, also for readers that end lines where Unicode does."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    for line_end in "\x85\u2028\u2029":
+        text = text.replace(line_end, f"\\u{ord(line_end):04x}")
+    return text.encode()
+
+
+def from_json(kind: Descriptor, body: bytes) -> bytes:
+    """The serialized message."""
+    fields = _checked_message(_load(body), kind, "")
+    try:
+        return json_format.ParseDict(fields, GetMessageClass(kind)()).SerializeToString()
+    except json_format.ParseError as error:
+        problem = re.sub(r"Failed to parse \w+ field: (?=Failed)", "", str(error)).rstrip(".")
+        raise invalid(f"the body is not a valid {kind.name}: {problem}") from None
+
+
+def nearest(name: str, known: Collection[str]) -> str:
+    """The end of a message about an unknown name."""
+    by_letters = {each.lower().replace("_", ""): each for each in known}
+    wanted = name[:100].lower().replace("_", "")
+    close = get_close_matches(wanted, by_letters, 1, 0.7)
+    close = close or [each for each in by_letters if wanted and each.endswith(wanted)]
+    if close:
+        return f'did you mean "{by_letters[close[0]]}"?'
+    return f"it has {', '.join(known) or 'none'}"
+
+
+def _load(body: bytes) -> object:
+    if _has_too_many_values(body):
+        raise invalid(
+            f"the body has over {_MAX_VALUES:,} values; send fewer at a time", "TOO_MANY_ITEMS"
+        )
+    try:
+        text = body.decode("utf-8-sig")
+        if not text or text.isspace():
+            return {}
+        value = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_no_constant)
+        if not nests_within(value, _MAX_DEPTH):
+            raise invalid(_TOO_DEEP)
+        if _SURROGATE_ESCAPE.search(text):
+            json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeDecodeError as error:
+        raise invalid(f"the body must be UTF-8, and byte {error.start} is not") from None
+    except UnicodeEncodeError:
+        raise invalid(r"the body has half a character: a \ud800 escape without its pair") from None
+    except RecursionError:
+        raise invalid(_TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        raise invalid(f"the body is not JSON: {error}") from None
+    except ValueError:
+        raise invalid("the body has a number with too many digits") from None
+    return value
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    """Counts the commas and brackets outside strings, which is far quicker than parsing."""
+
+    def count(text: bytes) -> int:
+        return text.count(b",") + text.count(b"[") + text.count(b"{")
+
+    if count(body) <= _MAX_VALUES:
+        return False
+    most_quotes = 4 * _MAX_VALUES  # a key and a string for each
+    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', most_quotes)
+    return len(pieces) > most_quotes or sum(map(count, pieces[::2])) > _MAX_VALUES
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise invalid(f"the body has the key {quoted(key)} twice in one object; keep one")
+    return fields
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise invalid(f"the body is not JSON, which has no {name}")
+
+
+def _checked_message(value: object, kind: Descriptor, path: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise invalid(f"{path or 'the body'} must be a JSON object: the fields of {kind.name}")
+    fields: dict[str, Any] = {}
+    for key, item in value.items():
+        field = kind.fields_by_name.get(key) or kind.fields_by_camelcase_name.get(key)
+        if field is None:
+            hint = nearest(key, list(kind.fields_by_name))
+            raise invalid(
+                f"{path or kind.name} has no field {quoted(key)}; {hint}", "UNKNOWN_FIELD"
+            )
+        place = f"{path}.{key}" if path else key
+        if field.name in fields:
+            raise invalid(f"{place} is there in both of its spellings; keep one")
+        fields[field.name] = None if item is None else _checked_field(item, field, place)
+    return fields
+
+
+def _checked_field(value: object, field: FieldDescriptor, path: str) -> object:
+    if not field.is_repeated:
+        return _checked_value(value, field, path)
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        if not isinstance(value, dict):
+            raise invalid(f"{path} must be a JSON object")
+        entry = field.message_type.fields_by_name["value"]
+        return {k: _checked_value(v, entry, f"{path}[{quoted(k)}]") for k, v in value.items()}
+    if not isinstance(value, list):
+        raise invalid(f"{path} must be a list, in [ ]")
+    return [_checked_value(item, field, f"{path}[{index}]") for index, item in enumerate(value)]
+
+
+def _checked_value(value: object, field: FieldDescriptor, path: str) -> object:
+    if kind := field.message_type:
+        if kind.full_name == "google.protobuf.FieldMask":
+            return _mask(value, path)
+        if kind.file.package != "google.protobuf":  # those have JSON forms of their own
+            return _checked_message(value, kind, path)
+    elif enum := field.enum_type:
+        names = list(enum.values_by_name)
+        if type(value) is not int and value not in names:
+            hint = nearest(str(value), names)
+            raise invalid(f"{path} has no value {quoted(str(value))}; {hint}", "UNKNOWN_ENUM_VALUE")
+    elif field.type == field.TYPE_STRING and not isinstance(value, str):
+        raise invalid(f"{path} must be a string")
+    elif field.type == field.TYPE_BYTES and not (
+        isinstance(value, str) and _BASE64.fullmatch(value)
+    ):
+        raise invalid(f"{path} must be base64")
+    return value
+
+
+def _mask(value: object, path: str) -> str:
+    """The one form that protobuf takes, "roomId,title", from those that people write."""
+    if isinstance(value, dict) and value.keys() <= {"paths"}:
+        value = value.get("paths", [])
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = ",".join(value)
+    if not isinstance(value, str):
+        raise invalid(f'{path} must name fields, as in "title,tags"', "INVALID_MASK")
+    return re.sub(r"_([a-z])", lambda match: match[1].upper(), "".join(value.split()))
