@@ -104,8 +104,7 @@ def settings_sections() -> Iterator[str]:
         "of its own."
     )
     groups: list[tuple[str, type[BaseSettings], type[BaseSettings]]] = [
-        ("Every service, and the gateway", ProcessSettings, BaseSettings),
-        ("Every service", ServerSettings, ProcessSettings),
+        ("Every service", ServerSettings, BaseSettings),
         ("Search, in memory and tools", EmbedderSettings, ServerSettings),
         ("Memory", MemorySettings, EmbedderSettings),
         ("Tools", ToolsSettings, EmbedderSettings),
@@ -116,6 +115,8 @@ def settings_sections() -> Iterator[str]:
     for title, kind, base in groups:
         inherited = {variable for variable, _, _ in describe(base)}
         yield settings_table(title, (each for each in describe(kind) if each[0] not in inherited))
+    shared = ", ".join(f"`{variable}`" for variable, _, _ in describe(ProcessSettings))
+    yield f"Of the settings of every service, the gateway has only these: {shared}."
     yield settings_table("The Matrix bot", matrix.describe())
 
 

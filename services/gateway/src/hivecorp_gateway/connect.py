@@ -63,8 +63,6 @@ class Calls:
                 code = refusal.code if refusal else StatusCode.OK
                 if refusal:
                     current.set_status(trace.StatusCode.ERROR, refusal.reason)
-                    why = {"code": code.name, "reason": refusal.reason, "text": str(refusal)}
-                    log.info("HTTP call refused", method=name, **why)
             except ClientDisconnect:
                 pass
             finally:
@@ -85,8 +83,12 @@ class Calls:
             await self._forward(rpc, request, content_type, stream, send)
         except ClientDisconnect:
             raise
+        except Refusal as error:
+            refusal = error
+            why = {"code": error.code.name, "reason": error.reason, "text": str(error)}
+            log.info("HTTP call refused", method=rpc.method.name, **why)
         except Exception as error:
-            refusal = error if isinstance(error, Refusal) else _fault(error, rpc)
+            refusal = _fault(error, rpc)
         if stream and (stream.has_begun or not refusal or isinstance(stream, Envelopes)):
             await stream.end(refusal)
         elif refusal:

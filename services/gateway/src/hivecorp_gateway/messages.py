@@ -20,7 +20,8 @@ _MAX_DEPTH = 100  # protobuf's own
 _MAX_VALUES = 500_000
 _TOO_DEEP = "the body nests too deeply; flatten it"
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]*+[=\r\n]*+")
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_NUMBER = re.compile(r"-?\d++(\.\d++)?([eE][+-]?\d++)?|NaN|-?Infinity", re.ASCII)
 
 
 def to_json(kind: Descriptor, serialized: bytes) -> bytes:
@@ -40,7 +41,7 @@ def from_json(kind: Descriptor, body: bytes) -> bytes:
     fields = _checked_message(_load(body), kind, "")
     try:
         return json_format.ParseDict(fields, GetMessageClass(kind)()).SerializeToString()
-    except json_format.ParseError as error:
+    except (json_format.ParseError, OverflowError) as error:
         problem = re.sub(r"Failed to parse \w+ field: (?=Failed)", "", str(error)).rstrip(".")
         raise invalid(f"the body is not a valid {kind.name}: {problem}") from None
 
@@ -143,19 +144,24 @@ def _checked_value(value: object, field: FieldDescriptor, path: str) -> object:
     if kind := field.message_type:
         if kind.full_name == "google.protobuf.FieldMask":
             return _mask(value, path)
-        if kind.file.package != "google.protobuf":  # those have JSON forms of their own
+        if kind.full_name == "google.protobuf.Timestamp":
+            if not (isinstance(value, str) and _TIME.fullmatch(value)):
+                raise invalid(f'{path} must be a time with its zone, as in "2026-03-01T09:00:00Z"')
+        elif kind.file.package != "google.protobuf":  # the others have JSON forms of their own too
             return _checked_message(value, kind, path)
     elif enum := field.enum_type:
         names = list(enum.values_by_name)
         if type(value) is not int and value not in names:
             hint = nearest(str(value), names)
             raise invalid(f"{path} has no value {quoted(str(value))}; {hint}", "UNKNOWN_ENUM_VALUE")
-    elif field.type == field.TYPE_STRING and not isinstance(value, str):
-        raise invalid(f"{path} must be a string")
-    elif field.type == field.TYPE_BYTES and not (
-        isinstance(value, str) and _BASE64.fullmatch(value)
-    ):
-        raise invalid(f"{path} must be base64")
+    elif field.cpp_type == field.CPPTYPE_STRING:
+        if not isinstance(value, str):
+            raise invalid(f"{path} must be a string")
+    elif field.cpp_type == field.CPPTYPE_BOOL:
+        if not isinstance(value, bool):
+            raise invalid(f"{path} must be true or false, without quotes")
+    elif not (type(value) in (int, float) or (isinstance(value, str) and _NUMBER.fullmatch(value))):
+        raise invalid(f"{path} must be a number")
     return value
 
 
