@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { HiveError } from "./errors.js";
 
 const FIRST_PAUSE_MS = 100;
@@ -21,7 +20,7 @@ export class Backoff {
     // The attempts' own time counts too: one on a frozen service takes many seconds to fail.
     this.#failingSince ??= performance.now();
     if (performance.now() + wait > this.#failingSince + retryMs) throw error;
-    await sleep(wait, undefined, { signal: stop }).catch(() => stop.throwIfAborted());
+    await sleep(wait, stop);
     this.#pause = Math.min(this.#pause * 2, LONGEST_PAUSE_MS);
   }
 }
@@ -42,6 +41,22 @@ export async function* attempt<Message>(
     stop.removeEventListener("abort", abort);
     call.abort();
   }
+}
+
+// Not Node's timers/promises, since the console runs this in a browser.
+function sleep(ms: number, stop: AbortSignal): Promise<void> {
+  stop.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const abort = () => {
+      clearTimeout(timer);
+      reject(stop.reason);
+    };
+    const timer = setTimeout(() => {
+      stop.removeEventListener("abort", abort);
+      resolve();
+    }, ms);
+    stop.addEventListener("abort", abort, { once: true });
+  });
 }
 
 function isRetryable(error: unknown): error is HiveError {
