@@ -1,0 +1,48 @@
+// A screen is a path, and what it shows is in the query. Ids are any text, and some, such as "..",
+// can't stand in a path.
+import { useMemo } from "react";
+import { navigate, useSearch } from "wouter/use-browser-location";
+
+export { Link } from "wouter";
+export { navigate, usePathname } from "wouter/use-browser-location";
+
+type Parameters = Record<string, string | undefined>;
+
+/** Empty parameters are left out. */
+export function address(path: string, parameters: Parameters = {}): string {
+  const given = Object.entries(parameters).filter((pair): pair is [string, string] => !!pair[1]);
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+/** The present address, with some parameters changed. */
+export function here(changes: Parameters): string {
+  const present = Object.fromEntries(new URLSearchParams(location.search));
+  return address(location.pathname, { ...present, ...changes });
+}
+
+/** Changes a filter. Unlike `navigate(here(...))`, it adds no step for the Back button. */
+export function setParameters(changes: Parameters): void {
+  navigate(here(changes), { replace: true });
+}
+
+export function useParameters(): Parameters {
+  const search = useSearch();
+  return useMemo(() => Object.fromEntries(new URLSearchParams(search)), [search]);
+}
+
+/** The addresses by which one screen leads to another. */
+export const to = {
+  chat: (room: string, thread = "") => address("/chat", { room, thread }),
+  turn: (room: string, thread: string, turn: string) => address("/chat", { room, thread, turn }),
+  board: (room: string) => address("/board", { room }),
+  sprint: (room: string, sprint: string) => address("/board", { room, sprint }),
+  task: (room: string, task: string) => address("/board", { room, task }),
+  editSprint: (room: string, sprint: string) => address("/board", { room, sprint, edit: "sprint" }),
+  editTask: (room: string, task: string) => address("/board", { room, task, edit: "task" }),
+  schedules: (room: string) => address("/board/schedules", { room }),
+  memory: (id: string) => address("/memory", { id }),
+  memorySearch: (q: string) => address("/memory", { q }),
+  tool: (tool: string) => address("/tools", { tool }),
+  execution: (id: string) => address("/tools/audit", { id }),
+  agent: (id: string) => address("/agents", { id }),
+};

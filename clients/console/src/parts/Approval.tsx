@@ -1,0 +1,67 @@
+import { ResolveExecutionRequest_Decision as Decision } from "hivecorp-client/tools";
+import { Check, X } from "lucide-react";
+import { useRights } from "@/api/caller";
+import { call, rpc } from "@/api/calls";
+import { useAction } from "@/api/queries";
+import { useDraft } from "@/lib/draft";
+import { t } from "@/lib/language";
+import { Button } from "@/ui/Button";
+import { Failure } from "@/ui/states";
+import { toast } from "@/ui/toasts";
+
+/** Such as "cto wants to run shell_exec". */
+export function approvalTitle(asker: string, toolName: string): string {
+  if (toolName === "sprint_start")
+    return t(`${asker} proposes a plan`, `${asker}의 계획 승인 요청`);
+  if (toolName === "schedule_create") {
+    return t(`${asker} proposes a schedule`, `${asker}의 반복 일정 승인 요청`);
+  }
+  return t(`${asker} wants to run ${toolName}`, `${asker}의 ${toolName} 실행 요청`);
+}
+
+/** Approves or denies a waiting call. Its turn, if it has one, goes on by itself. */
+export function ApprovalButtons({ executionId }: { executionId: string }) {
+  const rights = useRights();
+  const [reason = "", setReason] = useDraft<string>("decision", executionId);
+  const deciding = useAction(async (decision: Decision) => {
+    await call(rpc.resolveExecution, { id: executionId, decision, reason: reason.trim() });
+    setReason(undefined);
+    toast(
+      decision === Decision.APPROVE ? t("Approved", "승인했습니다") : t("Denied", "거부했습니다"),
+    );
+  });
+  if (!rights.approve) {
+    return (
+      <p className="muted">
+        {t(
+          "Your token can't approve. Ask someone whose token can.",
+          "이 토큰에는 승인 권한이 없습니다. 권한이 있는 사람에게 요청하세요.",
+        )}
+      </p>
+    );
+  }
+  const button = (decision: Decision) => ({
+    busy: deciding.isPending && deciding.variables === decision,
+    disabled: deciding.isSuccess || (deciding.isPending && deciding.variables !== decision),
+    onClick: () => deciding.mutate(decision),
+  });
+  return (
+    <div className="stack tight">
+      <div className="decision">
+        <input
+          aria-label={t("Reason", "사유")}
+          placeholder={t("Reason, for a denial (optional)", "거부 사유 (선택)")}
+          value={reason}
+          onChange={(event) => setReason(event.target.value)}
+        />
+        <Button icon={X} {...button(Decision.DENY)}>
+          {t("Deny", "거부")}
+        </Button>
+        <Button icon={Check} variant="primary" {...button(Decision.APPROVE)}>
+          {t("Approve", "승인")}
+        </Button>
+      </div>
+      <Failure error={deciding.error} />
+    </div>
+  );
+}

@@ -1,0 +1,82 @@
+import { type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
+import { Inbox as InboxIcon, MessageSquare } from "lucide-react";
+import type { ReactNode } from "react";
+import { useWaiting, type Waiting } from "@/api/waiting";
+import { t } from "@/lib/language";
+import { LinkButton } from "@/ui/Button";
+import { Page, Section } from "@/ui/Page";
+import { Empty, Failure, Loaded, More } from "@/ui/states";
+import { ApprovalItem, ScheduleItem, TaskItem } from "./items";
+import { News, OpenSprints } from "./overview";
+import "./inbox.css";
+
+export function Inbox() {
+  const waiting = useWaiting();
+  return (
+    <Page title={t("Inbox", "받은 요청")} layout="padded">
+      <div className="inbox">
+        <Section title={t("Waiting for you", "나를 기다리는 일")}>
+          <Loaded from={waiting.approvals}>{() => <Items waiting={waiting} />}</Loaded>
+        </Section>
+        {waiting.hasBoard && (
+          <div className="inbox-overview">
+            <OpenSprints />
+            <News />
+          </div>
+        )}
+      </div>
+    </Page>
+  );
+}
+
+function Items({ waiting }: { waiting: Waiting }) {
+  const { approvals, tasks, schedules, hasBoard } = waiting;
+  const item = (id: string, since: Timestamp | undefined, view: ReactNode) => ({
+    since: since ? timestampMs(since) : 0,
+    view: <li key={id}>{view}</li>,
+  });
+  // The oldest first, so that nothing new moves in under a pointer that is about to approve.
+  const items = [
+    ...(approvals.data ?? []).map((each) =>
+      item(each.id, each.createTime, <ApprovalItem execution={each} hasBoard={hasBoard} />),
+    ),
+    ...(tasks.data ?? []).map((each) => item(each.id, each.updateTime, <TaskItem task={each} />)),
+    ...(schedules.data ?? []).map((each) =>
+      item(each.id, each.lastRunTime ?? each.createTime, <ScheduleItem schedule={each} />),
+    ),
+  ].sort((one, other) => one.since - other.since);
+  const boardIsRead = !hasBoard || (tasks.data && schedules.data);
+  const boardError = hasBoard && !boardIsRead ? (tasks.error ?? schedules.error) : null;
+
+  return (
+    <>
+      <Failure error={boardError} retry={tasks.refetch} />
+      {items.length > 0 && <ul className="stack">{items.map((each) => each.view)}</ul>}
+      <More of={approvals} />
+      <More of={tasks} />
+      {!items.length && boardIsRead && <NothingWaits />}
+    </>
+  );
+}
+
+function NothingWaits() {
+  const chat = (
+    <LinkButton href="/chat" icon={MessageSquare}>
+      {t("Give an agent some work", "에이전트에게 일 맡기기")}
+    </LinkButton>
+  );
+  return (
+    <div className="card">
+      <Empty
+        icon={InboxIcon}
+        title={t("Nothing waits for you", "기다리는 일이 없습니다")}
+        action={chat}
+      >
+        {t(
+          "Plans and tool calls to approve, agents' questions and stuck tasks arrive here.",
+          "승인할 계획과 도구 호출, 에이전트의 질문, 멈춘 작업이 여기에 모입니다.",
+        )}
+      </Empty>
+    </div>
+  );
+}

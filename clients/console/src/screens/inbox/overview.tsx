@@ -1,0 +1,77 @@
+// What goes on without a person, beside what waits for one.
+import { Sprint_State, type WorkEvent, WorkEvent_Kind } from "hivecorp-client/work";
+import { rpc } from "@/api/calls";
+import { useRpc } from "@/api/queries";
+import { Link, to } from "@/lib/address";
+import { formatUsage } from "@/lib/format";
+import { t } from "@/lib/language";
+import { Badge, Meter } from "@/ui/Badge";
+import { Section } from "@/ui/Page";
+import { Loaded } from "@/ui/states";
+import { Time } from "@/ui/Time";
+
+export function OpenSprints() {
+  const active = useRpc(
+    rpc.listSprints,
+    { state: Sprint_State.ACTIVE, pageSize: 8 },
+    { everyMs: 10_000 },
+  );
+  const paused = useRpc(rpc.listSprints, { state: Sprint_State.PAUSED, pageSize: 8 });
+  const sprints = [...(active.data?.sprints ?? []), ...(paused.data?.sprints ?? [])];
+  if (!sprints.length) return null;
+  return (
+    <Section title={t("Sprints", "스프린트")}>
+      {sprints.map(({ id, roomId, goal, state, doneCount, taskCount, usage }) => (
+        <Link key={id} className="card stack tight inbox-sprint" href={to.sprint(roomId, id)}>
+          <span className="clamp strong">{goal}</span>
+          <Meter share={doneCount / taskCount} tone="good" />
+          <span className="cluster muted small">
+            <span className="grow">
+              {t(`${doneCount} of ${taskCount} done`, `${taskCount}개 중 ${doneCount}개 완료`)}
+            </span>
+            {state === Sprint_State.PAUSED && <Badge>{t("Paused", "일시 중지")}</Badge>}
+            {formatUsage(usage)}
+          </span>
+        </Link>
+      ))}
+    </Section>
+  );
+}
+
+export function News() {
+  const news = useRpc(rpc.listWorkEvents, { newsOnly: true, pageSize: 10 });
+  const nothing = t(
+    "Once agents work on tasks, their progress is listed here.",
+    "에이전트가 작업을 시작하면 진행 소식이 여기에 나옵니다.",
+  );
+  return (
+    <Section title={t("Latest on the boards", "보드의 최근 소식")}>
+      <Loaded from={news}>
+        {({ events }) =>
+          events.length ? (
+            <ol className="inbox-news">
+              {events.map((event) => (
+                <li key={event.sequence}>
+                  <Link href={subjectOf(event)}>
+                    <span className="clamp">{event.text}</span>
+                    <span className="truncate muted small">
+                      <Time at={event.createTime} /> · #{event.roomId}
+                    </span>
+                  </Link>
+                </li>
+              ))}
+            </ol>
+          ) : (
+            <p className="muted">{nothing}</p>
+          )
+        }
+      </Loaded>
+    </Section>
+  );
+}
+
+function subjectOf({ kind, roomId, taskId, sprintId }: WorkEvent): string {
+  if (taskId) return to.task(roomId, taskId);
+  if (sprintId) return to.sprint(roomId, sprintId);
+  return kind === WorkEvent_Kind.REPLY ? to.chat(roomId) : to.schedules(roomId);
+}
