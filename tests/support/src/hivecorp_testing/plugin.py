@@ -1,5 +1,6 @@
 """Fixtures for every test in the workspace."""
 
+import gc
 import os
 import threading
 
@@ -19,6 +20,15 @@ def pytest_configure():
         processors=[structlog.processors.add_log_level, plain],
         wrapper_class=structlog.make_filtering_bound_logger("info"),
     )
+
+
+def pytest_sessionstart():
+    """With `pytest_collection_finish`, collects garbage as a service does; see its `tune_heap`."""
+    gc.set_threshold(20_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

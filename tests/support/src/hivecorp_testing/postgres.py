@@ -49,7 +49,8 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -N 200"
+        # -F skips fsync, which matters only if the machine goes down, and not just the server.
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -N 200 -F"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def stop(self, mode="fast"):

@@ -59,7 +59,7 @@ class Process:
 
     def __init__(self, command, **settings):
         self._command = BIN / command
-        self.settings = {"port": free_port()} | settings
+        self.settings = {"port": free_port(), "web_port": 0} | settings
         self.address = f"127.0.0.1:{self.settings['port']}"
         self._log = tempfile.NamedTemporaryFile("ab", suffix=".log")  # noqa: SIM115
         self.popen = None
