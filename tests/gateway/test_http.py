@@ -7,16 +7,21 @@ import subprocess
 
 import grpc
 import pytest
-from google.protobuf.json_format import MessageToDict
+from google.protobuf.json_format import MessageToDict, MessageToJson
+from google.protobuf.message_factory import GetMessageClass
 from google.rpc import error_details_pb2
 from prometheus_client import REGISTRY
 
-from hive.agent.v1.agent_pb2 import ChatRequest, TurnEvent
+from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
+from hive.tools.v1 import tools_pb2
+from hive.work.v1 import work_pb2
+from hivecorp_gateway.messages import from_json
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.gateway import (
     AGENT,
     MEMORY,
+    TOOLS,
     WORK,
     connect,
     envelope,
@@ -142,15 +147,16 @@ BAD_BODIES = [
     (b'{"memory": {"vitality": NaN}}', "no NaN"),
     (b'{"memory": {"vitality": 1%b}}' % (b"0" * 400), "too large"),
     (b'{"memory": {"use_count": %b}}' % (b"1" * 5000), "too many digits"),
-    (b'{"memory": {"use_count": 1.5}}', "use_count"),
+    (b'{"memory": {"use_count": 1.5}}', "memory.use_count must be a whole number"),
+    (b'{"memory": {"use_count": "3000000000"}}', "out of range"),
     (b'{"memory": {"create_time": "2026-03-01"}}', "must be a time with its zone"),
     (b'{"memory": {"create_time": "2026-13-01T00:00:00Z"}}', "create_time"),
     (b'{"memory": {"content": "a", "content": "b"}}', '"content" twice'),
-    (b'{"request_id": "a", "requestId": "b"}', "both of its spellings"),
+    (b'{"request_id": "a", "requestId": "b"}', "can't both be set"),
     ('{"memory": {"content": "한글"}}'.encode("cp949"), "must be UTF-8"),
     ("{}".encode("utf-16"), "must be UTF-8"),
     (rb'{"memory": {"content": "\ud83d"}}', "half a character"),
-    (rb'{"\udc00": 1}', "half a character"),
+    (rb'{"\udc00": 1}', "has no field"),
     (b"[" * 100_000, "nests too deeply"),
     (b'{"memory": %b}' % (b'{"may_replace": [' * 200 + b"]}" * 200), "nests too deeply"),
     (b'{"memory": {"tags": [%b""]}}' % (b'"",' * 600_000), "over 500,000 values"),
@@ -165,6 +171,57 @@ def test_bad_body_is_refused_with_its_cause(web, body, saying):
     response = web.post(MEMORY + "CreateMemory", content=body, headers=JSON)
     assert (response.status_code, response.json()["code"]) == (400, "invalid_argument")
     assert saying in response.json()["message"]
+
+
+def filled(message, depth=0):
+    """The message with an unusual value in every field."""
+    scalars = {str: '한 "🐝"\n', bool: True, int: -(2**31), float: 1e-7}
+    for field in message.DESCRIPTOR.fields:
+        target, kind = getattr(message, field.name), field.message_type
+        if kind and kind.GetOptions().map_entry:
+            target["키"] = scalars[type(kind.fields_by_name["value"].default_value)]
+        elif kind and kind.name == "FieldMask":
+            target.paths[:] = ["room_id", "limits.max_steps", "*"]
+        elif kind and kind.name == "Timestamp":
+            target.FromNanoseconds(1_700_000_000_123_456_789)
+        elif kind:
+            if depth < 3:
+                filled(target.add() if field.is_repeated else target, depth + 1)
+        else:
+            examples = {field.CPPTYPE_STRING: str, field.CPPTYPE_BOOL: bool}
+            value = scalars[examples.get(field.cpp_type, int)]
+            if field.cpp_type == field.CPPTYPE_DOUBLE:
+                value = scalars[float]
+            elif field.cpp_type == field.CPPTYPE_INT64:
+                value = 2**53 + 1
+            elif field.enum_type:
+                value = field.enum_type.values[-1].number
+            if field.is_repeated:
+                target.append(value)
+            else:
+                setattr(message, field.name, value)
+    return message
+
+
+def test_every_request_is_read_as_protobuf_wrote_it():
+    for proto in (agent_pb2, memory_pb2, tools_pb2, work_pb2):
+        for service in proto.DESCRIPTOR.services_by_name.values():
+            for method in service.methods:
+                kind = GetMessageClass(method.input_type)
+                request = filled(kind())
+                for plain in (False, True):
+                    text = MessageToJson(
+                        request, preserving_proto_field_name=plain, use_integers_for_enums=plain
+                    )
+                    assert kind.FromString(from_json(method.input_type, text.encode())) == request
+
+
+def test_two_fields_of_a_oneof_are_refused_and_an_empty_one_counts(web):
+    both = {"source": {"id": "a", "openapi": {}, "mcp": {}}}
+    assert "can't both be set" in web.post(TOOLS + "CreateSource", json=both).json()["message"]
+    kind = tools_pb2.CreateSourceRequest
+    read = kind.FromString(from_json(kind.DESCRIPTOR, b'{"source": {"openapi": {}, "mcp": null}}'))
+    assert read.source.HasField("openapi")
 
 
 def test_punctuation_in_a_text_does_not_count_as_values(web):
@@ -218,9 +275,9 @@ def test_binary_messages_pass_both_ways(web):
     assert web.post(MEMORY + "CreateMemory", content=b"\xff", headers=proto).status_code == 400
 
     stream = {"content-type": "application/connect+proto"}
-    chat = envelope(ChatRequest(room_id="binary", text="Hi").SerializeToString())
+    chat = envelope(agent_pb2.ChatRequest(room_id="binary", text="Hi").SerializeToString())
     messages, outcome = envelopes(web.post(AGENT + "Chat", content=chat, headers=stream).content)
-    assert TurnEvent.FromString(messages[-1]).finished.turn.reply == "안녕하세요, 좋아요."
+    assert agent_pb2.TurnEvent.FromString(messages[-1]).finished.turn.reply == "안녕하세요, 좋아요."
     assert outcome == {}
 
 
@@ -267,12 +324,12 @@ def test_stream_is_refused_by_status_at_first_and_by_an_event_later(web):
     assert (name, error["code"]) == ("error", "deadline_exceeded")
 
 
-def test_deadline_header_is_checked_and_passed_on(web):
+def test_deadline_header_is_checked(web):
     def status(milliseconds):
         headers = {"connect-timeout-ms": milliseconds}
         return web.post(MEMORY + "GetCaller", json={}, headers=headers).status_code
 
-    assert [status(each) for each in ("0", "9999999999", "-1", "5s")] == [504, 200, 400, 400]
+    assert [status(each) for each in ("9999999999", "-1", "5s")] == [200, 400, 400]
 
 
 def test_hanging_up_cancels_the_call(web):

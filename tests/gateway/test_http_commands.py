@@ -18,14 +18,11 @@ from hivecorp_testing.checks import eventually
 from hivecorp_testing.cluster import cluster
 from hivecorp_testing.gateway import AGENT, MEMORY, TOOLS, WORK, GatewayProcess, events, web_client
 from hivecorp_testing.model import Reply, ScriptedModel
-from hivecorp_testing.processes import BIN, environment
+from hivecorp_testing.processes import BIN, environment, frozen
 from hivecorp_testing.programs import free_port
 from hivecorp_testing.servers import portal
 from hivecorp_testing.stack import stack
 from hivecorp_testing.tokens import SECRET, token
-
-# One worker runs them all, so that the services start once.
-pytestmark = pytest.mark.xdist_group("http-commands")
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +50,10 @@ def test_gateway_without_a_secret_serves_separate_services(apart):
 
         no_work = web.post(WORK + "ListTasks", json={})
         assert (no_work.status_code, no_work.json()["reason"]) == (501, "NO_WORK_SERVICE")
+
+        with frozen(apart.processes["tools"][0].popen.pid):
+            late = web.post(TOOLS + "ListTools", json={}, headers={"connect-timeout-ms": "50"})
+        assert late.status_code == 504 and "the tools service" in late.json()["message"]
 
         trace_id = "5" * 32
         traced = {"traceparent": f"00-{trace_id}-{'7' * 16}-01"}

@@ -98,6 +98,11 @@ def test_other_sites_are_refused_on_every_path(web, origin):
             assert "access-control-allow-origin" not in response.headers
 
 
+def test_hidden_origin_passes_only_if_the_browser_vouches_for_it(web):
+    for site, status in {"same-origin": 200, "same-site": 403, "cross-site": 403}.items():
+        assert get_caller(web, origin="null", **{"sec-fetch-site": site}).status_code == status
+
+
 def test_listed_origin_gets_its_preflight_and_can_read_errors(web):
     origin = "https://app.example.com"
     asking = {

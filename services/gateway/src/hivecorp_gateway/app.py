@@ -85,9 +85,6 @@ class App:
         return None
 
     async def _answer_mcp(self, request: Request, send: Send) -> None:
-        if self._settings.is_exposed:
-            # MCP's calls don't say that they are exposed, so this one does it for them.
-            await self._services.check_token(request.headers.get("authorization", ""))
         async with self._bodies.read(request, is_json=True) as body:
             unread: list[Message] = [{"type": "http.request", "body": body}]
 

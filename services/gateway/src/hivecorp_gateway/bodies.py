@@ -9,12 +9,14 @@ from starlette.requests import Request
 
 from hivecorp_gateway.refusals import Refusal
 from hivecorp_gateway.services import Services
+from hivecorp_runtime.settings import MIB
 
 SMALL_BYTES = 16 * 1024
 """What anyone may make the gateway hold and parse. A longer body needs a good token."""
 JSON_GROWTH = 3
 """JSON may spell the two bytes of "é" as the six of "\\u00e9"."""
 
+_JSON_SYNTAX_BYTES = 8 * MIB  # room for field names, punctuation and indentation
 _SILENCE_SECONDS = 30
 
 
@@ -34,11 +36,15 @@ class Bodies:
         declared = int(request.headers.get("content-length", 0))
         self.check_size(declared // growth)
         chunks: list[bytes] = []
-        size = held = 0
+        size = held = escapes = 0
         try:
             async for chunk in _chunks(request):
                 size += len(chunk)
                 self.check_size(size // growth)
+                if is_json:
+                    # Far too much plain text is refused here, as parsing takes many times its size.
+                    escapes += chunk.count(b"\\") + 3 * chunk.count(b"\\u")
+                    self.check_size(size - escapes - _JSON_SYNTAX_BYTES)
                 if size > SMALL_BYTES:
                     if not held:
                         await self._services.check_token(request.headers.get("authorization", ""))

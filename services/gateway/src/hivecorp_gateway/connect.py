@@ -84,7 +84,9 @@ class Calls:
         except ClientDisconnect:
             raise
         except Refusal as error:
-            refusal = error
+            # Its frames hold the body, in a cycle that might not be collected for a long while.
+            error.__context__ = None
+            refusal = error.with_traceback(None)
             why = {"code": error.code.name, "reason": error.reason, "text": str(error)}
             log.info("HTTP call refused", method=rpc.method.name, **why)
         except Exception as error:

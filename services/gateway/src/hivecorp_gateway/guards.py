@@ -54,7 +54,9 @@ def cross_origin_headers(headers: Headers, settings: GatewaySettings) -> dict[st
     # Either scheme, since a proxy in front may have ended TLS.
     host = headers.get("host", "").lower()
     own = (f"http://{host.removesuffix(':80')}", f"https://{host.removesuffix(':443')}")
-    if origin.lower() in own:
+    # Under `no-referrer` a browser may hide even our own origin. No page can set this header.
+    is_hidden_own = origin == "null" and headers.get("sec-fetch-site") == "same-origin"
+    if origin.lower() in own or is_hidden_own:
         return {}
     raise Refusal(
         StatusCode.PERMISSION_DENIED,

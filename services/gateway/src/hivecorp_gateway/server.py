@@ -91,6 +91,7 @@ def _config(settings: GatewaySettings, app: App) -> uvicorn.Config:
         ws="none",
         lifespan="off",
         log_config=None,
+        log_level="error",  # it warns of each request that asks for HTTP/2, as Java's do
         access_log=False,
         proxy_headers=False,
         server_header=False,

@@ -6,6 +6,7 @@ from hivecorp_testing.processes import environment
 STUCK = """
 import asyncio, os, signal, threading
 from hivecorp_runtime.serving import command
+from hivecorp_runtime.serving.server import serving
 from hivecorp_runtime.settings import ServerSettings
 
 async def work(_):
@@ -13,7 +14,8 @@ async def work(_):
     await asyncio.to_thread(threading.Event().wait)
 
 command._CLOSING_SECONDS = 1
-command.run("stuck", ServerSettings(port=0, shutdown_grace_seconds=0), lambda _: [], work)
+settings = ServerSettings(port=0, shutdown_grace_seconds=0)
+command.run("stuck", settings, serving(settings, lambda _: []), work)
 """
 
 
