@@ -43,7 +43,8 @@ def _no_ambient_settings():
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Postgres() as server:
+    # fsync matters only if the whole machine goes down, and each dropped database waits for it.
+    with Postgres(fsync=False) as server:
         yield server
 
 

@@ -24,8 +24,8 @@ def _status(pid):
 
 
 class Postgres:
-    def __init__(self, parent=None, standby_of=None):
-        self._primary = standby_of
+    def __init__(self, parent=None, standby_of=None, fsync=True):
+        self._primary, self._fsync = standby_of, fsync
         self.bin = Path(program("initdb")).resolve().parent
         self.folder = Path(tempfile.mkdtemp(prefix="hive-pg-", dir=parent))
         self.port = free_port()
@@ -49,8 +49,7 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        # -F skips fsync, which matters only if the machine goes down, and not just the server.
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -N 200 -F"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -N 200 -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def stop(self, mode="fast"):
