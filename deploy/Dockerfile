@@ -1,4 +1,4 @@
-# One image for each SERVICE: memory, tools, agent, work, matrix, or local (the first four in one).
+# One image for each SERVICE: memory, tools, agent, work, gateway, matrix, or local (all but matrix).
 # From the repository's root:
 #   docker build -f deploy/Dockerfile --build-arg SERVICE=memory -t localhost/hive-memory:0.1.0 .
 
@@ -15,10 +15,10 @@ ARG SERVICE
 # They are compiled now, as a read-only root would have them compiled again at every start.
 RUN set -eu; \
     case "${SERVICE:-}" in \
-        memory | tools | agent | work) package=services/$SERVICE ;; \
+        memory | tools | agent | work | gateway) package=services/$SERVICE ;; \
         matrix) package=clients/matrix ;; \
         local) package=deploy/local ;; \
-        *) echo "give --build-arg SERVICE=memory, tools, agent, work, matrix or local" >&2; exit 1 ;; \
+        *) echo "give --build-arg SERVICE=memory, tools, agent, work, gateway, matrix or local" >&2; exit 1 ;; \
     esac; \
     grep -v '^-e ' requirements.lock >/tmp/pins.txt; \
     uv venv --quiet --python python3 /opt/hive; \

@@ -1,4 +1,4 @@
-# The four services and PostgreSQL on one machine, published on loopback.
+# The four services, the gateway and PostgreSQL on one machine, published on loopback.
 # docs/kubernetes.md shows the .env file that it needs.
 name: hive
 
@@ -105,6 +105,36 @@ services:
     ports: ["127.0.0.1:50054:50054"]
     depends_on:
       agent: {condition: service_healthy}
+
+  gateway:
+    <<: *service
+    image: localhost/hive-gateway
+    build: {context: .., dockerfile: deploy/Dockerfile, args: {SERVICE: gateway}}
+    environment:
+      HIVE_WEB_PORT: 8420
+      HIVE_AGENT_ADDRESS: agent:50051
+      HIVE_MEMORY_ADDRESS: memory:50052
+      HIVE_TOOLS_ADDRESS: tools:50053
+      HIVE_WORK_ADDRESS: work:50054
+      HIVE_WEB_HOSTS: gateway${HIVE_WEB_HOSTS:+,$HIVE_WEB_HOSTS}
+      HIVE_WEB_ORIGINS:
+    # Unless .env names a port, Docker picks a free one: see `docker compose port gateway 8420`.
+    ports: ["127.0.0.1:${HIVE_WEB_PORT:-}:8420"]
+    healthcheck:
+      test:
+        - CMD
+        - python3
+        - -c
+        - |
+          import http.client, os, sys
+          connection = http.client.HTTPConnection("127.0.0.1", os.environ["HIVE_WEB_PORT"], 3)
+          connection.request("GET", "/healthz")
+          sys.exit(connection.getresponse().status != 200)
+      interval: 10s
+      timeout: 10s
+      start_period: 60s
+    depends_on:
+      work: {condition: service_healthy}
 
 volumes:
   postgres:

@@ -3,7 +3,7 @@
 
 image:
   # No image is published. Build them from deploy/Dockerfile and push them to a registry of yours;
-  # the chart runs <registry>/hive-memory, hive-tools, hive-agent, hive-work and hive-matrix.
+  # the chart runs <registry>/hive-<name> for memory, tools, agent, work, gateway and matrix.
   registry: localhost
   # Empty: the chart's appVersion.
   tag: ""
@@ -56,6 +56,7 @@ tls:
   caKey: ca.crt
 
 # One address for all the services, behind a controller that speaks gRPC to its backends.
+# For browsers and plain HTTP, see `gateway.ingress`.
 ingress:
   enabled: false
   host: ""
@@ -66,18 +67,19 @@ ingress:
 # Everything that is not listed here, DNS or a call between Hive's own pods is denied.
 networkPolicy:
   enabled: true
-  # Who may call the services, as NetworkPolicy peers. By default, the pods of this namespace.
+  # Who may call the services and the gateway, as NetworkPolicy peers. By default, this namespace.
   clients:
     - podSelector: {}
   # Who may read the metrics.
   monitoring:
     - podSelector: {}
   # Ports 80 and 443 of public addresses: the model, the web tools, OIDC and the embedder's download.
+  # The gateway needs none of these, and never gets them.
   publicEgress: true
   # More NetworkPolicy egress rules for every pod, such as one for a trace collector.
   egress: []
 
-# Settings for all the services, such as HIVE_OTLP_ENDPOINT. Each has `env` of its own too.
+# Settings for the services and the gateway, such as HIVE_OTLP_ENDPOINT. Each has `env` of its own too.
 env: {}
 
 # Added to the restricted profile. Where the cluster picks the ids, as OpenShift does, set it to null.
@@ -145,6 +147,32 @@ work:
     requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 1Gi}
   existingClaim: ""
+  env: {}
+  secretEnv: {}
+  egress: []
+
+# The console, the HTTP API and the MCP server. It keeps no data, so replicas need no PostgreSQL.
+gateway:
+  enabled: true
+  replicas: 1
+  autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 6, cpuPercent: 70}
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 1Gi}
+  # Names that it answers to, besides localhost, its Service's and its ingress's; `*` is any text.
+  hosts: []
+  ingress:
+    enabled: false
+    host: ""
+    className: ""
+    # Streams must pass unbuffered and may be long, and the gateway limits a request's size itself.
+    # These say so to ingress-nginx; give another controller its own.
+    annotations:
+      nginx.ingress.kubernetes.io/proxy-body-size: "0"
+      nginx.ingress.kubernetes.io/proxy-buffering: "off"
+      nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
+      nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+    tlsSecretName: ""
   env: {}
   secretEnv: {}
   egress: []

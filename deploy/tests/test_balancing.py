@@ -3,11 +3,13 @@
 import re
 import socket
 import socketserver
+import ssl
 import struct
 import threading
 import urllib.request
 from contextlib import ExitStack
 
+import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -20,7 +22,7 @@ from hivecorp_testing.processes import Process, is_serving
 from hivecorp_testing.programs import free_port
 from hivecorp_testing.tokens import token
 
-# Seven services start one after another, which takes minutes on a busy machine.
+# Eight processes start one after another, which takes minutes on a busy machine.
 pytestmark = [pytest.mark.integration, pytest.mark.timeout(900)]
 
 VALUES = {
@@ -28,6 +30,8 @@ VALUES = {
     "tls.secretName": "hive-tls",
     "memory.replicas": 2,
     "agent.replicas": 2,
+    "gateway.ingress.enabled": True,
+    "gateway.ingress.host": "console.example.com",
 }
 CALLS = 40
 
@@ -54,20 +58,30 @@ class Pod(Process):
     """A service at a loopback address of its own, which passes the chart's probes."""
 
     def __init__(self, container, host, variables):
-        self._probes = [container[f"{kind}Probe"]["grpc"] for kind in ("liveness", "readiness")]
+        self._probes = [container[f"{kind}Probe"] for kind in ("liveness", "readiness")]
         self.host = host
         super().__init__(f"hive-{container['name']}", **variables, HIVE_EMBEDDER="none")
-        del self.settings["port"]
+        del self.settings["port"], self.settings["web_port"]
 
     def wait_until_healthy(self):
-        address = f"{self.host}:{self.settings['HIVE_HEALTH_PORT']}"
-
-        def passes():
+        def is_healthy():
             assert self.popen.poll() is None, self.log
-            return all(is_serving(address, probe.get("service", "")) for probe in self._probes)
+            return all(map(self._passes, self._probes))
 
-        eventually(passes, seconds=120)
+        eventually(is_healthy, seconds=120)
         return self
+
+    def _passes(self, probe):
+        if "grpc" in probe:
+            address = f"{self.host}:{self.settings['HIVE_HEALTH_PORT']}"
+            return is_serving(address, probe["grpc"].get("service", ""))
+        scheme, path = probe["httpGet"]["scheme"], probe["httpGet"]["path"]
+        url = f"{scheme}://{self.host}:{self.settings['HIVE_WEB_PORT']}{path}"
+        try:
+            # The kubelet checks no certificate.
+            return httpx2.get(url, verify=False, trust_env=False).is_success
+        except httpx2.TransportError:
+            return False
 
     def served(self):
         url = f"http://{self.host}:{self.settings['HIVE_METRICS_PORT']}"
@@ -95,7 +109,7 @@ def test_calls_spread_over_replicas_and_reach_a_new_one(
 ):
     objects = render(VALUES)
     # As in a cluster, the pods share their ports and differ in address.
-    ports = {f"HIVE_{name}PORT": free_port() for name in ("", "HEALTH_", "METRICS_")}
+    ports = {f"HIVE_{name}PORT": free_port() for name in ("", "HEALTH_", "METRICS_", "WEB_")}
     hosts = (f"127.0.0.{number}" for number in range(2, 10))
 
     def through_our_dns(address):
@@ -107,7 +121,8 @@ def test_calls_spread_over_replicas_and_reach_a_new_one(
         database = stack.enter_context(postgres.database())
 
         def start(service):
-            assert objects["Service", f"hive-{service}"]["spec"]["clusterIP"] == "None"
+            if service != "gateway":
+                assert objects["Service", f"hive-{service}"]["spec"]["clusterIP"] == "None"
             deployment, host = objects["Deployment", f"hive-{service}"], next(hosts)
             variables = {
                 name: through_our_dns(value) if name.endswith("_ADDRESS") else value
@@ -138,6 +153,34 @@ def test_calls_spread_over_replicas_and_reach_a_new_one(
         model.script = [call_tool("task_create", title="Count", description="The stock"), "Added."]
         assert hive.ask("demo", "add a task") == "Added."
         assert re.search(r"task_[0-9a-f]{26}", model.requests[-1].results[0])
+
+        # As the ingress would: to the Service's name, with the browser's Host and Origin.
+        web = httpx2.Client(
+            base_url=f"https://{start('gateway').host}:{ports['HIVE_WEB_PORT']}",
+            verify=ssl.create_default_context(cafile=roots),
+            trust_env=False,
+            timeout=60,
+        )
+        stack.enter_context(web)
+
+        def post(method, body, host="console.example.com", signed_in=True):
+            headers = {"host": host, "origin": f"https://{host}"}
+            headers |= {"authorization": f"Bearer {token()}"} if signed_in else {}
+            name = {"sni_hostname": "hive-gateway.acme.svc"}
+            return web.post(f"/hive.{method}", json=body, headers=headers, extensions=name)
+
+        assert post("work.v1.WorkService/ListTasks", {}).json()["tasks"][0]["title"] == "Count"
+        assert post("memory.v1.MemoryService/ListRooms", {}).json()["rooms"]
+        assert post("tools.v1.ToolRegistryService/ListTools", {}).json()["tools"]
+        assert post("work.v1.WorkService/ListTasks", {}, signed_in=False).status_code == 401
+        assert post("work.v1.WorkService/ListTasks", {}, "other.example.com").status_code == 403
+        before = {pod: pod.served() for pod in agents}
+        eventually(
+            lambda: (
+                post("agent.v1.AgentService/ListAgents", {}).raise_for_status()
+                and all(pod.served() > before[pod] + 3 for pod in agents)
+            )
+        )
 
         # A rolling update: the new pod is ready before an old one goes.
         new, old = start("memory"), memories[0]

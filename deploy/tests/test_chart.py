@@ -12,6 +12,8 @@ WORKSPACE = {"tools.workspace.claimName": "workspace"}
 NO_SECRET = {"auth.secret.name": ""}
 NO_VOLUMES = {"persistence.enabled": False}
 INGRESS = {"ingress.enabled": True, "ingress.host": "hive.example.com"}
+WEB_INGRESS = {"gateway.ingress.enabled": True, "gateway.ingress.host": "console.example.com"}
+OPEN = NO_SECRET | {"auth.allowUnauthenticated": True}
 OIDC = {"auth.oidcIssuer": "https://example.com", "auth.serviceSecret.name": "hive"}
 BOT = {"matrix.enabled": True, "matrix.homeserver": "https://example.org", "matrix.users": "{}"}
 SERVICES = ["agent", "memory", "tools", "work"]
@@ -33,14 +35,20 @@ REFUSED = [
     ({"agent.secretEnv.HIVE_DATABASE_URL": {"name": "a", "key": "b"}}, "is set by the chart"),
     ({"tools.env.HIVE_BRAVE_API_KEY": "key"}, "name that in tools.secretEnv"),
     (NO_SECRET, "every caller is an admin"),
-    (NO_SECRET | INGRESS | {"auth.allowUnauthenticated": True}, "ingress without authentication"),
+    (OPEN | INGRESS, "ingress without authentication"),
+    (OPEN | WEB_INGRESS, "ingress without authentication"),
     (NO_SECRET | OIDC | {"auth.serviceSecret.name": ""}, "needs auth.serviceSecret.name"),
     (NO_SECRET | OIDC | BOT, "the Matrix bot signs a token"),
     (POSTGRESQL | NO_VOLUMES | BOT, "matrix would lose its data"),
     (BOT | {"matrix.homeserver": ""}, "needs matrix.homeserver"),
     (BOT | {"matrix.users": ""}, "needs matrix.users"),
     ({"ingress.enabled": True}, "needs ingress.host"),
+    ({"gateway.ingress.enabled": True}, "needs gateway.ingress.host"),
+    (INGRESS | WEB_INGRESS | {"ingress.host": "console.example.com"}, "must differ"),
+    ({"gateway.env.HIVE_WEB_HOSTS": "console.internal"}, "HIVE_WEB_HOSTS is set by the chart"),
     # The schema's refusals.
+    ({"gateway.hosts": ["https://console.internal"]}, "hosts"),
+    ({"gateway.ingress.hosts": ["console.internal"]}, "hosts"),
     ({"auth.oidcClaims.role": "groups"}, "role"),
     ({"memory.replica": 2}, "replica"),
     ({"work.enable": False}, "enable"),
@@ -126,8 +134,8 @@ def test_a_services_own_setting_wins_even_if_it_is_false_or_zero(render):
 
 def test_the_network_lets_through_the_calls_between_services_and_no_others(render):
     objects = render(BOT | {"networkPolicy.clients": []})
-    parts = [*SERVICES, "matrix"]
-    for target in SERVICES:
+    parts = [*SERVICES, "gateway", "matrix"]
+    for target in [*SERVICES, "gateway"]:
         service = objects["Service", f"hive-{target}"]["spec"]
         port, selector = service["ports"][0]["port"], service["selector"]
         assert selector.items() <= pod(objects, target)["metadata"]["labels"].items()
@@ -151,7 +159,7 @@ def test_the_work_service_calls_the_others_and_is_called_by_all_but_memory(rende
         ("HIVE_MEMORY_ADDRESS", "hive-memory.acme.svc:50052"),
         ("HIVE_TOOLS_ADDRESS", "hive-tools.acme.svc:50053"),
     }
-    for caller in ("agent", "tools", "matrix"):
+    for caller in ("agent", "tools", "gateway", "matrix"):
         assert variables(objects, caller)["HIVE_WORK_ADDRESS"] == "hive-work.acme.svc:50054"
     assert "HIVE_WORK_ADDRESS" not in variables(objects, "memory")
 
@@ -173,9 +181,45 @@ def test_the_ingress_sends_each_api_to_its_service(render):
     }
 
 
+@pytest.mark.parametrize("off", [{"gateway.enabled": False}, {"gateway": None}])
+def test_nothing_is_left_of_a_gateway_that_is_off_or_has_no_values(render, off):
+    assert "gateway" in str(render(INGRESS | WEB_INGRESS))
+    assert "gateway" not in str(render(INGRESS | WEB_INGRESS | off))
+
+
+def test_the_gateway_scales_beside_sqlite_behind_one_address(render):
+    objects = render({"gateway.autoscaling.enabled": True})
+    kinds = {kind for kind, name in objects if name == "hive-gateway"}
+    assert kinds >= {"HorizontalPodAutoscaler", "PodDisruptionBudget"}
+    assert "PersistentVolumeClaim" not in kinds
+    assert objects["Deployment", "hive-gateway"]["spec"]["strategy"]["type"] == "RollingUpdate"
+    assert "clusterIP" not in objects["Service", "hive-gateway"]["spec"]
+
+
+def test_the_gateway_has_no_secret_no_data_and_no_way_out_but_to_the_services(render):
+    objects = render(POSTGRESQL | OIDC)
+    assert "secret" not in str(pod(objects, "gateway")).lower()
+    assert pod(objects, "gateway")["spec"]["volumes"] == [{"name": "tmp", "emptyDir": {}}]
+    egress = objects["NetworkPolicy", "hive-gateway"]["spec"]["egress"]
+    ports = {each["port"] for rule in egress for each in rule["ports"]}
+    assert ports == {53, 5353, 50051, 50052, 50053, 50054}
+    assert admitted(objects, "gateway", 8420) == [{"podSelector": {}}]
+
+
+def test_the_gateway_answers_to_the_host_of_its_own_ingress(render):
+    assert ("Ingress", "hive-gateway") not in render(INGRESS)
+    objects = render(INGRESS | WEB_INGRESS | {"gateway.hosts": ["console.internal"]})
+    assert ("Ingress", "hive") in objects
+    (rule,) = objects["Ingress", "hive-gateway"]["spec"]["rules"]
+    (path,) = rule["http"]["paths"]
+    assert path["backend"]["service"] == {"name": "hive-gateway", "port": {"number": 8420}}
+    hosts = variables(objects, "gateway")["HIVE_WEB_HOSTS"].split(",")
+    assert {rule["host"], "console.internal", "hive-gateway.acme.svc"} <= set(hosts)
+
+
 def test_every_pod_may_reach_dns_on_the_usual_port_and_on_openshifts(render):
     objects = render(BOT)
-    for part in [*SERVICES, "matrix"]:
+    for part in [*SERVICES, "gateway", "matrix"]:
         egress = objects["NetworkPolicy", f"hive-{part}"]["spec"]["egress"]
         in_any_namespace = [
             (port["port"], port.get("protocol"))

@@ -12,6 +12,7 @@ pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("kubernetes")]
 
 POSTGRESQL = {"database.url.name": "hive"}
 SERVICES = {"hive-memory", "hive-tools", "hive-agent", "hive-work"}
+DEPLOYMENTS = SERVICES | {"hive-gateway"}
 
 
 def test_the_server_accepts_the_chart_under_the_restricted_profile(render, namespace, installation):
@@ -40,26 +41,35 @@ def test_uninstalling_keeps_the_data_for_the_next_install(namespace):
     assert namespace.install({}).returncode == 0
 
 
-def test_a_release_from_before_the_work_service_upgrades_with_its_own_values(namespace, tmp_path):
+@pytest.mark.parametrize(
+    ("part", "when_off", "when_on"),
+    [
+        ("work", "The work service is off", "HIVE_WORK_ADDRESS=hive-work.{}.svc:50054"),
+        ("gateway", "The gateway is off", "http://hive-gateway.{}.svc:8420"),
+    ],
+)
+def test_a_release_from_before_a_part_upgrades_with_its_own_values(
+    namespace, tmp_path, part, when_off, when_on
+):
     chart = ROOT / "deploy/helm"
     earlier = shutil.copytree(chart, tmp_path / "earlier")
     defaults = yaml.safe_load((chart / "values.yaml").read_text())
-    del defaults["work"]
+    del defaults[part]
     (earlier / "values.yaml").write_text(yaml.safe_dump(defaults))
     assert namespace.helm("install", "hive", earlier, "--set=image.tag=mine").returncode == 0
     upgrade = partial(namespace.helm, "upgrade", "hive", chart)
 
-    assert "The work service is off" in upgrade("--reuse-values").stdout
-    assert namespace.names("deployments") == SERVICES - {"hive-work"}
-    half_given = upgrade("--reuse-values", "--set=work.enabled=true")
+    assert when_off in upgrade("--reuse-values").stdout
+    assert namespace.names("deployments") == DEPLOYMENTS - {f"hive-{part}"}
+    half_given = upgrade("--reuse-values", f"--set={part}.enabled=true")
     assert "use --reset-then-reuse-values" in half_given.stderr
 
     notes = upgrade("--reset-then-reuse-values").stdout
-    assert f"HIVE_WORK_ADDRESS=hive-work.{namespace.name}.svc:50054" in notes
-    assert "hive-work:mine" in namespace.kubectl("get", "deployments", "--output=json").stdout
+    assert when_on.format(namespace.name) in notes
+    assert f"hive-{part}:mine" in namespace.kubectl("get", "deployments", "--output=json").stdout
 
-    assert upgrade("--reuse-values", "--set=work.enabled=false").returncode == 0
-    assert namespace.names("deployments") == SERVICES - {"hive-work"}
+    assert upgrade("--reuse-values", f"--set={part}.enabled=false").returncode == 0
+    assert namespace.names("deployments") == DEPLOYMENTS - {f"hive-{part}"}
     assert namespace.names("pvc") == SERVICES
 
 

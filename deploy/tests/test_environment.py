@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from hivecorp_agent.settings import AgentSettings
+from hivecorp_gateway.settings import GatewaySettings
 from hivecorp_local.stack import LocalSettings
 from hivecorp_matrix import settings as matrix
 from hivecorp_memory.settings import MemorySettings
@@ -41,8 +42,9 @@ def known(kind):
     return {variable for variable, _, _ in matrix.describe()} | {*re.findall(r"HIVE_\w+", source)}
 
 
-def load(kind, variables):
-    assert {name for name in variables if name.startswith(("HIVE_", "ANTHROPIC_"))} <= known(kind)
+def load(kind, variables, ignored=()):
+    ours = {name for name in variables if name.startswith(("HIVE_", "ANTHROPIC_"))}
+    assert ours <= {*known(kind), *ignored}
     with patch.dict(os.environ, variables, clear=True):
         return kind()
 
@@ -77,6 +79,28 @@ def test_the_services_accept_the_charts_environment(render, installation, contai
         plain = settings.health_port if settings.tls_cert_file else settings.port
         for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
             assert container[probe]["grpc"]["port"] == plain
+
+
+def test_the_gateway_accepts_the_charts_environment(render, installation, container_environment):
+    objects = render(installation)
+    deployment = objects["Deployment", "hive-gateway"]
+    for_the_services = installation.get("env", {})
+    settings = load(GatewaySettings, container_environment(deployment), for_the_services)
+    memory = load(MemorySettings, container_environment(objects["Deployment", "hive-memory"]))
+    assert settings.max_request_bytes == memory.max_request_bytes
+    assert settings.is_exposed == memory.authenticates
+
+    pod = deployment["spec"]["template"]["spec"]
+    assert pod["terminationGracePeriodSeconds"] > 2 * settings.shutdown_grace_seconds + 5
+    (container,) = pod["containers"]
+    scheme = "https" if settings.tls_cert_file else "http"
+    ports = {scheme: settings.web_port, "metrics": settings.metrics_port}
+    service = objects["Service", "hive-gateway"]["spec"]
+    assert {each["name"]: each["containerPort"] for each in container["ports"]} == ports
+    assert {each["name"]: each["port"] for each in service["ports"]} == ports
+    for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+        request = container[probe]["httpGet"]
+        assert (request["scheme"], request["port"]) == (scheme.upper(), settings.web_port)
 
 
 def test_the_chart_passes_on_the_workspace_and_the_names_of_claims(render, container_environment):
@@ -121,16 +145,37 @@ def test_the_services_accept_the_compose_files_environment(composed):
     assert agent.work_address == tools.work_address == f"work:{work.port}"
     assert work.agent_address == f"agent:{agent.port}"
 
+    given = {key: value for key, value in composed["gateway"]["environment"].items() if value}
+    gateway = load(GatewaySettings, given)
+    for name in KINDS:
+        assert getattr(gateway, f"{name}_address") == f"{name}:{settings[name].port}"
+    (published,) = composed["gateway"]["ports"]
+    assert (published["host_ip"], published["target"]) == ("127.0.0.1", gateway.web_port)
+
+
+def test_compose_insists_on_a_web_port_only_if_it_is_given_one(composed, tmp_path):
+    assert "published" not in composed["gateway"]["ports"][0]
+
+    dotenv = f"HIVE_AUTH_SECRET={SECRET}\nPOSTGRES_PASSWORD=p\n"
+    dotenv += "HIVE_WEB_PORT=9000\nHIVE_WEB_HOSTS=hive.example.com\n"
+    gateway = json.loads(compose(tmp_path, dotenv).stdout)["services"]["gateway"]
+    (published,) = gateway["ports"]
+    assert (published["host_ip"], published["published"]) == ("127.0.0.1", "9000")
+    assert gateway["environment"]["HIVE_WEB_PORT"] == str(published["target"])
+    assert gateway["environment"]["HIVE_WEB_HOSTS"] == "gateway,hive.example.com"
+
 
 def test_compose_has_no_default_secret(tmp_path):
     assert "HIVE_AUTH_SECRET" in compose(tmp_path, "POSTGRES_PASSWORD=password").stderr
     assert "POSTGRES_PASSWORD" in compose(tmp_path, f"HIVE_AUTH_SECRET={SECRET}").stderr
 
 
-def test_composes_health_check_follows_the_service(composed, tmp_path):
-    command = [sys.executable, *composed["memory"]["healthcheck"]["test"][2:]]
-    with stack(data_dir=tmp_path) as hive:
-        here = environment(port=hive.address.rpartition(":")[2])
+@pytest.mark.parametrize("service", ["memory", "gateway"])
+def test_composes_health_check_follows_the_service(composed, tmp_path, service):
+    command = [sys.executable, *composed[service]["healthcheck"]["test"][2:]]
+    with stack(data_dir=tmp_path, web=True) as hive:
+        port, web_port = (each.rpartition(":")[2] for each in (hive.address, hive.url))
+        here = environment(port=port, web_port=web_port)
         assert subprocess.run(command, env=here).returncode == 0
     assert subprocess.run(command, env=here, capture_output=True).returncode == 1
 

@@ -5,7 +5,8 @@
 {{- $v := $root.Values }}
 {{- $parts := include "hive.parts" $root | fromYaml }}
 {{- $plain := dict }}
-{{- $secret := dict "HIVE_AUTH_SECRET" $v.auth.secret }}
+{{- $secret := dict }}
+{{- $tls := not (not $v.tls.secretName) }}
 
 {{- range $part.calls }}
 {{- $peer := get $parts . }}
@@ -18,21 +19,30 @@
 {{- end }}
 
 {{- if $part.port }}
-{{- $_ := set $plain "HIVE_DATA_DIR" "/data" }}
 {{- $_ := set $plain "HIVE_HOST" "0.0.0.0" }}
-{{- $_ := set $plain "HIVE_PORT" $part.port }}
-{{- $_ := set $plain "HIVE_METRICS_PORT" 9090 }}
-{{- $_ := set $plain "HIVE_OIDC_ISSUER" $v.auth.oidcIssuer }}
-{{- $_ := set $plain "HIVE_OIDC_CLAIMS" ($v.auth.oidcClaims | default "") }}
 {{- $_ := set $plain "HIVE_ALLOW_UNAUTHENTICATED" $v.auth.allowUnauthenticated }}
-{{- $_ := set $secret "HIVE_SERVICE_SECRET" $v.auth.serviceSecret }}
-{{- $_ := set $secret "HIVE_DATABASE_URL" $v.database.url }}
-{{- $tls := not (not $v.tls.secretName) }}
+{{- $_ := set $plain "HIVE_METRICS_PORT" 9090 }}
 {{- $_ := set $plain "HIVE_TLS_CERT_FILE" (ternary "/etc/hive/tls/tls.crt" "" $tls) }}
 {{- $_ := set $plain "HIVE_TLS_KEY_FILE" (ternary "/etc/hive/tls/tls.key" "" $tls) }}
+{{- end }}
+
+{{- if $part.grpc }}
+{{- $_ := set $plain "HIVE_DATA_DIR" "/data" }}
+{{- $_ := set $plain "HIVE_PORT" $part.port }}
+{{- $_ := set $plain "HIVE_OIDC_ISSUER" $v.auth.oidcIssuer }}
+{{- $_ := set $plain "HIVE_OIDC_CLAIMS" ($v.auth.oidcClaims | default "") }}
+{{- $_ := set $secret "HIVE_AUTH_SECRET" $v.auth.secret }}
+{{- $_ := set $secret "HIVE_SERVICE_SECRET" $v.auth.serviceSecret }}
+{{- $_ := set $secret "HIVE_DATABASE_URL" $v.database.url }}
 {{- $_ := set $plain "HIVE_HEALTH_PORT" (ternary 50050 "" $tls) }}
+{{- else if eq $part.id "gateway" }}
+{{- $hosts := list $part.name (trimSuffix ".svc" $part.host) $part.host (printf "%s.cluster.local" $part.host) }}
+{{- $outside := $part.values.ingress.enabled | ternary (list $part.values.ingress.host) list }}
+{{- $_ := set $plain "HIVE_WEB_HOSTS" (concat $hosts $outside $part.values.hosts | join ",") }}
+{{- $_ := set $plain "HIVE_WEB_PORT" $part.port }}
 {{- else }}
-{{- $_ := set $plain "HIVE_TLS" (not (not $v.tls.secretName)) }}
+{{- $_ := set $plain "HIVE_TLS" $tls }}
+{{- $_ := set $secret "HIVE_AUTH_SECRET" $v.auth.secret }}
 {{- $_ := set $plain "HIVE_MATRIX_DATA_DIR" "/data" }}
 {{- $_ := set $plain "HIVE_MATRIX_HOMESERVER" (required "the bot needs matrix.homeserver" $v.matrix.homeserver) }}
 {{- $_ := set $plain "HIVE_MATRIX_USERS" (required "the bot needs matrix.users" $v.matrix.users) }}

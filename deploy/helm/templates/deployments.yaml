@@ -8,19 +8,23 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "hive.metadata" $it | nindent 2 }}
+  {{- with $part.storage }}
   annotations:
-    hive/storage: {{ $part.storage }}
+    hive/storage: {{ . }}
+  {{- end }}
 spec:
   {{- if not (dig "autoscaling" "enabled" false $part.values) }}
   replicas: {{ dig "replicas" 1 $part.values }}
   {{- end }}
-  {{- $rolls := and $part.postgresql (or (not $part.workspace) (eq $part.values.workspace.accessMode "ReadWriteMany")) }}
+  {{- $rolls := and (or $part.postgresql (not $part.storage)) (or (not $part.workspace) (eq $part.values.workspace.accessMode "ReadWriteMany")) }}
   {{- if $rolls }}
   strategy:
     type: RollingUpdate
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  {{- if $part.grpc }}
   # Cluster DNS caches for up to 30 seconds. Callers must learn of a new pod before an old one goes.
   minReadySeconds: 30
+  {{- end }}
   {{- else }}
   # The old pod must let go of its volume first.
   strategy:
@@ -84,23 +88,29 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           {{- if $part.port }}
+          {{- /* `liveness` ignores the database, whose outage a restart would not mend. */}}
           {{- /* The kubelet's gRPC probes don't speak TLS, and take no port name. */}}
           {{- $health := $v.tls.secretName | empty | ternary $part.port 50050 }}
+          {{- $ready := printf "grpc: {port: %v}" $health }}
+          {{- $alive := printf "grpc: {port: %v, service: liveness}" $health }}
+          {{- if not $part.grpc }}
+          {{- $ready = printf "httpGet: {path: /healthz, port: %v, scheme: %s}" $part.port (upper $part.protocol) }}
+          {{- $alive = $ready }}
+          {{- end }}
           ports:
-            - {name: grpc, containerPort: {{ $part.port }}}
+            - {name: {{ $part.protocol }}, containerPort: {{ $part.port }}}
             - {name: metrics, containerPort: 9090}
           startupProbe:
-            grpc: {port: {{ $health }}, service: liveness}
+            {{ $alive }}
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 150
           readinessProbe:
-            grpc: {port: {{ $health }}}
+            {{ $ready }}
             periodSeconds: 5
             timeoutSeconds: 5
-          # `liveness` ignores the database, whose outage a restart would not mend.
           livenessProbe:
-            grpc: {port: {{ $health }}, service: liveness}
+            {{ $alive }}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
@@ -112,7 +122,9 @@ spec:
               sleep: {seconds: 5}
           {{- end }}
           volumeMounts:
+            {{- if $part.storage }}
             - {name: data, mountPath: /data}
+            {{- end }}
             - {name: tmp, mountPath: /tmp}
             {{- if $tls }}
             - {name: tls, mountPath: /etc/hive/tls, readOnly: true}
@@ -124,12 +136,14 @@ spec:
             - {name: workspace, mountPath: /workspace}
             {{- end }}
       volumes:
+        {{- if $part.storage }}
         - name: data
           {{- if $part.claim }}
           persistentVolumeClaim: {claimName: {{ quote $part.claim }}}
           {{- else }}
           emptyDir: {}
           {{- end }}
+        {{- end }}
         - name: tmp
           emptyDir: {}
         {{- if $tls }}

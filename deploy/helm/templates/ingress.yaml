@@ -1,23 +1,29 @@
-{{- with .Values.ingress }}
-{{- if .enabled }}
-{{- $parts := include "hive.parts" $ | fromYaml }}
+{{- /* An Ingress up to its paths. Takes (list $ part values key), where the key names the values. */}}
+{{- define "hive.ingress" -}}
+{{- $values := index . 2 -}}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
-  {{- include "hive.metadata" (list $ (dict "id" "ingress" "name" $.Release.Name)) | nindent 2 }}
-  annotations: {{ toJson .annotations }}
+  {{- include "hive.metadata" (slice . 0 2) | nindent 2 }}
+  annotations: {{ toJson $values.annotations }}
 spec:
-  {{- with .className }}
+  {{- with $values.className }}
   ingressClassName: {{ quote . }}
   {{- end }}
-  {{- if .tlsSecretName }}
+  {{- with $values.tlsSecretName }}
   tls:
-    - {hosts: [{{ quote .host }}], secretName: {{ quote .tlsSecretName }}}
+    - {hosts: [{{ quote $values.host }}], secretName: {{ quote . }}}
   {{- end }}
   rules:
-    - host: {{ required "an ingress needs ingress.host" .host | quote }}
+    - host: {{ required (printf "an ingress needs %s.host" (last .)) $values.host | quote }}
       http:
         paths:
+{{- end }}
+
+{{- $parts := include "hive.parts" . | fromYaml }}
+{{- if .Values.ingress.enabled }}
+---
+{{ include "hive.ingress" (list $ (dict "id" "ingress" "name" .Release.Name) .Values.ingress "ingress") }}
           {{- /* The agent service takes the rest, which includes health and reflection. */}}
           {{- range $id, $path := dict "memory" "/hive.memory.v1.MemoryService" "tools" "/hive.tools.v1.ToolRegistryService" "work" "/hive.work.v1.WorkService" "agent" "/" }}
           {{- with get $parts $id }}
@@ -27,5 +33,14 @@ spec:
               service: {name: {{ quote .name }}, port: {name: grpc}}
           {{- end }}
           {{- end }}
+{{- end }}
+{{- with $parts.gateway }}
+{{- if .values.ingress.enabled }}
+---
+{{ include "hive.ingress" (list $ . .values.ingress "gateway.ingress") }}
+          - path: /
+            pathType: Prefix
+            backend:
+              service: {name: {{ quote .name }}, port: {number: {{ .port }}}}
 {{- end }}
 {{- end }}

@@ -47,7 +47,7 @@ spec:
     {{- if $part.postgresql }}
     - ports: [{port: {{ $.Values.database.port }}}]
     {{- end }}
-    {{- if $policy.publicEgress }}
+    {{- if and $policy.publicEgress (ne $part.id "gateway") }}
     - ports: [{port: 80}, {port: 443}]
       to:
         - ipBlock:

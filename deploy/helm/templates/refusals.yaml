@@ -1,11 +1,12 @@
 {{- /* Combinations that would lose data or leave Hive open. This file renders nothing. */}}
 {{- $v := .Values }}
 {{- $parts := include "hive.parts" . | fromYaml }}
+{{- $web := dig "gateway" "values" "ingress" dict $parts }}
 
 {{- if not (or $v.auth.secret.name $v.auth.oidcIssuer) }}
   {{- if not $v.auth.allowUnauthenticated }}
     {{- fail "without authentication every caller is an admin; set auth.secret.name or auth.oidcIssuer, or else auth.allowUnauthenticated=true" }}
-  {{- else if $v.ingress.enabled }}
+  {{- else if or $v.ingress.enabled $web.enabled }}
     {{- fail "an ingress without authentication makes everyone outside an admin; set auth.secret.name or auth.oidcIssuer" }}
   {{- end }}
 {{- end }}
@@ -15,8 +16,11 @@
 {{- if and $v.matrix.enabled $v.auth.oidcIssuer (not $v.auth.secret.name) }}
   {{- fail "the Matrix bot signs a token for each person, so it needs auth.secret.name beside auth.oidcIssuer" }}
 {{- end }}
+{{- if and $v.ingress.enabled $web.enabled (eq $v.ingress.host $web.host) }}
+  {{- fail "gRPC and HTTP use the same paths, so gateway.ingress.host must differ from ingress.host" }}
+{{- end }}
 
-{{- range $id, $part := $parts }}
+{{- range $id, $part := omit $parts "gateway" }}
   {{- if and $part.many (not $part.postgresql) }}
     {{- fail (printf "replicas of %s can't share SQLite; set database.url.name, or keep one replica with no autoscaling" $id) }}
   {{- end }}

@@ -57,6 +57,16 @@ agent:
 work:
   autoscaling: {enabled: true}
   env: {HIVE_MAX_PARALLEL_TASKS: 2}
+gateway:
+  autoscaling: {enabled: true}
+  hosts: [console.internal]
+  ingress:
+    enabled: true
+    host: console.example.com
+    className: nginx
+    annotations: {nginx.ingress.kubernetes.io/backend-protocol: HTTPS}
+    tlsSecretName: console-public-tls
+  env: {HIVE_WEB_ORIGINS: "https://app.example.com"}
 matrix:
   enabled: true
   homeserver: https://matrix.example.org
