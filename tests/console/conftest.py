@@ -1,16 +1,12 @@
 """The console in Chromium, on real services with a scripted model."""
 
-import os
 from contextlib import ExitStack
 
 import pytest
 
-from hivecorp_testing.browser import Tab, chromium
+from hivecorp_testing.browser import CONSOLE_DIR, Tab, chromium
 from hivecorp_testing.stack import stack
 from hivecorp_testing.work import Team, Work
-
-# Read before the tests hide the developer's settings. It names a build that isn't committed.
-CONSOLE_DIR = os.getenv("HIVE_CONSOLE_DIR")
 
 
 @pytest.fixture(scope="module")

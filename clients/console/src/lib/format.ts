@@ -64,3 +64,19 @@ export function splitList(text: string): string[] {
     .map((item) => item.trim())
     .filter(Boolean);
 }
+
+const INT32_MAX = 2 ** 31 - 1;
+
+/** A whole number as people type it, such as 50,000; zero if empty. Anything else is an error. */
+export function parseCount(text: string, label: string, most = INT32_MAX): number {
+  const plain = text.normalize("NFKC").trim();
+  const count = Number(plain.replace(/[, _]/g, ""));
+  if (/^(\d*|\d{1,3}([, _]\d{3})+)$/.test(plain) && count <= most) return count;
+  const limit = formatNumber(most);
+  throw new Error(
+    t(
+      `${label} must be a whole number, up to ${limit}.`,
+      `${label}: ${limit} 이하의 정수를 입력해 주세요.`,
+    ),
+  );
+}

@@ -1,5 +1,6 @@
 import { ResolveExecutionRequest_Decision as Decision } from "hivecorp-client/tools";
 import { Check, X } from "lucide-react";
+import type { MouseEvent } from "react";
 import { useRights } from "@/api/caller";
 import { call, rpc } from "@/api/calls";
 import { useAction } from "@/api/queries";
@@ -43,7 +44,8 @@ export function ApprovalButtons({ executionId }: { executionId: string }) {
   const button = (decision: Decision) => ({
     busy: deciding.isPending && deciding.variables === decision,
     disabled: deciding.isSuccess || (deciding.isPending && deciding.variables !== decision),
-    onClick: () => deciding.mutate(decision),
+    // The second half of a double click could land on the next call, which has moved up.
+    onClick: (event: MouseEvent) => event.detail < 2 && deciding.mutate(decision),
   });
   return (
     <div className="stack tight">

@@ -17,7 +17,7 @@ function parseExactly(json: string): Record<string, unknown> {
 
 /** The arguments of a tool call. A person approves exactly these, so none is cut or hidden. */
 export function Arguments({ call }: { call: { argumentsJson: string; summary?: string } }) {
-  if (call.summary) return <p className="arguments text">{visible(call.summary)}</p>;
+  if (call.summary) return <Summary text={visible(call.summary)} />;
   const entries = Object.entries(parseExactly(call.argumentsJson));
   if (!entries.length) return <p className="muted">{t("No arguments", "인자 없음")}</p>;
   return (
@@ -31,5 +31,23 @@ export function Arguments({ call }: { call: { argumentsJson: string; summary?: s
         </div>
       ))}
     </dl>
+  );
+}
+
+/** A plan or a schedule. The service indents its parts, and puts | before a model's own lines. */
+function Summary({ text }: { text: string }) {
+  return (
+    <div className="arguments summary text">
+      {text.split("\n").map((line, index) => {
+        const [, indent, bar, words] = /^( {3})?(\| ?)?(.*)$/s.exec(line) ?? [];
+        const kind = bar ? "quote" : indent ? "detail" : /^\d+\. /.test(line) && "step";
+        return (
+          // biome-ignore lint/suspicious/noArrayIndexKey: the lines never move
+          <p key={index} data-kind={kind} data-indented={!!indent}>
+            {words}
+          </p>
+        );
+      })}
+    </div>
   );
 }

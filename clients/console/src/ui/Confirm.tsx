@@ -2,6 +2,7 @@ import type { LucideIcon } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useAction } from "@/api/queries";
 import { t } from "@/lib/language";
+import { useWhileMounted } from "@/lib/mounted";
 import { Button, IconButton } from "./Button";
 import { Dialog } from "./Dialog";
 import { Failure } from "./states";
@@ -28,9 +29,10 @@ export function Confirm({
   done,
   onClose,
 }: Question & { onClose(): void }) {
+  const close = useWhileMounted(onClose);
   const acting = useAction(async () => {
     await act();
-    onClose();
+    close();
     if (done) toast(done);
   });
   return (

@@ -4,6 +4,7 @@ import { useAction } from "@/api/queries";
 import type { Form, FormValues } from "@/lib/form";
 import { isComposing, isEnter } from "@/lib/keys";
 import { t } from "@/lib/language";
+import { useWhileMounted } from "@/lib/mounted";
 import { Button } from "./Button";
 import { Dialog, type DialogProps } from "./Dialog";
 import { Failure, Notice } from "./states";
@@ -23,9 +24,10 @@ interface FormDialogProps<Values extends FormValues> extends Omit<DialogProps, "
 /** A form in a dialog. Closing it keeps the draft, and Cancel drops it. */
 export function FormDialog<Values extends FormValues>(props: FormDialogProps<Values>) {
   const { form, verb, save, done, children, ...dialog } = props;
+  const close = useWhileMounted(dialog.onClose);
   const finish = () => {
     form.reset();
-    dialog.onClose();
+    close();
   };
   const saving = useAction(async () => {
     // An update with an empty mask would mean every field.

@@ -66,7 +66,7 @@ export function Notice({ tone = "neutral", title, children, action }: NoticeProp
   );
 }
 
-function headline(status: Status | undefined): string {
+function headline(status: Status): string {
   switch (status) {
     case "INVALID_ARGUMENT":
       return t("Hive can't take this as it is", "입력한 내용을 확인해 주세요");
@@ -113,7 +113,8 @@ export function Failure({ error, retry }: { error: Error | null | undefined; ret
       {t("Try again", "다시 시도")}
     </Button>
   );
-  const title = headline(error instanceof HiveError ? error.code : undefined);
+  // Any other error is the console's own, already in the reader's language.
+  const title = error instanceof HiveError ? headline(error.code) : undefined;
   return (
     <Notice tone="bad" title={title} action={again}>
       <p className="text">{describeError(error)}</p>

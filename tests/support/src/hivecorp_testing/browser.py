@@ -1,5 +1,6 @@
 """The console in a real browser."""
 
+import os
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -7,6 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 from hivecorp_testing.programs import ROOT, program
 
 AXE = ROOT / "clients/console/node_modules/axe-core/axe.min.js"
+# Read before the tests hide the developer's settings. It names a build that isn't committed.
+CONSOLE_DIR = os.getenv("HIVE_CONSOLE_DIR")
 WIDE = {"width": 1280, "height": 800}
 PHONE = {"width": 390, "height": 800}
 

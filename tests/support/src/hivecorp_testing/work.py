@@ -48,7 +48,7 @@ class Team:
 class Work(Stubs):
     metadata = None
 
-    def call(self, name, metadata=None, **fields):
+    def call(self, name, /, metadata=None, **fields):
         for stub, module in (
             (self.work, pb),
             (self.agent, agent_pb2),

@@ -53,7 +53,7 @@ export function News() {
               {events.map((event) => (
                 <li key={event.sequence}>
                   <Link href={subjectOf(event)}>
-                    <span className="clamp">{event.text}</span>
+                    <span className="clamp">{withoutIds(event.text)}</span>
                     <span className="truncate muted small">
                       <Time at={event.createTime} /> · #{event.roomId}
                     </span>
@@ -74,4 +74,9 @@ function subjectOf({ kind, roomId, taskId, sprintId }: WorkEvent): string {
   if (taskId) return to.task(roomId, taskId);
   if (sprintId) return to.sprint(roomId, sprintId);
   return kind === WorkEvent_Kind.REPLY ? to.chat(roomId) : to.schedules(roomId);
+}
+
+/** The text names ids for those who answer by command. Here the link does that. */
+function withoutIds(text: string): string {
+  return text.replace(/ \((task|sprint|schedule)_[0-9a-f]+\)/, "");
 }

@@ -1,0 +1,124 @@
+import { type KeyboardEvent, useState } from "react";
+import { t } from "@/lib/language";
+import "./chart.css";
+
+export interface Series {
+  name: string;
+  /** A CSS colour, such as var(--chart-1). */
+  color: string;
+  /** One for each label. */
+  values: number[];
+}
+
+interface ChartProps {
+  title: string;
+  labels: string[];
+  series: Series[];
+  format: (value: number) => string;
+  /** The values are counts, so the axis has no fractions. */
+  whole?: boolean;
+}
+
+const GRID_LINES = 4;
+const AXIS_LABELS = 5;
+
+/** The step of an axis that reaches `highest`: 1, 2 or 5 times a power of ten. */
+function axisStep(highest: number): number {
+  const least = highest / GRID_LINES || 1;
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
+export function sum(values: number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/** Stacked bars. Pointing at one, or the arrow keys, tell its figures. */
+export function BarChart({ title, labels, series, format, whole }: ChartProps) {
+  const [shown, setShown] = useState<number>();
+  const at = (index: number) => series.map((each) => ({ ...each, value: each.values[index] ?? 0 }));
+  const totals = labels.map((_, index) => sum(at(index).map((part) => part.value)));
+  const highest = Math.max(...totals);
+  const step = Math.max(axisStep(highest), whole ? 1 : 0);
+  const lines = Math.max(1, Math.ceil(highest / step));
+  const ticks = Array.from({ length: lines + 1 }, (_, line) => (lines - line) * step);
+  const last = labels.length - 1;
+  const index = Math.min(shown ?? last, last);
+  const parts = at(index).filter((part) => part.value);
+  const figures = parts.map((part) => `${part.name} ${format(part.value)}`).join(", ");
+  const labelEvery = Math.ceil(labels.length / AXIS_LABELS);
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    const next = { ArrowLeft: index - 1, ArrowRight: index + 1, Home: 0, End: last }[event.key];
+    if (next === undefined) return;
+    event.preventDefault();
+    setShown(Math.max(0, Math.min(last, next)));
+  };
+
+  return (
+    <figure className="chart">
+      <div className="chart-ticks" aria-hidden>
+        {ticks.map((tick) => (
+          <span key={tick}>{format(tick)}</span>
+        ))}
+      </div>
+      <div
+        className="chart-plot"
+        style={{ backgroundSize: `100% ${100 / lines}%` }}
+        role="slider"
+        tabIndex={0}
+        aria-label={title}
+        aria-valuemin={0}
+        aria-valuemax={last}
+        aria-valuenow={index}
+        aria-valuetext={`${labels[index]}: ${figures || t("nothing", "없음")}`}
+        onKeyDown={onKeyDown}
+        onFocus={() => setShown(index)}
+        onBlur={() => setShown(undefined)}
+        onMouseLeave={() => setShown(undefined)}
+      >
+        {labels.map((label, bar) => (
+          <div
+            key={label}
+            className="chart-slot"
+            data-shown={bar === shown}
+            onPointerEnter={() => setShown(bar)}
+          >
+            <div
+              className="chart-bar"
+              style={{ height: `${(100 * (totals[bar] ?? 0)) / (lines * step)}%` }}
+            >
+              {at(bar).map(({ name, color, value }) => (
+                <i key={name} style={{ background: color, flexGrow: value / (totals[bar] || 1) }} />
+              ))}
+            </div>
+            {(last - bar) % labelEvery === 0 && <span className="chart-label">{label}</span>}
+          </div>
+        ))}
+        {shown !== undefined && (
+          <div className="chart-tip" data-side={index > last / 2 ? "left" : "right"}>
+            <Legend name={labels[index] ?? ""} figure={format(totals[index] ?? 0)} />
+            {parts.map(({ name, color, value }) => (
+              <Legend key={name} name={name} color={color} figure={format(value)} />
+            ))}
+          </div>
+        )}
+      </div>
+      <figcaption className="chart-legend">
+        {series.map(({ name, color, values }) => (
+          <Legend key={name} name={name} color={color} figure={format(sum(values))} />
+        ))}
+      </figcaption>
+    </figure>
+  );
+}
+
+function Legend({ name, color, figure }: { name: string; color?: string; figure: string }) {
+  return (
+    <span className="chart-key">
+      {color && <i style={{ background: color }} />}
+      <span className="grow truncate muted">{name}</span>
+      <span className="number strong">{figure}</span>
+    </span>
+  );
+}
