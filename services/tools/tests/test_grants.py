@@ -25,6 +25,17 @@ def test_first_grants_give_each_role_its_tools_and_only_commands_and_plans_ask(s
     assert asking == commands | {"schedule_create"}
 
 
+def test_query_finds_a_roles_tools_by_a_part_of_their_names(stored):
+    assert set(stored.tools(query="KNOWLEDGE")) == {"knowledge_search", "store_knowledge"}
+    assert set(stored.tools(query="e_*arch", role="CTO")) == {"file_search", "knowledge_search"}
+    assert set(stored.tools(query="e_*arch", role="PM")) == {"knowledge_search"}
+    assert not any(stored.tools(query=text) for text in ("file_rea?", "[a-z]", "%", "파일"))
+    first = stored.ListTools(query="web", page_size=1)
+    second = stored.ListTools(query="web", page_size=1, page_token=first.next_page_token)
+    assert [tool.name for tool in [*first.tools, *second.tools]] == ["web_fetch", "web_search"]
+    assert not second.next_page_token
+
+
 def test_first_grants_are_listed_role_by_role(stored):
     assert [(grant.role, grant.tool_pattern) for grant in stored.ListGrants().grants] == [
         ("*", "web_search"),

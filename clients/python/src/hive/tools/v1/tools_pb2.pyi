@@ -1104,6 +1104,7 @@ class ListToolsRequest(_message.Message):
     SOURCE_ID_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     """Whose tools to list. Empty is the caller's roles, and for an admin every tool."""
     source_id: _builtins.str
@@ -1112,6 +1113,8 @@ class ListToolsRequest(_message.Message):
     """The most to return: 100 if unset, and at most 1,000."""
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
+    query: _builtins.str
+    """Only the tools whose names contain this text, in any case. In it, `*` is any text."""
     def __init__(
         self,
         *,
@@ -1119,10 +1122,11 @@ class ListToolsRequest(_message.Message):
         source_id: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        query: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "role", b"role", "source_id", b"source_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "query", b"query", "role", b"role", "source_id", b"source_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
