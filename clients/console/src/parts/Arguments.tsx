@@ -3,7 +3,7 @@ import { t } from "@/lib/language";
 // Characters that hide or reorder what is around them. Joiners stay, as emoji and scripts need them.
 const INVISIBLE = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}]/gu;
 
-function visible(text: string): string {
+export function visible(text: string): string {
   return text.replace(INVISIBLE, (each) => `\\u{${each.codePointAt(0)?.toString(16)}}`);
 }
 

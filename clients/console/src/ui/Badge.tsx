@@ -20,13 +20,13 @@ export function Badge({ tone = "neutral", icon: Icon, title, children }: BadgePr
   );
 }
 
-const AVATAR_TONES: Tone[] = ["info", "good", "violet", "waiting", "bad"];
+const AVATAR_TONES: Tone[] = ["good", "waiting", "info", "violet", "bad"];
 
 /** An initial, for beside a name. An agent's is a hexagon, and a person's is round. */
 export function Avatar({ name, agent, small }: { name: string; agent?: boolean; small?: boolean }) {
   const letters = [...name];
-  const sum = letters.reduce((total, letter) => total + (letter.codePointAt(0) ?? 0), 0);
-  const tone = agent ? AVATAR_TONES[sum % AVATAR_TONES.length] : "neutral";
+  const hash = letters.reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 997, 0);
+  const tone = agent ? AVATAR_TONES[hash % AVATAR_TONES.length] : "neutral";
   const initial = letters.find((letter) => /[\p{L}\p{N}]/u.test(letter)) ?? "?";
   return (
     <span aria-hidden className={`avatar tone-${tone}`} data-agent={agent} data-small={small}>

@@ -20,7 +20,7 @@ interface ChartProps {
 }
 
 const GRID_LINES = 4;
-const AXIS_LABELS = 5;
+const AXIS_LABELS = 4;
 
 /** The step of an axis that reaches `highest`: 1, 2 or 5 times a power of ten. */
 function axisStep(highest: number): number {
@@ -92,7 +92,7 @@ export function BarChart({ title, labels, series, format, whole }: ChartProps) {
                 <i key={name} style={{ background: color, flexGrow: value / (totals[bar] || 1) }} />
               ))}
             </div>
-            {(last - bar) % labelEvery === 0 && <span className="chart-label">{label}</span>}
+            {(last - bar) % labelEvery === Math.floor(labelEvery / 2) && <span className="chart-label">{label}</span>}
           </div>
         ))}
         {shown !== undefined && (
