@@ -74,6 +74,7 @@ class Company:
         link = {"source_id": self.memory, "target_id": self.linked}
         api.call("LinkMemories", {"link": link}, self.admin)
         said = [{"text": f"salary {secret}", "roles": ["CTO"]}]
+        said += [said[0] | {"thread_id": thread} for thread in ("pay", "bonus")]
         self.message = make("AppendMessages", "r", room_id="hr", messages=said).messages[0].id
         tools = [{"name": "pay", "description": "Pays a salary"}]
         make("CreateSource", "r", source={"id": "payroll", "inline": {"tools": tools}})
@@ -166,8 +167,10 @@ class Company:
             "ListMessages": Example(as_cto, "room role"),
             "SearchMessages": Example(as_cto | {"query": "salary"}, "room role"),
             "ListRooms": Example({}),
+            "ListThreads": Example(room, "room"),
             "DeleteRoom": Example(room, "admin"),
             "AssembleContext": Example(as_cto | {"query": "salary"}, "room role"),
+            "GetCaller": Example({}),
             "GetEmbedder": Example({}),
             "GetCompanySettings": Example({}),
             "UpdateCompanySettings": Example({"settings": {"time_zone": "Asia/Seoul"}}, "admin"),
@@ -227,6 +230,7 @@ class Company:
             "RateTurn": Example({"turn_id": self.turn, "verdict": "GOOD"}, owned),
             "PurgeRoom": Example(room, "admin"),
             "ListUsage": Example({}),
+            "ListOutcomes": Example({}),
             "CheckModel": Example({"probe": True}, "admin"),
             "CreateAgent": Example({"agent": {"id": "other", "role": "PM"}}, "admin"),
             "GetAgent": Example({"id": "chief"}, "company role"),

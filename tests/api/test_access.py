@@ -46,7 +46,7 @@ def test_no_rpc_shows_or_changes_anything_for_a_caller_who_lacks_something(api, 
             example = company.examples[name]
             needed = lacking in example.needs.split()
             # What a member may rightly do would change the company, so it is not tried.
-            needs_only_room = example.needs in ("room", "company room")
+            needs_only_room = example.needs in ("room", "company room") and name != "ListThreads"
             rightful = lacking in ("admin", "approve") or (lacking == "role" and needs_only_room)
             if rightful and not needed:
                 continue

@@ -15,7 +15,7 @@ from hivecorp_agent.prompt.request import request_body
 from hivecorp_agent.scheduling import approvals, steering
 from hivecorp_agent.scheduling.runner import TurnRunner
 from hivecorp_agent.scheduling.streams import HEARTBEAT_SECONDS, Streams, heartbeat
-from hivecorp_agent.store import queue, spending, turns, views
+from hivecorp_agent.store import outcomes, queue, spending, turns, views
 from hivecorp_agent.text import to_json
 from hivecorp_agent.turn.opening import draft_turn, preview_turn
 from hivecorp_runtime.api.paging import MAX_RESPONSE_BYTES
@@ -124,6 +124,14 @@ class AgentServicer:
             caller.require_room(request.room_id)
         page, token = await self.deps.database.read(spending.list_page, caller, request)
         return pb.ListUsageResponse(daily_usages=page, next_page_token=token)
+
+    async def ListOutcomes(
+        self, request: pb.ListOutcomesRequest, caller: Caller
+    ) -> pb.ListOutcomesResponse:
+        if request.room_id:
+            caller.require_room(request.room_id)
+        page, token = await self.deps.database.read(outcomes.list_page, caller, request)
+        return pb.ListOutcomesResponse(daily_outcomes=page, next_page_token=token)
 
     async def CheckModel(
         self, request: pb.CheckModelRequest, caller: Caller

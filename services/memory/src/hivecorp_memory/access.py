@@ -1,6 +1,6 @@
 """Who may read and write what."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -38,9 +38,13 @@ class Reader:
     def may_read(self, item: Memory | ChatMessage) -> bool:
         if item.room_id and not self.caller.may_enter(item.room_id):
             return False
-        if self.roles is None or not item.roles:
+        return self.is_among(item.roles)
+
+    def is_among(self, roles: Collection[str]) -> bool:
+        """Whether it may read what is kept for these roles."""
+        if self.roles is None or not roles:
             return True
-        allowed_roles = audience(item.roles)
+        allowed_roles = audience(roles)
         return not allowed_roles or bool(allowed_roles & self.roles)
 
     def mask(self, index: Index) -> Mask:

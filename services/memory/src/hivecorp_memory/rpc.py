@@ -9,7 +9,7 @@ from hivecorp_memory import transfer
 from hivecorp_memory.context.assemble import assemble_context
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.learning import feedback, upkeep
-from hivecorp_memory.records import company_settings, links, memories, rooms
+from hivecorp_memory.records import company_settings, links, memories, rooms, threads
 from hivecorp_memory.search.excerpts import fit_in_response
 from hivecorp_memory.search.memories.replaced import may_replace
 from hivecorp_memory.search.memories.search import search_memories
@@ -110,6 +110,11 @@ class MemoryServicer:
     async def ListRooms(self, request: pb.ListRoomsRequest, caller: Caller) -> pb.ListRoomsResponse:
         return await self.deps.database.read(rooms.list_rooms, request, caller)
 
+    async def ListThreads(
+        self, request: pb.ListThreadsRequest, caller: Caller
+    ) -> pb.ListThreadsResponse:
+        return await self.deps.database.read(threads.list_page, request, caller)
+
     async def DeleteRoom(self, request: pb.DeleteRoomRequest, caller: Caller) -> Empty:
         caller.require_admin("delete a room")
         await self.deps.database.write(rooms.delete_room, caller.company, request.room_id)
@@ -121,6 +126,17 @@ class MemoryServicer:
         self, request: pb.AssembleContextRequest, caller: Caller
     ) -> pb.AssembleContextResponse:
         return await assemble_context(self.deps, request, caller)
+
+    async def GetCaller(self, request: pb.GetCallerRequest, caller: Caller) -> pb.Caller:
+        return pb.Caller(
+            user=caller.user,
+            company=caller.company,
+            roles=caller.roles,
+            rooms=[caller.only_room] if caller.only_room else caller.rooms,
+            approve=caller.approve,
+            admin=caller.admin,
+            authenticated=bool(caller.token),
+        )
 
     async def GetEmbedder(self, request: pb.GetEmbedderRequest, caller: Caller) -> pb.Embedder:
         settings, embedder = self.deps.settings, self.deps.shelves.embedder

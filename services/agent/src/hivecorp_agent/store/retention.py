@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import Turn
 from hivecorp_agent.store.tables import events, turns
+from hivecorp_agent.store.turns import first_id_at
 from hivecorp_runtime.db import sql
 from hivecorp_runtime.db.database import Database
 
@@ -35,9 +36,9 @@ async def expire_events(database: Database, seconds: float) -> None:
 
 
 def _begun_before(conn: sa.Connection, cutoff: int) -> list[_TurnKey]:
-    """The turns that still have their first event. An id begins with its time: see `sql.new_id`."""
+    """The turns that still have their first event."""
     query = sql.select(_TurnKey, events).filter_by(sequence=1)
-    return sql.rows(conn, _TurnKey, query.where(events.c.turn_id < f"turn_{max(cutoff, 0):014x}"))
+    return sql.rows(conn, _TurnKey, query.where(events.c.turn_id < first_id_at(cutoff)))
 
 
 def _expire(conn: sa.Connection, keys: Sequence[_TurnKey], cutoff: int) -> None:

@@ -2,22 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import DailyUsage, ListUsageRequest, Usage
+from hivecorp_agent.store import days
 from hivecorp_agent.store.tables import daily_usage
 from hivecorp_client.usage import TOKEN_KINDS, token_counts, total_tokens, unpriced_tokens
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
-from hivecorp_runtime.errors import InvalidArgument, quoted
 
-_EPOCH = date(1970, 1, 1)
-_MICROSECONDS_A_DAY = 86_400_000_000
 _ROWS_AT_ONCE = 1000
 
 
@@ -49,7 +46,7 @@ class _UsageRow(NamedTuple):
 def add(conn: sa.Connection, company: str, spent: Iterable[tuple[Spender, Usage]]) -> None:
     rows = [
         _UsageRow(
-            day=_today(),
+            day=days.today(),
             room_id=spender.room_id,
             agent_id=spender.agent_id,
             role=spender.role,
@@ -68,7 +65,7 @@ def today(conn: sa.Connection, company: str) -> Spent:
     query = sa.select(
         sa.cast(sa.func.coalesce(sa.func.sum(daily_usage.c.total_tokens), 0), sa.BigInteger),
         sa.func.coalesce(sa.func.sum(daily_usage.c.priced_cost_usd), 0),
-    ).filter_by(company=company, day=_today())
+    ).filter_by(company=company, day=days.today())
     return Spent._make(conn.execute(query).one())
 
 
@@ -86,9 +83,9 @@ def list_page(
     key = [daily_usage.c[name] for name in ("day", *Spender._fields)]
     query = sql.select(_UsageRow, daily_usage).filter_by(company=caller.company)
     if request.first_day:
-        query = query.where(daily_usage.c.day >= _parse_day(request.first_day, "first_day"))
+        query = query.where(daily_usage.c.day >= days.parse(request.first_day, "first_day"))
     if request.last_day:
-        query = query.where(daily_usage.c.day <= _parse_day(request.last_day, "last_day"))
+        query = query.where(daily_usage.c.day <= days.parse(request.last_day, "last_day"))
     if request.room_id:
         query = query.filter_by(room_id=request.room_id)
     if request.agent_id:
@@ -128,7 +125,7 @@ def _to_message(row: _UsageRow) -> DailyUsage:
     if not row.unpriced_tokens:
         usage.cost_usd = row.priced_cost_usd
     return DailyUsage(
-        day=(_EPOCH + timedelta(row.day)).isoformat(),
+        day=days.to_text(row.day),
         room_id=row.room_id,
         agent_id=row.agent_id,
         usage=usage,
@@ -136,14 +133,3 @@ def _to_message(row: _UsageRow) -> DailyUsage:
         unpriced_tokens=row.unpriced_tokens,
         priced_cost_usd=row.priced_cost_usd,
     )
-
-
-def _today() -> int:
-    return sql.now() // _MICROSECONDS_A_DAY
-
-
-def _parse_day(text: str, field: str) -> int:
-    try:
-        return (date.fromisoformat(text) - _EPOCH).days
-    except ValueError:
-        raise InvalidArgument(f"{field} is {quoted(text)}; give a day such as 2026-03-31") from None

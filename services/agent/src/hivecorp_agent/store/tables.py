@@ -42,6 +42,8 @@ turns = sa.Table(
     sa.Column("standing", sql.Text, nullable=False, server_default=""),
     sa.Column("thread_id", sql.Text, nullable=False, server_default=""),
     sa.Index("turns_by_room", "company", "room_id", "id"),
+    sa.Index("turns_by_thread", "company", "room_id", "thread_id", "id"),
+    sa.Index("turns_by_state", "company", "state", "id"),
     sa.Index("turns_by_root", "company", "root_id"),
 )
 

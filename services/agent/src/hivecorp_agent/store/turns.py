@@ -70,6 +70,11 @@ _EVENTS = (
 )
 
 
+def first_id_at(microseconds: int) -> str:
+    """Sorts just before the ids of the turns accepted from then on: see `sql.new_id`."""
+    return f"turn_{max(microseconds, 0):014x}"
+
+
 def get(conn: sa.Connection, caller: Caller, turn_id: str) -> Turn:
     """The turn as it is stored, if the caller may read it. `views.py` has it as it is shown."""
     readable_status(conn, caller, turn_id)

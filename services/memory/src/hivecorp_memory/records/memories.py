@@ -76,6 +76,7 @@ def list_page(
         room_id=request.room_id,
         time_range=TimeRange.of(request),
         with_archived=request.show_archived,
+        newest_first=request.newest_first,
     )
     readable = ((position, memory) for position, memory in found if reader.may_read(memory))
     items, token = page.fill(readable)

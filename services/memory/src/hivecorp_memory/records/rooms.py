@@ -15,6 +15,7 @@ from hivecorp_memory.store import companies, tables
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_memory.store import messages as message_store
 from hivecorp_memory.store import rooms as room_store
+from hivecorp_memory.store import threads as thread_store
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
@@ -61,6 +62,7 @@ def store_messages(
     room.last_sequence = max(room.last_sequence, new[-1].sequence)
     room_store.rows.update(conn, company, [room])
     message_store.rows.insert(conn, company, new)
+    thread_store.extend(conn, company, room.id, new)
     deps.shelves.put(conn, room_key(company, room.id), {each.id: each.text for each in new})
 
 
@@ -78,6 +80,8 @@ def delete_message(conn: sa.Connection, message_id: str, caller: Caller) -> None
     room = room_store.lock(conn, caller.company, message.room_id)
     if room is None or not message_store.delete(conn, caller.company, message_id):
         raise _not_found(message_id)  # another call deleted it while this one waited for the lock
+    if message.thread_id:
+        thread_store.rebuild(conn, caller.company, room.id, message.thread_id)
     room.message_count -= 1
     room_store.rows.update(conn, caller.company, [room])
     tables.shelves.remove(conn, room_key(caller.company, room.id), [message_id])
@@ -139,6 +143,7 @@ def delete_room(conn: sa.Connection, company: str, room_id: str) -> None:
         )
     memories.delete_unchecked(conn, company, memory_ids)
     message_store.delete_in_room(conn, company, room_id)
+    thread_store.delete_in_room(conn, company, room_id)
     room_store.delete(conn, company, room_id)
     tables.shelves.drop(conn, room_key(company, room_id))
 

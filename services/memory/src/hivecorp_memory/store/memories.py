@@ -71,8 +71,9 @@ def scan(
     time_range: TimeRange | None = None,
     with_archived: bool = True,
     with_text: bool = True,
+    newest_first: bool = False,
 ) -> Iterator[tuple[int, Memory]]:
-    """The memories after a position, each with its own position."""
+    """The memories that come after a position, each with its own. 0 is before all of them."""
     conditions = []
     if not with_archived:
         conditions.append(~memories.c.archived)
@@ -87,7 +88,14 @@ def scan(
         # LIKE ignores case on SQLite, so one tag narrows the scan and all are checked below.
         conditions.append(memories.c.tags.contains(json.dumps(min(tags)), autoescape=True))
     source = rows if with_text else rows_without_text
-    found = source.scan(conn, company, *conditions, order_by=[memories.c.position], after=[after])
+    found = source.scan(
+        conn,
+        company,
+        *conditions,
+        order_by=[memories.c.position],
+        after=[after] if after else None,
+        descending=newest_first,
+    )
     for (position,), memory in found:
         if set(tags) <= set(memory.tags):
             yield int(position), memory

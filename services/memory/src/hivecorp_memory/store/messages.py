@@ -35,7 +35,7 @@ _BETWEEN = rows.select.where(
     messages.c.sequence < sa.bindparam("before"),
 ).limit(sa.bindparam("limit"))
 _IN_THREAD = messages.c.thread_id == sa.bindparam("thread_id")
-_ABOVE_ANY_SEQUENCE = 2**63 - 1
+ABOVE_ANY_SEQUENCE = 2**63 - 1
 _WITHHELD_IDS = sa.select(messages.c.id).where(
     sql.matching(messages, "company", "room_id"), messages.c.withheld == sa.true()
 )
@@ -75,7 +75,7 @@ def scan_room(
     """
     query = _scan_query(one_thread=thread_id is not None, newest_first=newest_first)
     where = {"room_id": room_id, "thread_id": thread_id}
-    before = before or _ABOVE_ANY_SEQUENCE
+    before = before or ABOVE_ANY_SEQUENCE
     limit = min(expected, ROWS_AT_ONCE)
     while True:
         count = 0

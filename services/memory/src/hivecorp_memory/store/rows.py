@@ -58,13 +58,18 @@ class Rows[M: Message]:
         *conditions: sa.ColumnElement[bool],
         order_by: Sequence[sa.ColumnElement[str] | sa.ColumnElement[int]],
         after: Cursor | None,
+        descending: bool = False,
     ) -> Iterator[tuple[Cursor, M]]:
         """Each message with its cursor, read in chunks. `order_by` must be a unique key."""
         cursor_columns = [column.label(None) for column in order_by]
         query = self.select.add_columns(*cursor_columns).where(*conditions)
-        query = query.order_by(*order_by).limit(ROWS_AT_ONCE)
+        order = [column.desc() for column in order_by] if descending else order_by
+        query = query.order_by(*order).limit(ROWS_AT_ONCE)
+        key = sa.tuple_(*order_by)
         while True:
-            chunk = query if after is None else query.where(sa.tuple_(*order_by) > tuple(after))
+            chunk = query
+            if after is not None:
+                chunk = query.where(key < tuple(after) if descending else key > tuple(after))
             rows = conn.execute(chunk, {"company": company}).all()
             for row in rows:
                 after = row[len(self._names) :]

@@ -46,6 +46,8 @@ memories = sa.Table(
     sa.Column("content", Text, nullable=False),
     sa.Column("archived_by", Text, nullable=False, server_default=""),
     sa.Index("memories_in_order", "company", "position", unique=True),
+    sa.Index("memories_of_room_in_order", "company", "room_id", "position"),
+    sa.Index("memories_of_type_in_order", "company", "type", "position"),
     sa.Index("memories_by_room", "company", "room_id", "type"),
 )
 
@@ -104,4 +106,18 @@ messages = sa.Table(
     sa.Index("messages_by_thread", "company", "room_id", "thread_id", "sequence"),
     sa.Index("messages_in_order", "company", "room_id", "sequence", unique=True),
     sa.Index("messages_by_withheld", "company", "room_id", "withheld"),
+)
+
+# Where a thread's messages begin and end, apart for each value of their `roles`: a list of threads
+# shows each caller the first and the last message that they may read.
+thread_spans = sa.Table(
+    "thread_spans",
+    metadata,
+    sa.Column("company", Text, primary_key=True),
+    sa.Column("room_id", Text, primary_key=True),
+    sa.Column("last_sequence", sa.BigInteger, primary_key=True),
+    sa.Column("thread_id", Text, nullable=False),
+    sa.Column("roles", Text, nullable=False),
+    sa.Column("first_sequence", sa.BigInteger, nullable=False),
+    sa.Index("thread_spans_by_thread", "company", "room_id", "thread_id"),
 )

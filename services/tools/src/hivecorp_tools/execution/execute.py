@@ -8,9 +8,9 @@ from dataclasses import replace
 import sqlalchemy as sa
 import structlog
 
-from hive.tools.v1.tools_pb2 import ExecuteToolRequest, Execution, Grant
+from hive.tools.v1.tools_pb2 import ExecuteToolRequest, Execution, Grant, Tool
 from hivecorp_runtime.auth.identity import Caller
-from hivecorp_runtime.errors import PermissionDenied
+from hivecorp_runtime.errors import FailedPrecondition, PermissionDenied
 from hivecorp_tools.access import NOT_GRANTED, why_unreadable
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.execution.arguments import check_arguments
@@ -66,6 +66,11 @@ async def _store_and_run(
     arguments: Json = {}
     to_store = request
     if approval != NOT_GRANTED:
+        if request.read_only and tool.risk != Tool.READ:
+            raise FailedPrecondition(
+                f"{tool.name} is {Tool.Risk.Name(tool.risk)}, not READ, so it was not run",
+                reason="TOOL_NOT_READ_ONLY",
+            )
         given = await check_arguments(deps, caller.company, tool, request.arguments_json)
         call = ProposedCall(
             caller,

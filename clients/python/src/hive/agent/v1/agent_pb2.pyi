@@ -554,6 +554,58 @@ class DailyUsage(_message.Message):
 Global___DailyUsage: _TypeAlias = DailyUsage  # noqa: Y015
 
 @_typing.final
+class DailyOutcomes(_message.Message):
+    """How the turns ended that one agent was given on one day. Delegated turns, turns under way and
+    those of purged rooms are not counted. The first four counts don't overlap.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DAY_FIELD_NUMBER: _builtins.int
+    AGENT_ID_FIELD_NUMBER: _builtins.int
+    COMPLETED_FIELD_NUMBER: _builtins.int
+    LIMITED_FIELD_NUMBER: _builtins.int
+    FAILED_FIELD_NUMBER: _builtins.int
+    CANCELLED_FIELD_NUMBER: _builtins.int
+    RATED_GOOD_FIELD_NUMBER: _builtins.int
+    RATED_BAD_FIELD_NUMBER: _builtins.int
+    day: _builtins.str
+    """The UTC day on which the turns were accepted, such as 2026-03-31."""
+    agent_id: _builtins.str
+    """The agent."""
+    completed: _builtins.int
+    """How many it answered."""
+    limited: _builtins.int
+    """How many stopped at a limit or a budget."""
+    failed: _builtins.int
+    """How many failed for another cause."""
+    cancelled: _builtins.int
+    """How many someone stopped."""
+    rated_good: _builtins.int
+    """How many were rated GOOD."""
+    rated_bad: _builtins.int
+    """How many were rated BAD."""
+    def __init__(
+        self,
+        *,
+        day: _builtins.str = ...,
+        agent_id: _builtins.str = ...,
+        completed: _builtins.int = ...,
+        limited: _builtins.int = ...,
+        failed: _builtins.int = ...,
+        cancelled: _builtins.int = ...,
+        rated_good: _builtins.int = ...,
+        rated_bad: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "cancelled", b"cancelled", "completed", b"completed", "day", b"day", "failed", b"failed", "limited", b"limited", "rated_bad", b"rated_bad", "rated_good", b"rated_good"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DailyOutcomes: _TypeAlias = DailyOutcomes  # noqa: Y015
+
+@_typing.final
 class Timings(_message.Message):
     """Where a turn's time went. What the parts leave of the total is Hive's own bookkeeping."""
 
@@ -1853,6 +1905,76 @@ class ListUsageResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListUsageResponse: _TypeAlias = ListUsageResponse  # noqa: Y015
+
+@_typing.final
+class ListOutcomesRequest(_message.Message):
+    """Which outcomes to count."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_DAY_FIELD_NUMBER: _builtins.int
+    LAST_DAY_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    AGENT_ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    first_day: _builtins.str
+    """The first UTC day, such as 2026-03-01. Empty: from the start."""
+    last_day: _builtins.str
+    """The last UTC day. Empty: up to today."""
+    room_id: _builtins.str
+    """Only this room's turns. Empty: every room's."""
+    agent_id: _builtins.str
+    """Only this agent's. Empty: every agent's."""
+    page_size: _builtins.int
+    """At most this many; 100 if unset, and never over 1,000."""
+    page_token: _builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        first_day: _builtins.str = ...,
+        last_day: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        agent_id: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "first_day", b"first_day", "last_day", b"last_day", "page_size", b"page_size", "page_token", b"page_token", "room_id", b"room_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListOutcomesRequest: _TypeAlias = ListOutcomesRequest  # noqa: Y015
+
+@_typing.final
+class ListOutcomesResponse(_message.Message):
+    """A page of outcomes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DAILY_OUTCOMES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def daily_outcomes(self) -> _containers.RepeatedCompositeFieldContainer[Global___DailyOutcomes]:
+        """By day and agent."""
+
+    def __init__(
+        self,
+        *,
+        daily_outcomes: _abc.Iterable[Global___DailyOutcomes] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["daily_outcomes", b"daily_outcomes", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListOutcomesResponse: _TypeAlias = ListOutcomesResponse  # noqa: Y015
 
 @_typing.final
 class CheckModelRequest(_message.Message):

@@ -100,6 +100,11 @@ class AgentServiceStub:
                 request_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageRequest.SerializeToString,
                 response_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageResponse.FromString,
                 _registered_method=True)
+        self.ListOutcomes = channel.unary_unary(
+                '/hive.agent.v1.AgentService/ListOutcomes',
+                request_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListOutcomesRequest.SerializeToString,
+                response_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListOutcomesResponse.FromString,
+                _registered_method=True)
         self.CheckModel = channel.unary_unary(
                 '/hive.agent.v1.AgentService/CheckModel',
                 request_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.CheckModelRequest.SerializeToString,
@@ -233,6 +238,13 @@ class AgentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListOutcomes(self, request, context):
+        """Counts how each agent's turns ended on each day, as far as the caller may read those turns.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CheckModel(self, request, context):
         """Says whether a model is configured and, if asked, whether it answers.
         """
@@ -332,6 +344,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     servicer.ListUsage,
                     request_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageRequest.FromString,
                     response_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageResponse.SerializeToString,
+            ),
+            'ListOutcomes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOutcomes,
+                    request_deserializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListOutcomesRequest.FromString,
+                    response_serializer=hive_dot_agent_dot_v1_dot_agent__pb2.ListOutcomesResponse.SerializeToString,
             ),
             'CheckModel': grpc.unary_unary_rpc_method_handler(
                     servicer.CheckModel,
@@ -671,6 +688,33 @@ class AgentService:
             '/hive.agent.v1.AgentService/ListUsage',
             hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageRequest.SerializeToString,
             hive_dot_agent_dot_v1_dot_agent__pb2.ListUsageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOutcomes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.agent.v1.AgentService/ListOutcomes',
+            hive_dot_agent_dot_v1_dot_agent__pb2.ListOutcomesRequest.SerializeToString,
+            hive_dot_agent_dot_v1_dot_agent__pb2.ListOutcomesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -83,6 +83,8 @@ class AgentServiceStub:
     """
     ListUsage: _grpc.UnaryUnaryMultiCallable[_agent_pb2.ListUsageRequest, _agent_pb2.ListUsageResponse]
     """Lists what each agent used in each room and day, as far as the caller may read those turns."""
+    ListOutcomes: _grpc.UnaryUnaryMultiCallable[_agent_pb2.ListOutcomesRequest, _agent_pb2.ListOutcomesResponse]
+    """Counts how each agent's turns ended on each day, as far as the caller may read those turns."""
     CheckModel: _grpc.UnaryUnaryMultiCallable[_agent_pb2.CheckModelRequest, _agent_pb2.CheckModelResponse]
     """Says whether a model is configured and, if asked, whether it answers."""
     CreateAgent: _grpc.UnaryUnaryMultiCallable[_agent_pb2.CreateAgentRequest, _agent_pb2.Agent]
@@ -150,6 +152,8 @@ class AgentServiceAsyncStub(AgentServiceStub):
     """
     ListUsage: _aio.UnaryUnaryMultiCallable[_agent_pb2.ListUsageRequest, _agent_pb2.ListUsageResponse]  # type: ignore[assignment]
     """Lists what each agent used in each room and day, as far as the caller may read those turns."""
+    ListOutcomes: _aio.UnaryUnaryMultiCallable[_agent_pb2.ListOutcomesRequest, _agent_pb2.ListOutcomesResponse]  # type: ignore[assignment]
+    """Counts how each agent's turns ended on each day, as far as the caller may read those turns."""
     CheckModel: _aio.UnaryUnaryMultiCallable[_agent_pb2.CheckModelRequest, _agent_pb2.CheckModelResponse]  # type: ignore[assignment]
     """Says whether a model is configured and, if asked, whether it answers."""
     CreateAgent: _aio.UnaryUnaryMultiCallable[_agent_pb2.CreateAgentRequest, _agent_pb2.Agent]  # type: ignore[assignment]
@@ -280,6 +284,14 @@ class AgentServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_agent_pb2.ListUsageResponse, _abc.Awaitable[_agent_pb2.ListUsageResponse]]:
         """Lists what each agent used in each room and day, as far as the caller may read those turns."""
+
+    @_abc_1.abstractmethod
+    def ListOutcomes(
+        self,
+        request: _agent_pb2.ListOutcomesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_agent_pb2.ListOutcomesResponse, _abc.Awaitable[_agent_pb2.ListOutcomesResponse]]:
+        """Counts how each agent's turns ended on each day, as far as the caller may read those turns."""
 
     @_abc_1.abstractmethod
     def CheckModel(

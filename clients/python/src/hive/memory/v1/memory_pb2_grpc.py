@@ -139,6 +139,11 @@ class MemoryServiceStub:
                 request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.ListRoomsRequest.SerializeToString,
                 response_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.ListRoomsResponse.FromString,
                 _registered_method=True)
+        self.ListThreads = channel.unary_unary(
+                '/hive.memory.v1.MemoryService/ListThreads',
+                request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.ListThreadsRequest.SerializeToString,
+                response_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.ListThreadsResponse.FromString,
+                _registered_method=True)
         self.DeleteRoom = channel.unary_unary(
                 '/hive.memory.v1.MemoryService/DeleteRoom',
                 request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.DeleteRoomRequest.SerializeToString,
@@ -148,6 +153,11 @@ class MemoryServiceStub:
                 '/hive.memory.v1.MemoryService/AssembleContext',
                 request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.AssembleContextRequest.SerializeToString,
                 response_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.AssembleContextResponse.FromString,
+                _registered_method=True)
+        self.GetCaller = channel.unary_unary(
+                '/hive.memory.v1.MemoryService/GetCaller',
+                request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.GetCallerRequest.SerializeToString,
+                response_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.Caller.FromString,
                 _registered_method=True)
         self.GetEmbedder = channel.unary_unary(
                 '/hive.memory.v1.MemoryService/GetEmbedder',
@@ -327,6 +337,13 @@ class MemoryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListThreads(self, request, context):
+        """Lists the threads of a room in which the caller may read a message, the latest active first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteRoom(self, request, context):
         """Removes a room for good, with its messages and the memories that belong to it. For admins.
         """
@@ -336,6 +353,13 @@ class MemoryServiceServicer:
 
     def AssembleContext(self, request, context):
         """Gathers what an agent should know before it answers, within a token budget. It stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCaller(self, request, context):
+        """Tells who the caller is and what their token allows.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -480,6 +504,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.ListRoomsRequest.FromString,
                     response_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.ListRoomsResponse.SerializeToString,
             ),
+            'ListThreads': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListThreads,
+                    request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.ListThreadsRequest.FromString,
+                    response_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.ListThreadsResponse.SerializeToString,
+            ),
             'DeleteRoom': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteRoom,
                     request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.DeleteRoomRequest.FromString,
@@ -489,6 +518,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.AssembleContext,
                     request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.AssembleContextRequest.FromString,
                     response_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.AssembleContextResponse.SerializeToString,
+            ),
+            'GetCaller': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCaller,
+                    request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.GetCallerRequest.FromString,
+                    response_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.Caller.SerializeToString,
             ),
             'GetEmbedder': grpc.unary_unary_rpc_method_handler(
                     servicer.GetEmbedder,
@@ -1071,6 +1105,33 @@ class MemoryService:
             _registered_method=True)
 
     @staticmethod
+    def ListThreads(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.memory.v1.MemoryService/ListThreads',
+            hive_dot_memory_dot_v1_dot_memory__pb2.ListThreadsRequest.SerializeToString,
+            hive_dot_memory_dot_v1_dot_memory__pb2.ListThreadsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def DeleteRoom(request,
             target,
             options=(),
@@ -1114,6 +1175,33 @@ class MemoryService:
             '/hive.memory.v1.MemoryService/AssembleContext',
             hive_dot_memory_dot_v1_dot_memory__pb2.AssembleContextRequest.SerializeToString,
             hive_dot_memory_dot_v1_dot_memory__pb2.AssembleContextResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCaller(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.memory.v1.MemoryService/GetCaller',
+            hive_dot_memory_dot_v1_dot_memory__pb2.GetCallerRequest.SerializeToString,
+            hive_dot_memory_dot_v1_dot_memory__pb2.Caller.FromString,
             options,
             channel_credentials,
             insecure,

@@ -85,10 +85,14 @@ class MemoryServiceStub:
     """Finds a room's messages by words, meaning, author, date and the talk around them."""
     ListRooms: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListRoomsRequest, _memory_pb2.ListRoomsResponse]
     """Lists the rooms that the caller may enter, by id."""
+    ListThreads: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListThreadsRequest, _memory_pb2.ListThreadsResponse]
+    """Lists the threads of a room in which the caller may read a message, the latest active first."""
     DeleteRoom: _grpc.UnaryUnaryMultiCallable[_memory_pb2.DeleteRoomRequest, _empty_pb2.Empty]
     """Removes a room for good, with its messages and the memories that belong to it. For admins."""
     AssembleContext: _grpc.UnaryUnaryMultiCallable[_memory_pb2.AssembleContextRequest, _memory_pb2.AssembleContextResponse]
     """Gathers what an agent should know before it answers, within a token budget. It stores nothing."""
+    GetCaller: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetCallerRequest, _memory_pb2.Caller]
+    """Tells who the caller is and what their token allows."""
     GetEmbedder: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetEmbedderRequest, _memory_pb2.Embedder]
     """Tells whether this replica can search by meaning yet."""
     GetCompanySettings: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetCompanySettingsRequest, _memory_pb2.CompanySettings]
@@ -158,10 +162,14 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     """Finds a room's messages by words, meaning, author, date and the talk around them."""
     ListRooms: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListRoomsRequest, _memory_pb2.ListRoomsResponse]  # type: ignore[assignment]
     """Lists the rooms that the caller may enter, by id."""
+    ListThreads: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListThreadsRequest, _memory_pb2.ListThreadsResponse]  # type: ignore[assignment]
+    """Lists the threads of a room in which the caller may read a message, the latest active first."""
     DeleteRoom: _aio.UnaryUnaryMultiCallable[_memory_pb2.DeleteRoomRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Removes a room for good, with its messages and the memories that belong to it. For admins."""
     AssembleContext: _aio.UnaryUnaryMultiCallable[_memory_pb2.AssembleContextRequest, _memory_pb2.AssembleContextResponse]  # type: ignore[assignment]
     """Gathers what an agent should know before it answers, within a token budget. It stores nothing."""
+    GetCaller: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetCallerRequest, _memory_pb2.Caller]  # type: ignore[assignment]
+    """Tells who the caller is and what their token allows."""
     GetEmbedder: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetEmbedderRequest, _memory_pb2.Embedder]  # type: ignore[assignment]
     """Tells whether this replica can search by meaning yet."""
     GetCompanySettings: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetCompanySettingsRequest, _memory_pb2.CompanySettings]  # type: ignore[assignment]
@@ -350,6 +358,14 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lists the rooms that the caller may enter, by id."""
 
     @_abc_1.abstractmethod
+    def ListThreads(
+        self,
+        request: _memory_pb2.ListThreadsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.ListThreadsResponse, _abc.Awaitable[_memory_pb2.ListThreadsResponse]]:
+        """Lists the threads of a room in which the caller may read a message, the latest active first."""
+
+    @_abc_1.abstractmethod
     def DeleteRoom(
         self,
         request: _memory_pb2.DeleteRoomRequest,
@@ -364,6 +380,14 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.AssembleContextResponse, _abc.Awaitable[_memory_pb2.AssembleContextResponse]]:
         """Gathers what an agent should know before it answers, within a token budget. It stores nothing."""
+
+    @_abc_1.abstractmethod
+    def GetCaller(
+        self,
+        request: _memory_pb2.GetCallerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.Caller, _abc.Awaitable[_memory_pb2.Caller]]:
+        """Tells who the caller is and what their token allows."""
 
     @_abc_1.abstractmethod
     def GetEmbedder(

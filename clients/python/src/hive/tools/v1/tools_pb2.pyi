@@ -1635,6 +1635,7 @@ class ExecuteToolRequest(_message.Message):
     THREAD_ID_FIELD_NUMBER: _builtins.int
     REPOSITORY_ID_FIELD_NUMBER: _builtins.int
     UNATTENDED_FIELD_NUMBER: _builtins.int
+    READ_ONLY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The tool's name."""
     arguments_json: _builtins.str
@@ -1659,6 +1660,8 @@ class ExecuteToolRequest(_message.Message):
     """
     unattended: _builtins.bool
     """Says that no person is waiting, so that an approval lasts HIVE_UNATTENDED_APPROVAL_SECONDS."""
+    read_only: _builtins.bool
+    """Refuses the call, with FAILED_PRECONDITION, unless the tool's risk is READ."""
     def __init__(
         self,
         *,
@@ -1672,10 +1675,11 @@ class ExecuteToolRequest(_message.Message):
         thread_id: _builtins.str = ...,
         repository_id: _builtins.str = ...,
         unattended: _builtins.bool = ...,
+        read_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "name", b"name", "repository_id", b"repository_id", "request_id", b"request_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id", "turn_id", b"turn_id", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "name", b"name", "read_only", b"read_only", "repository_id", b"repository_id", "request_id", b"request_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id", "turn_id", b"turn_id", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
