@@ -139,23 +139,23 @@ BAD_BODIES = [
     (b'{"memory": {"type": "rule"}}', 'memory.type has no value "rule"; did you mean "RULE"?'),
     (b'{"memory": {"type": true}}', "memory.type has no value"),
     (b'{"memory": {"content": "x", "type": 99}}', "memory.type"),
-    (b'{"memory": {"tags": "a"}}', "memory.tags must be a list"),
-    (b'{"memory": {"tags": [null]}}', "memory.tags[0] must be a string"),
+    (b'{"memory": {"tags": "a"}}', "tags must be in []"),
+    (b'{"memory": {"tags": [null]}}', "memory.tags[0]"),
     (b'{"memory": ""}', "memory must be a JSON object"),
-    (b'{"memory": {"archived": "true"}}', "memory.archived must be true or false"),
-    (b'{"memory": {"vitality": true}}', "memory.vitality must be a number"),
+    (b'{"memory": {"archived": "true"}}', "true or false without quotes"),
+    (b'{"memory": {"vitality": true}}', "memory.vitality can't be true or false"),
     (b'{"memory": {"vitality": NaN}}', "no NaN"),
     (b'{"memory": {"vitality": 1%b}}' % (b"0" * 400), "too large"),
     (b'{"memory": {"use_count": %b}}' % (b"1" * 5000), "too many digits"),
-    (b'{"memory": {"use_count": 1.5}}', "memory.use_count must be a whole number"),
+    (b'{"memory": {"use_count": 1.5}}', "1.5 at CreateMemoryRequest.memory.use_count"),
     (b'{"memory": {"use_count": "3000000000"}}', "out of range"),
     (b'{"memory": {"create_time": "2026-03-01"}}', "must be a time with its zone"),
     (b'{"memory": {"create_time": "2026-13-01T00:00:00Z"}}', "create_time"),
     (b'{"memory": {"content": "a", "content": "b"}}', '"content" twice'),
-    (b'{"request_id": "a", "requestId": "b"}', "can't both be set"),
+    (b'{"request_id": "a", "requestId": "b"}', "in both spellings"),
     ('{"memory": {"content": "한글"}}'.encode("cp949"), "must be UTF-8"),
     ("{}".encode("utf-16"), "must be UTF-8"),
-    (rb'{"memory": {"content": "\ud83d"}}', "half a character"),
+    (rb'{"memory": {"content": "\ud83d"}}', "Unpaired surrogate"),
     (rb'{"\udc00": 1}', "has no field"),
     (b"[" * 100_000, "nests too deeply"),
     (b'{"memory": %b}' % (b'{"may_replace": [' * 200 + b"]}" * 200), "nests too deeply"),
@@ -218,7 +218,7 @@ def test_every_request_is_read_as_protobuf_wrote_it():
 
 def test_two_fields_of_a_oneof_are_refused_and_an_empty_one_counts(web):
     both = {"source": {"id": "a", "openapi": {}, "mcp": {}}}
-    assert "can't both be set" in web.post(TOOLS + "CreateSource", json=both).json()["message"]
+    assert "oneof" in web.post(TOOLS + "CreateSource", json=both).json()["message"]
     kind = tools_pb2.CreateSourceRequest
     read = kind.FromString(from_json(kind.DESCRIPTOR, b'{"source": {"openapi": {}, "mcp": null}}'))
     assert read.source.HasField("openapi")

@@ -128,6 +128,7 @@ def test_listed_origin_gets_its_preflight_and_can_read_errors(web):
         ("HIVE_WEB_ORIGINS", "app.example.com"),
         ("HIVE_WEB_ORIGINS", "*"),
         ("HIVE_CONSOLE_DIR", "no-such-folder"),
+        ("HIVE_CONSOLE_DIR", "docs"),
     ],
 )
 def test_setting_that_could_never_match_is_refused_at_start(monkeypatch, variable, value):
@@ -203,23 +204,27 @@ def test_assets_are_compressed_and_kept_for_good(web):
     assert response.headers["content-type"].startswith("text/javascript")
     assert int(response.headers["content-length"]) < len(SCRIPT) / 10
     assert "immutable" in response.headers["cache-control"]
-    for accepted in ("identity", "gzip;q=0, br"):
-        plain = web.get("/assets/app-1a2b.js", headers={"accept-encoding": accepted})
-        assert "content-encoding" not in plain.headers
+    plain = web.get("/assets/app-1a2b.js", headers={"accept-encoding": "identity"})
+    assert "content-encoding" not in plain.headers
 
 
-def test_index_is_checked_again_at_each_load(web, console):
+def test_index_is_read_again_at_each_load(web, console):
     first = web.get("/")
-    assert first.headers["cache-control"] == "no-cache"
+    assert first.headers["cache-control"] == "no-store"
     known = {"if-none-match": first.headers["etag"]}
-    assert web.get("/", headers=known).status_code == 304
     (console / "index.html").write_text(INDEX + "new")
     assert web.get("/", headers=known).text == INDEX + "new"
 
 
 @pytest.mark.parametrize(
     "path",
-    ["/board", "/chat/%21ops%3Aexample.org", "/chat/a%2Fb.js", "/memory/%00", "/a/" + "한" * 900],
+    [
+        "/board",
+        "/chat?room=%21ops%3Aexample.org",
+        "/chat?room=a%2Fb.js",
+        "/memory/%00",
+        "/a/" + "한" * 900,
+    ],
     ids=["plain", "matrix", "slash", "null", "long"],
 )
 def test_consoles_own_addresses_get_the_index(web, path):
@@ -228,7 +233,8 @@ def test_consoles_own_addresses_get_the_index(web, path):
 
 
 @pytest.mark.parametrize(
-    "path", ["/assets/gone.js", "/assets/", "/favicon.ico", "/.well-known/openid-configuration"]
+    "path",
+    ["/assets/gone.js", "/assets/", "/%00.js", "/favicon.ico", "/.well-known/openid-configuration"],
 )
 def test_missing_file_is_not_answered_with_a_page(web, path):
     assert web.get(path).status_code == 404

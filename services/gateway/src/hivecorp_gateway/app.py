@@ -13,7 +13,7 @@ from hivecorp_gateway import guards
 from hivecorp_gateway.bodies import Bodies
 from hivecorp_gateway.connect import Calls
 from hivecorp_gateway.messages import nearest
-from hivecorp_gateway.pages import BUILT_CONSOLE, page
+from hivecorp_gateway.pages import BUILT_CONSOLE, console_app
 from hivecorp_gateway.refusals import Refusal
 from hivecorp_gateway.services import Services
 from hivecorp_gateway.settings import GatewaySettings
@@ -27,6 +27,7 @@ class App:
         self._settings = settings
         self._services = services
         self._mcp = mcp
+        self._console = console_app(settings.console_dir or BUILT_CONSOLE)
         self._bodies = Bodies(services, settings.max_request_bytes)
         self.calls = Calls(self._bodies, settings.shutdown_grace_seconds)
 
@@ -79,7 +80,7 @@ class App:
                 )
             await self.calls.answer(rpc, request, send)
         elif request.method in ("GET", "HEAD") and not path.startswith("/hive."):
-            return await page(self._settings.console_dir or BUILT_CONSOLE, request)
+            await self._console(request.scope, request.receive, send)
         else:
             raise self._unknown_rpc(path)
         return None

@@ -1,23 +1,15 @@
-"""Protobuf messages to and from JSON.
+"""Protobuf messages to and from JSON."""
 
-Requests are built here and not by `json_format`, which takes "" for a message, names no field in
-many errors, and holds the interpreter for a second on a large text.
-"""
-
-import base64
 import json
 import re
 from collections import Counter
 from collections.abc import Collection
 from difflib import get_close_matches
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 from google.protobuf import json_format
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
-from google.protobuf.field_mask_pb2 import FieldMask
-from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
-from google.protobuf.timestamp_pb2 import Timestamp
 
 from hivecorp_gateway.refusals import invalid
 from hivecorp_runtime.api.nesting import nests_within
@@ -29,7 +21,6 @@ _MAX_VALUES = 500_000
 _MAX_MASK_LETTERS = 10_000
 _TOO_DEEP = "the body nests too deeply; flatten it"
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)", re.ASCII)
-_NUMBER = re.compile(r"-?\d++(\.\d++)?([eE][+-]?\d++)?|NaN|-?Infinity", re.ASCII)
 
 
 def to_json(kind: Descriptor, serialized: bytes) -> bytes:
@@ -46,8 +37,13 @@ def dump(value: object) -> bytes:
 
 def from_json(kind: Descriptor, body: bytes) -> bytes:
     """The serialized message."""
-    message = GetMessageClass(kind)()
-    _fill(message, _load(body), "")
+    fields = _checked(kind, _load(body), "")
+    try:
+        message = json_format.ParseDict(fields, GetMessageClass(kind)())
+    except (json_format.ParseError, OverflowError) as error:
+        # It ends with the field's whole path, which it has already told a level at a time.
+        cause = re.sub(r"^(Failed to parse \w+ field: )+", "", str(error)).rstrip(".")
+        raise invalid(f"the body is not a valid {kind.name}: {cause}") from None
     return message.SerializeToString()
 
 
@@ -110,30 +106,24 @@ def _no_constant(name: str) -> NoReturn:
     raise invalid(f"the body is not JSON, which has no {name}")
 
 
-def _fill(message: Message, value: object, path: str) -> None:
-    """Sets the fields in place, since a copy at each level would multiply a large text."""
-    kind = cast(Descriptor, message.DESCRIPTOR)
-    message.SetInParent()
-    if kind.file.package == "google.protobuf" and path:
-        _fill_well_known(message, value, path)
-        return
+def _checked(kind: Descriptor, value: object, path: str) -> dict[str, Any]:
+    """The fields for `json_format`, which would take "" for a message and true for a number.
+
+    A misspelt name is told its nearest right one.
+    """
     if not isinstance(value, dict):
         raise invalid(f"{path or 'the body'} must be a JSON object: the fields of {kind.name}")
-    seen: dict[object, str] = {}
+    fields: dict[str, object] = {}
     for key, item in value.items():
         field = _find_field(kind, key, path)
         place = f"{path}.{key}" if path else key
-        if item is None:
-            continue
-        # A field has two spellings, and a oneof has room for one field.
-        if (other := seen.setdefault(field.containing_oneof or field, key)) != key:
-            raise invalid(f'{place} and "{other}" can\'t both be set; keep one')
-        try:
-            _set_field(message, field, item, place)
-        except UnicodeEncodeError:
-            raise invalid(rf"{place} has half a character: a \ud800 without its pair") from None
-        except (ValueError, OverflowError, json_format.ParseError) as error:
-            raise invalid(f"{place} is not valid: {error}") from None
+        if field.name in fields:
+            raise invalid(f"{place} is given in both spellings; keep one")
+        if field.is_repeated and isinstance(item, list):
+            fields[field.name] = [_value(field, v, f"{place}[{i}]") for i, v in enumerate(item)]
+        else:
+            fields[field.name] = item if field.is_repeated else _value(field, item, place)
+    return fields
 
 
 def _find_field(kind: Descriptor, key: str, path: str) -> FieldDescriptor:
@@ -144,79 +134,35 @@ def _find_field(kind: Descriptor, key: str, path: str) -> FieldDescriptor:
     raise invalid(f"{path or kind.name} has no field {quoted(key)}; {hint}", "UNKNOWN_FIELD")
 
 
-def _set_field(message: Message, field: FieldDescriptor, value: object, path: str) -> None:
-    target = getattr(message, field.name)
-    if field.message_type and field.message_type.GetOptions().map_entry:
-        if not isinstance(value, dict):
-            raise invalid(f"{path} must be a JSON object")
-        key_field, item_field = field.message_type.fields
-        for name, item in value.items():
-            key, place = _scalar(name, key_field, path), f"{path}[{quoted(name)}]"
-            if item_field.message_type:
-                _fill(target[key], item, place)
-            else:
-                target[key] = _scalar(item, item_field, place)
-    elif field.is_repeated:
-        if not isinstance(value, list):
-            raise invalid(f"{path} must be a list, in [ ]")
-        for index, item in enumerate(value):
-            if field.message_type:
-                _fill(target.add(), item, f"{path}[{index}]")
-            else:
-                target.append(_scalar(item, field, f"{path}[{index}]"))
-    elif field.message_type:
-        _fill(target, value, path)
-    else:
-        setattr(message, field.name, _scalar(value, field, path))
-
-
-def _scalar(value: Any, field: FieldDescriptor, path: str) -> object:
-    if enum := field.enum_type:
-        names = list(enum.values_by_name)
-        if type(value) is not int and value not in names:
+def _value(field: FieldDescriptor, value: object, path: str) -> object:
+    if value is None:
+        return None
+    if field.enum_type and type(value) is not int:
+        names = list(field.enum_type.values_by_name)
+        if value not in names:
             hint = nearest(str(value), names)
             raise invalid(f"{path} has no value {quoted(str(value))}; {hint}", "UNKNOWN_ENUM_VALUE")
+    if isinstance(value, bool) and field.type != field.TYPE_BOOL:
+        raise invalid(f"{path} can't be true or false")
+    kind = field.message_type
+    if not kind:
         return value
-    if field.cpp_type == field.CPPTYPE_STRING:
-        if not isinstance(value, str):
-            raise invalid(f"{path} must be a string")
-        return base64.urlsafe_b64decode(value + "==") if field.type == field.TYPE_BYTES else value
-    if field.cpp_type == field.CPPTYPE_BOOL:
-        if not isinstance(value, bool):
-            raise invalid(f"{path} must be true or false, without quotes")
+    if kind.full_name == "google.protobuf.Timestamp":
+        if not _TIME.fullmatch(str(value)):
+            raise invalid(f'{path} must be a time with its zone, as in "2026-03-01T09:00:00Z"')
         return value
-    return _number(value, field, path)
+    if kind.full_name == "google.protobuf.FieldMask":
+        return _mask(value, path)
+    return _checked(kind, value, path)
 
 
-def _number(value: Any, field: FieldDescriptor, path: str) -> float:
-    if isinstance(value, str) and _NUMBER.fullmatch(value):
-        value = int(value) if value.lstrip("-").isdigit() else float(value)
-    if type(value) not in (int, float):
-        raise invalid(f"{path} must be a number")
-    if field.cpp_type in (field.CPPTYPE_DOUBLE, field.CPPTYPE_FLOAT):
-        return float(value)
-    if not value.is_integer():
-        raise invalid(f"{path} must be a whole number")
-    return int(value)
-
-
-def _fill_well_known(message: Message, value: Any, path: str) -> None:
-    """Protobuf's own types have JSON forms of their own."""
-    if isinstance(message, FieldMask):
-        message.paths.extend(_mask_paths(value, path))
-    elif isinstance(message, Timestamp) and not (isinstance(value, str) and _TIME.fullmatch(value)):
-        raise invalid(f'{path} must be a time with its zone, as in "2026-03-01T09:00:00Z"')
-    else:
-        json_format.ParseDict(value, message)
-
-
-def _mask_paths(value: object, path: str) -> list[str]:
-    """Takes the forms that people write, beside protobuf's "roomId,title"."""
+def _mask(value: object, path: str) -> str:
+    """Protobuf's "roomId,title", from the forms that people write."""
     if isinstance(value, dict) and value.keys() <= {"paths"}:
         value = value.get("paths", [])
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = ",".join(value)
     if not isinstance(value, str) or len(value) > _MAX_MASK_LETTERS:
         raise invalid(f'{path} must name fields, as in "title,tags"', "INVALID_MASK")
-    in_snake_case = re.sub(r"(?<=[a-z0-9])[A-Z]", lambda match: f"_{match[0].lower()}", value)
-    return in_snake_case.replace(",", " ").split()
+    in_camel_case = re.sub(r"_([a-z])", lambda match: match[1].upper(), value)
+    return ",".join(in_camel_case.replace(",", " ").split())

@@ -1,6 +1,7 @@
 """The gateway's settings."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, DirectoryPath, field_validator
@@ -42,6 +43,13 @@ class GatewaySettings(ProcessSettings):
     def is_exposed(self) -> bool:
         """Whether the gateway may serve only services that authenticate."""
         return not (self.is_on_loopback or self.allow_unauthenticated)
+
+    @field_validator("console_dir")
+    @classmethod
+    def _has_index(cls, folder: Path | None) -> Path | None:
+        if folder and not (folder / "index.html").is_file():
+            raise ValueError("must hold an index.html, as a build of the console does")
+        return folder
 
     @field_validator("web_hosts")
     @classmethod
