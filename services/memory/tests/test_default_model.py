@@ -11,7 +11,7 @@ from hivecorp_memory.settings import MemorySettings
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.tokens import SECRET
 
-pytestmark = pytest.mark.integration
+pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("memory-model")]
 
 HANDBOOK = [
     "금요일에는 배포를 하지 않는다",

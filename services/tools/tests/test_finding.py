@@ -42,9 +42,11 @@ FORGE = {
 }
 
 
-@pytest.fixture(
-    scope="module", params=["none", pytest.param(DEFAULT_MODEL, marks=pytest.mark.integration)]
-)
+# The group keeps these on one worker, so that the tools are embedded once.
+SLOW = [pytest.mark.integration, pytest.mark.xdist_group("finding")]
+
+
+@pytest.fixture(scope="module", params=["none", pytest.param(DEFAULT_MODEL, marks=SLOW)])
 def forge(request, tmp_path_factory, openapi):
     with tools_service(data_dir=tmp_path_factory.mktemp("data"), embedder=request.param) as found:
         info = {"title": "Forge", "description": "Times are in seconds."}

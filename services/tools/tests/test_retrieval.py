@@ -25,9 +25,10 @@ def results(registry, task, role="ops", **fields):
     return {result.tool.name: result for result in found}
 
 
-@pytest.fixture(
-    scope="module", params=["words", pytest.param("model", marks=pytest.mark.integration)]
-)
+SLOW = [pytest.mark.integration, pytest.mark.xdist_group("retrieval")]
+
+
+@pytest.fixture(scope="module", params=["words", pytest.param("model", marks=SLOW)])
 def shop(request, tmp_path_factory, documents):
     """By words alone, and with the default model."""
     from hivecorp_search.settings import DEFAULT_MODEL

@@ -10,10 +10,12 @@ from google.rpc import error_details_pb2, status_pb2
 
 def eventually(probe, seconds=60):
     """Returns the probe's first true result. The limit only keeps a failing test from hanging."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := probe()):
-        assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still {result!r} after {seconds} s"
+        # A probe takes the cores from what it waits for, so a long wait asks less often.
+        time.sleep(min(0.05 + waited / 10, 0.25))
     return result
 
 
