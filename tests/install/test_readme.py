@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from hive.memory.v1.memory_pb2 import CreateMemoryRequest
 from hivecorp_testing.manual import code_blocks
 from hivecorp_testing.model import ScriptedModel
 from hivecorp_testing.processes import environment
@@ -24,6 +25,17 @@ def test_grpcurl_commands_work(tmp_path):
     assert "No deploys on Friday" in model.requests[0].system
 
 
+@pytest.mark.integration
+def test_curl_command_works(tmp_path):
+    [commands] = code_blocks("README.md", "sh", "curl http")
+    with stack(web=True, data_dir=tmp_path) as hive:
+        hive.memory.CreateMemory(CreateMemoryRequest(memory={"content": "Deploys wait for Monday"}))
+        script = commands.splitlines()[0].replace("http://127.0.0.1:8420", hive.url)
+        variables = environment() | {"no_proxy": "*"}
+        printed = subprocess.check_output(["bash", "-euc", script], env=variables, text=True)
+    assert "Deploys wait for Monday" in printed
+
+
 def test_python_example_gets_a_reply(tmp_path):
     [code] = code_blocks("README.md", "python")
     with ScriptedModel() as model, stack(data_dir=tmp_path, **model.settings) as hive:
@@ -40,7 +52,7 @@ def test_make_run_answers_in_a_fresh_clone(tmp_path):
             ["make", "run"],
             input="Can we ship tonight?\n",
             cwd=tmp_path / "hive",
-            env=environment(port=free_port(), embedder="none", **model.settings),
+            env=environment(port=free_port(), web_port=0, embedder="none", **model.settings),
             text=True,
         )
     assert "Not on a Friday." in printed
