@@ -92,7 +92,9 @@ export function BarChart({ title, labels, series, format, whole }: ChartProps) {
                 <i key={name} style={{ background: color, flexGrow: value / (totals[bar] || 1) }} />
               ))}
             </div>
-            {(last - bar) % labelEvery === Math.floor(labelEvery / 2) && <span className="chart-label">{label}</span>}
+            {(last - bar) % labelEvery === Math.floor(labelEvery / 2) && (
+              <span className="chart-label">{label}</span>
+            )}
           </div>
         ))}
         {shown !== undefined && (

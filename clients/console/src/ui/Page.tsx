@@ -21,6 +21,7 @@ interface PageProps {
 
 export function Page({ title, tabs, actions, toolbar, layout = "list", children }: PageProps) {
   const path = usePathname();
+  const isCurrent = (href: string) => href.split("?")[0] === path;
   return (
     <>
       <div className="page-header">
@@ -28,7 +29,12 @@ export function Page({ title, tabs, actions, toolbar, layout = "list", children 
         {tabs && (
           <nav className="tabs" aria-label={title}>
             {tabs.map(([href, label]) => (
-              <Link key={label} href={href} aria-current={href.split("?")[0] === path && "page"}>
+              <Link
+                key={label}
+                href={href}
+                aria-current={isCurrent(href) && "page"}
+                ref={isCurrent(href) ? reveal : undefined}
+              >
                 {label}
               </Link>
             ))}
@@ -42,6 +48,11 @@ export function Page({ title, tabs, actions, toolbar, layout = "list", children 
       </div>
     </>
   );
+}
+
+/** On a phone the tabs scroll. */
+function reveal(tab: HTMLElement | null): void {
+  tab?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
 interface NewButtonProps {
