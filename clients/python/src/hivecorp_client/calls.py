@@ -44,15 +44,18 @@ class Backoff:
         return max(0, self._deadline - time.monotonic())
 
     def wait_or_raise(self, error: HiveError, retry_seconds: float) -> None:
-        """Sleeps, or raises `error` if that would pass the deadline or `retry_seconds` in all."""
+        time.sleep(self.pause_or_raise(error, retry_seconds))
+
+    def pause_or_raise(self, error: HiveError, retry_seconds: float) -> float:
+        """The seconds to sleep. Raises `error` if they pass the deadline or `retry_seconds`."""
         pause = max(error.retry_after or 0, self._next_pause * random.uniform(0.5, 1))
         left = self.seconds_left
         passes_deadline = left is not None and pause >= left
         if passes_deadline or self._waited + pause > retry_seconds:
             raise error from None
-        time.sleep(pause)
         self._waited += pause
         self._next_pause = min(self._next_pause * 2, _LONGEST_PAUSE_SECONDS)
+        return pause
 
 
 def is_unavailable(error: HiveError) -> bool:
@@ -142,13 +145,15 @@ class RetryingChannel:
 
     def _with_token(self, metadata: Metadata) -> Metadata:
         token = self.token() if callable(self.token) else self.token
-        token = token.strip().removeprefix("Bearer ")
-        if not (token.isascii() and token.isprintable()):
-            raise HiveError(
-                grpc.StatusCode.UNAUTHENTICATED,
-                "the token holds a line break or a letter that no token has; copy it again",
-                "TOKEN_INVALID",
-            )
-        if not token:
-            return tuple(metadata)
-        return (*metadata, ("authorization", f"Bearer {token}"))
+        return (*metadata, *token_metadata(token))
+
+
+def token_metadata(token: str) -> Metadata:
+    token = token.strip().removeprefix("Bearer ")
+    if not (token.isascii() and token.isprintable()):
+        raise HiveError(
+            grpc.StatusCode.UNAUTHENTICATED,
+            "the token holds a line break or a letter that no token has; copy it again",
+            "TOKEN_INVALID",
+        )
+    return [("authorization", f"Bearer {token}")] if token else []

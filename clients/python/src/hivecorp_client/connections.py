@@ -21,6 +21,8 @@ _CHANNEL_OPTIONS = [
     ("grpc.http2.ping_timeout_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
+DEFAULT_ROOM = "demo"
+"""Where commands talk unless they are given a room."""
 _TRUE = ("1", "true", "yes", "on")
 _FALSE = ("", "0", "false", "no", "off")
 _LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|\[::1\])(:\d+)?")
@@ -31,16 +33,30 @@ def default_address() -> str:
 
 
 def open_channel(address: str, tls: bool | None, ca_file: str | Path | None) -> grpc.Channel:
+    target, credentials, options = _channel_arguments(address, tls, ca_file)
+    if credentials:
+        return grpc.secure_channel(target, credentials, options)
+    return grpc.insecure_channel(target, options)
+
+
+def open_async_channel(address: str) -> grpc.aio.Channel:
+    target, credentials, options = _channel_arguments(address, None, None)
+    if credentials:
+        return grpc.aio.secure_channel(target, credentials, options)
+    return grpc.aio.insecure_channel(target, options)
+
+
+def _channel_arguments(
+    address: str, tls: bool | None, ca_file: str | Path | None
+) -> tuple[str, grpc.ChannelCredentials | None, list[tuple[str, object]]]:
     ca_file = ca_file or os.getenv("HIVE_TLS_CA_FILE")
     if tls is None:
         tls = bool(ca_file) or address.startswith("https://") or _env_flag("HIVE_TLS")
     target = re.sub(r"^https?://|/$", "", address)
     may_use_proxy = not _LOOPBACK.fullmatch(target)
     options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(may_use_proxy))]
-    if not tls:
-        return grpc.insecure_channel(target, options)
-    credentials = grpc.ssl_channel_credentials(_root_certificates(ca_file))
-    return grpc.secure_channel(target, credentials, options)
+    credentials = grpc.ssl_channel_credentials(_root_certificates(ca_file)) if tls else None
+    return target, credentials, options
 
 
 def _env_flag(variable: str) -> bool:

@@ -40,9 +40,11 @@ def short_source(memory: Memory) -> str:
     return start + source[len(start) - SOURCE_CHARACTERS :]
 
 
-def _item(memory: Memory, zone: tzinfo) -> str:
+def one_line(memory: Memory) -> str:
+    """Its title and content, of which no part can pass for a further memory, such as a rule."""
     text = f"{memory.title}: {memory.content}" if memory.title else memory.content
-    # One line each, so that no content can pass for a further memory, such as a rule. The mark
-    # keeps a list or a template readable.
-    line = " ↵ ".join(text.strip().splitlines())
-    return f"- [{memory_label(memory, zone)}] {line}"
+    return " ↵ ".join(text.strip().splitlines())  # the mark keeps a list or a template readable
+
+
+def _item(memory: Memory, zone: tzinfo) -> str:
+    return f"- [{memory_label(memory, zone)}] {one_line(memory)}"

@@ -20,6 +20,7 @@ from hivecorp_client.cli import (
     grants,
     import_export,
     inbox,
+    mcp,
     memories,
     repos,
     rooms,
@@ -52,6 +53,7 @@ app.command("import")(import_export.import_files)
 app.command("export")(import_export.export)
 app.command("usage")(usage.usage)
 app.command("doctor")(doctor.doctor)
+app.command("mcp")(mcp.mcp)
 app.add_typer(tasks.app, name="tasks", no_args_is_help=True)
 app.add_typer(sprints.app, name="sprints", no_args_is_help=True)
 app.add_typer(schedules.app, name="schedules", no_args_is_help=True)

@@ -10,9 +10,8 @@ from google.protobuf.descriptor import EnumDescriptor
 
 from hivecorp_client import Hive
 from hivecorp_client.cli.output import hint
+from hivecorp_client.connections import DEFAULT_ROOM as DEFAULT_ROOM
 from hivecorp_client.files.text import decode_file
-
-DEFAULT_ROOM = "demo"
 
 
 def connect(retry_seconds: float = 1) -> Hive:

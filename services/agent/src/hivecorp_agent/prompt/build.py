@@ -1,7 +1,5 @@
 """What the model reads: its instructions, the room, what was recalled, and this turn so far."""
 
-import html
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
@@ -12,11 +10,10 @@ from hive.tools.v1.tools_pb2 import RetrieveForTaskResponse, SourceSummary, Work
 from hivecorp_agent.prompt.tools import can_search, is_permanent, pinned_for
 from hivecorp_agent.text import Json, excerpt
 from hivecorp_client.days import day_of, zone_named
+from hivecorp_client.quoting import attribute, escape_tags
 from hivecorp_client.rendering import render_memories, short_source
 
-_OUR_TAGS = re.compile(
-    r"<(?=\s*/?\s*(?:message|memory|recalled|tool-source|agents-md)\b)", re.IGNORECASE
-)
+_OUR_TAGS = ("message", "memory", "recalled", "tool-source", "agents-md")
 _SHORTEST_RESULT = 1000
 _CUT = "\n[A part was cut to fit the model's context.]\n"
 _KINDS = {ChatMessage.AGENT: "agent", ChatMessage.TOOL: "tool call"}
@@ -106,7 +103,7 @@ def build_prompt(
     if turn.parent_turn_id:
         preface.append(f'The agent "{turn.author}" hands you this task. Do it and report back:')
     else:
-        preface.append(f'Answer this message from "{_attribute(turn.author)}":')
+        preface.append(f'Answer this message from "{attribute(turn.author)}":')
 
     history = [
         ("assistant", each.text) if _is_own(each, agent) else ("user", _recent_message(each, zone))
@@ -137,7 +134,7 @@ def with_message(prompt: Prompt, role: str, content: list[Json], **more: object)
 
 def with_steering(prompt: Prompt, message: Steered) -> Prompt:
     heading = (
-        f'While you were working, "{_attribute(message.author)}" wrote this. Heed it from now on:'
+        f'While you were working, "{attribute(message.author)}" wrote this. Heed it from now on:'
     )
     return with_message(prompt, "user", [text_block(heading), text_block(_quote(message.text))])
 
@@ -187,7 +184,7 @@ def _source_map(sources: Sequence[SourceSummary]) -> str:
         return ""
     lines = [_SOURCES]
     for source in sources:
-        resources = _attribute(", ".join(source.resources[: _RESOURCES // len(sources)]))
+        resources = attribute(", ".join(source.resources[: _RESOURCES // len(sources)]))
         description = excerpt(source.description, _DESCRIPTION_CHARACTERS // len(sources))
         label = f'id="{source.id}" tools="{source.tool_count}" resources="{resources}"'
         lines.append(f"<tool-source {label}>{_quote(description)}</tool-source>")
@@ -228,14 +225,14 @@ def _recalled_memory(memory: Memory, zone: tzinfo) -> str:
     kind = Memory.Type.Name(memory.type).lower()
     label = f'type="{kind}" date="{day_of(memory.create_time, zone)}"'
     if source := short_source(memory):
-        # Not `_attribute`, which would spoil the "&" of a URL that is to be cited.
+        # Not `attribute`, which would spoil the "&" of a URL that is to be cited.
         label += f' source="{_quote(source)}"'
     text = f"{memory.title}: {memory.content}" if memory.title else memory.content
     return f"<memory {label}{_excerpt_of(memory)}>{_quote(text)}</memory>"
 
 
 def _recent_message(message: ChatMessage, zone: tzinfo) -> str:
-    who = f'from="{_attribute(message.author)}"'
+    who = f'from="{attribute(message.author)}"'
     if kind := _kind(message):
         who += f' kind="{kind}"'
     time = (
@@ -253,18 +250,14 @@ def _recalled_message(message: ChatMessage, zone: tzinfo) -> str:
     kind = f" ({_kind(message)})" if _kind(message) else ""
     # Indented, so that no line of it can pass for another message.
     text = "\n  ".join(_quote(message.text).splitlines())
-    return f'- {date} "{_attribute(message.author)}"{kind}{_excerpt_of(message)}: {text}'
+    return f'- {date} "{attribute(message.author)}"{kind}{_excerpt_of(message)}: {text}'
 
 
 def _excerpt_of(item: Memory | ChatMessage) -> str:
     """Marks an excerpt with its id, by which the model can fetch the rest with knowledge_search."""
-    return f' excerpt-of="{_attribute(item.id)}"' if item.excerpt else ""
+    return f' excerpt-of="{attribute(item.id)}"' if item.excerpt else ""
 
 
 def _quote(text: str) -> str:
     """Leaves a text as it is, except that it can't end its tag or pass for someone else's."""
-    return _OUR_TAGS.sub("&lt;", text)
-
-
-def _attribute(text: str) -> str:
-    return html.escape(" ".join(text.split()), quote=False).replace('"', "&quot;")
+    return escape_tags(text, _OUR_TAGS)
