@@ -135,10 +135,10 @@ def test_task_that_fails_its_check_shows_why_and_can_be_mended(hive, shop):
 
     hive("tasks", "edit", task_id, "--check", "grep 11 vat.py")
     hive("tasks", "retry", task_id, "-m", "The check was wrong")
-    merged = task_in(hive, task_id, "DONE")["merged_commit"]
+    task_in(hive, task_id, "DONE")
     assert re.search(r"state +done\n", hive("tasks", "show", task_id).out)
     assert "not in the backlog" in hive("tasks", "start", task_id, code=1).err
-    assert merged in hive("tasks", "diff", task_id).err
+    assert "+RATE = 11" in hive("tasks", "diff", task_id).out
 
 
 def test_piped_board_prints_plain_lines_up_to_the_report(hive, services, release):

@@ -1,5 +1,6 @@
 """MergeWorkspace, with real git."""
 
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -53,6 +54,37 @@ def test_work_is_pushed_to_the_merge_branch_and_the_next_thread_starts_from_it(
         *"abcde",
         "vat.py",
     ]
+
+
+def test_merged_diff_is_of_that_threads_latest_push_and_goes_with_its_room(shop, origin):
+    def merged_files(thread):
+        diff = shop.GetWorkspaceDiff(**thread.ids, merged=True).diff
+        return re.findall(r"^\+\+\+ b/(.*)", diff, re.MULTILINE)
+
+    thread, other = Thread(shop, "1"), Thread(shop, "1", room_id="hr")
+    thread.shell("echo 1 > a; git add a; git commit -qm 'Add a'; echo 2 > 세율")
+    assert merged_files(thread) == []
+    other.write("salaries", "3")
+    other.merge()
+    origin.push({"theirs": "4"})
+    thread.merge()
+    assert (merged_files(thread), merged_files(other)) == (["a", "세율"], ["salaries"])
+    assert (thread.diff().diff, merged_files(Thread(shop, "2"))) == ("", [])
+    shop.CreateRepository(repository={"id": "twin", "url": origin.url})
+    assert merged_files(Thread(shop, "1", repository_id="twin")) == []
+
+    origin.git("branch", "--delete", "--force", "hive")
+    thread.write("b", "5")
+    hook = origin.hook("pre-receive", "false")
+    with refused("FAILED_PRECONDITION"):
+        thread.merge()
+    assert merged_files(thread) == ["a", "세율"]
+    hook.unlink()
+    thread.merge()
+    assert merged_files(thread) == ["b"]
+
+    shop.PurgeExecutions(room_id="eng")
+    assert (merged_files(thread), merged_files(other)) == ([], ["salaries"])
 
 
 def test_merge_branch_may_be_the_peoples_own_or_be_deleted_by_them(shop, origin):

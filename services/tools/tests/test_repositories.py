@@ -174,6 +174,15 @@ def test_work_needs_the_room_a_role_that_reads_files_and_to_merge_an_approver(st
         Thread(member).merge()
     assert Thread(registry.calling_as(bearer(approve=True))).merge().passed
 
+    merged = Thread(member).ids | {"merged": True}
+    assert "+RATE = 11" in member.GetWorkspaceDiff(**merged).diff
+    for claims, lacking in (
+        ({"rooms": ["eng-2"]}, "may not enter"),
+        ({"roles": ["PM"]}, "file_read"),
+    ):
+        with refused("PERMISSION_DENIED", lacking):
+            registry.calling_as(bearer(**claims)).GetWorkspaceDiff(**merged)
+
 
 def test_missing_git_or_shell_is_named(start, origin, tmp_path, monkeypatch):
     no_shell = start(shell="off")

@@ -177,14 +177,17 @@ def start(task_id: Id, as_json: Json = False) -> None:
 
 @app.command()
 def diff(task_id: Id, as_json: Json = False) -> None:
-    """Show what merging a task's work would change, uncommitted changes included."""
+    """Show what a task's merge changed or, until it is done, what merging its files would."""
     hive = connect()
     task = _get(hive, task_id)
     if not task.repository_id:
         cure = f"`hive tasks show {task.id}` has its report"
         raise _refusal(f"the task has no repository, and so no diff; {cure}")
     request = GetWorkspaceDiffRequest(
-        repository_id=task.repository_id, room_id=task.room_id, thread_id=task.id
+        repository_id=task.repository_id,
+        room_id=task.room_id,
+        thread_id=task.id,
+        merged=task.state == task.DONE and bool(task.merged_commit),
     )
     empty = "The task has no changes to merge."
     if task.merged_commit:

@@ -19,7 +19,7 @@ from hivecorp_runtime.errors import (
 from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for
 from hivecorp_tools.dependencies import Dependencies
 from hivecorp_tools.store import grants, repositories, tools
-from hivecorp_tools.workspaces import clones, folders, merging, mirrors, submissions
+from hivecorp_tools.workspaces import clones, folders, merging, mirrors, past_merges, submissions
 from hivecorp_tools.workspaces.clones import Thread
 from hivecorp_tools.workspaces.folders import WorkFolder
 from hivecorp_tools.workspaces.thread_work import has_work, read_work
@@ -104,6 +104,8 @@ async def get_diff(
     deps: Dependencies, caller: Caller, request: pb.GetWorkspaceDiffRequest
 ) -> pb.GetWorkspaceDiffResponse:
     thread = await deps.database.read(_readable_thread, deps, caller, request)
+    if request.merged:
+        return await past_merges.latest_diff(thread)
     if has_work(thread.folder):  # asked twice, as taking the lock would make the thread's folder
         async with thread.locked(shared=True):
             if has_work(thread.folder):

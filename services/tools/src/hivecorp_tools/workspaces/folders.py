@@ -11,6 +11,7 @@
         submitted.bundle          the work as SubmitWorkspace last kept it
         approved.bundle           the work on which a person last approved the setup command
         pushed                    the commit that the last merge was about to push
+    rooms/<room>/<thread>.merges  for each merge that was about to be pushed, a line "start commit"
 .trash/                           what is being deleted
 """
 
@@ -89,6 +90,11 @@ class ThreadFolder:
     def pushed(self) -> Path:
         return self.path / "pushed"
 
+    @property
+    def merges(self) -> Path:
+        """Beside the folder, which a merge removes."""
+        return self.path.with_suffix(".merges")
+
     def clone(self, author: str = "") -> WorkFolder:
         return self.repository.work_folder(self.path, author)
 
@@ -109,7 +115,7 @@ def room_folders(settings: ToolsSettings, company: str, room_id: str) -> list[Pa
 
 
 def all_threads(settings: ToolsSettings) -> Iterator[ThreadFolder]:
-    return map(ThreadFolder, _repositories(settings).glob("*/*/rooms/*/*"))
+    return map(ThreadFolder, _repositories(settings).glob("*/*/rooms/*/*/"))
 
 
 def make(folder: Path) -> Path:

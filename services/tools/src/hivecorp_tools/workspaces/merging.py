@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from hive.tools.v1.tools_pb2 import MergeWorkspaceRequest, MergeWorkspaceResponse
 from hivecorp_runtime.errors import Aborted, FailedPrecondition, HiveError
 from hivecorp_tools.errors import ToolFailure
-from hivecorp_tools.workspaces import checkouts, clones, folders, sandbox
+from hivecorp_tools.workspaces import checkouts, clones, folders, past_merges, sandbox
 from hivecorp_tools.workspaces.clones import Thread
 from hivecorp_tools.workspaces.locks import locked
 from hivecorp_tools.workspaces.mirrors import Heads
@@ -64,6 +64,7 @@ async def _merge_and_push(thread: Thread, request: MergeWorkspaceRequest) -> Mer
         if not passed:
             return MergeWorkspaceResponse(check_output=output)
         thread.folder.pushed.write_text(commit)
+        past_merges.note(thread, work.start, commit)
         await origin.push(work.git, commit, thread.repository.merge_branch)
         return MergeWorkspaceResponse(passed=True, check_output=output, commit=commit)
 

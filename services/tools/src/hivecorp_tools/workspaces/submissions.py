@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_runtime.errors import FailedPrecondition, InvalidArgument
-from hivecorp_tools.workspaces import bundles, checkouts, clones, merging, mirrors
+from hivecorp_tools.workspaces import bundles, checkouts, clones, merging, mirrors, past_merges
 from hivecorp_tools.workspaces.clones import Thread
 from hivecorp_tools.workspaces.git import GitError
 from hivecorp_tools.workspaces.mirrors import Heads
@@ -90,6 +90,7 @@ async def merge(thread: Thread, submission: pb.Submission) -> pb.MergeWorkspaceR
             )
             if not response.passed:
                 return response
+            past_merges.note(thread, work.start, commit)
             await origin.push(work.git, commit, response.merge_branch)
         response.commit = commit
         await merging.retire_merged(thread)

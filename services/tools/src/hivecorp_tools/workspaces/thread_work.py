@@ -61,14 +61,19 @@ class ThreadWork:
         ends = f"{self.start}..{merged.commit}"
         if merged.conflicts:
             ends = f"{self.start}...{self.commit}"  # from where the two parted
-        result = await self.git.attempt("diff", "--find-renames", ends, max_bytes=_MAX_DIFF_BYTES)
-        text = (await asyncio.to_thread(_decode_diff, result.stdout)).encode()
-        return GetWorkspaceDiffResponse(
-            diff=text[:_MAX_DIFF_BYTES].decode(errors="ignore"),
-            truncated=result.truncated or len(text) > _MAX_DIFF_BYTES,
-            conflicts=merged.conflicts[:1000],
-            etag=self.tree,
-        )
+        response = await read_diff(self.git, ends)
+        response.conflicts.extend(merged.conflicts[:1000])
+        response.etag = self.tree
+        return response
+
+
+async def read_diff(git: Git, ends: str) -> GetWorkspaceDiffResponse:
+    result = await git.attempt("diff", "--find-renames", ends, max_bytes=_MAX_DIFF_BYTES)
+    text = (await asyncio.to_thread(_decode_diff, result.stdout)).encode()
+    return GetWorkspaceDiffResponse(
+        diff=text[:_MAX_DIFF_BYTES].decode(errors="ignore"),
+        truncated=result.truncated or len(text) > _MAX_DIFF_BYTES,
+    )
 
 
 def has_work(thread: ThreadFolder) -> bool:

@@ -2160,22 +2160,26 @@ class GetWorkspaceDiffRequest(_message.Message):
     REPOSITORY_ID_FIELD_NUMBER: _builtins.int
     ROOM_ID_FIELD_NUMBER: _builtins.int
     THREAD_ID_FIELD_NUMBER: _builtins.int
+    MERGED_FIELD_NUMBER: _builtins.int
     repository_id: _builtins.str
     """The repository. Required."""
     room_id: _builtins.str
     """The room. Required."""
     thread_id: _builtins.str
     """The thread. Empty: the room's main line."""
+    merged: _builtins.bool
+    """Shows instead what the thread's latest merge changed, with no `etag`. Empty if it has had none."""
     def __init__(
         self,
         *,
         repository_id: _builtins.str = ...,
         room_id: _builtins.str = ...,
         thread_id: _builtins.str = ...,
+        merged: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository_id", b"repository_id", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["merged", b"merged", "repository_id", b"repository_id", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2192,7 +2196,7 @@ class GetWorkspaceDiffResponse(_message.Message):
     CONFLICTS_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     diff: _builtins.str
-    """A unified diff. Empty if the thread has no work that is not merged."""
+    """A unified diff. Without `merged`, it is empty if the thread has no work that is not merged."""
     truncated: _builtins.bool
     """Whether `diff` was cut, at about 2 MiB."""
     etag: _builtins.str
