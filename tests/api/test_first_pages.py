@@ -26,6 +26,7 @@ LISTS = [
     ("ListMemories", NEWEST | HR),
     ("ListMemories", NEWEST | {"room_id": "busy"}),
     ("ListMemories", NEWEST | {"types": ["KNOWLEDGE"]}),
+    ("ListMemories", {"supersedes": "m1", "show_archived": True}),
     ("ListMessages", NEWEST | HR),
     ("ListMessages", NEWEST | HR | {"thread_id": "pay"}),
     ("ListMessages", NEWEST | HR | {"thread_id": "busy"}),

@@ -43,6 +43,22 @@ def test_memories_list_from_the_newest_in_pages(memory):
         memory.ListMemories(page_token=token)
 
 
+def test_memories_list_by_what_they_replaced_and_by_their_source(memory):
+    def store(**fields):
+        return memory.CreateMemory(memory={"content": "Pay day"} | fields).id
+
+    def listed(**filters):
+        return [each.id for each in memory.ListMemories(**filters).memories]
+
+    first = store(source="급여.md")
+    second = store(source="급여.md", supersedes=first)
+    third = store(source="hr/급여.md", supersedes=second)
+    assert listed(supersedes=first) == []
+    assert listed(supersedes=first, show_archived=True) == [second]
+    assert listed(supersedes=second) == [third]
+    assert listed(source="급여.md", show_archived=True) == [first, second]
+
+
 def test_threads_show_each_caller_only_the_messages_that_they_may_read(start):
     memory = start(auth_secret=SECRET, rate_limit=0)
     admin, chance = memory.signed(admin=True), random.Random(1)

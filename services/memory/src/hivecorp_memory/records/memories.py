@@ -74,6 +74,8 @@ def list_page(
         types=request.types,
         tags=request.tags,
         room_id=request.room_id,
+        supersedes=request.supersedes,
+        source=request.source,
         time_range=TimeRange.of(request),
         with_archived=request.show_archived,
         newest_first=request.newest_first,

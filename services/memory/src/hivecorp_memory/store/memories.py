@@ -68,6 +68,8 @@ def scan(
     types: Collection[int] = (),
     tags: Collection[str] = (),
     room_id: str = "",
+    supersedes: str = "",
+    source: str = "",
     time_range: TimeRange | None = None,
     with_archived: bool = True,
     with_text: bool = True,
@@ -81,14 +83,18 @@ def scan(
         conditions.append(memories.c.type.in_(set(types)))
     if room_id:
         conditions.append(memories.c.room_id == room_id)
+    if supersedes:
+        conditions.append(memories.c.supersedes == supersedes)
+    if source:
+        conditions.append(memories.c.source == source)
     if time_range:
         conditions.append(memories.c.create_time >= time_range.start)
         conditions.append(memories.c.create_time < time_range.end)
     if tags:
         # LIKE ignores case on SQLite, so one tag narrows the scan and all are checked below.
         conditions.append(memories.c.tags.contains(json.dumps(min(tags)), autoescape=True))
-    source = rows if with_text else rows_without_text
-    found = source.scan(
+    stored = rows if with_text else rows_without_text
+    found = stored.scan(
         conn,
         company,
         *conditions,

@@ -48,6 +48,7 @@ memories = sa.Table(
     sa.Index("memories_in_order", "company", "position", unique=True),
     sa.Index("memories_of_room_in_order", "company", "room_id", "position"),
     sa.Index("memories_of_type_in_order", "company", "type", "position"),
+    sa.Index("memories_by_supersedes", "company", "supersedes", "position"),
     sa.Index("memories_by_room", "company", "room_id", "type"),
 )
 

@@ -932,6 +932,8 @@ class ListMemoriesRequest(_message.Message):
     START_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
     NEWEST_FIRST_FIELD_NUMBER: _builtins.int
+    SUPERSEDES_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
     show_archived: _builtins.bool
     """Include archived memories."""
     room_id: _builtins.str
@@ -942,6 +944,10 @@ class ListMemoriesRequest(_message.Message):
     """The previous response's next_page_token."""
     newest_first: _builtins.bool
     """List from the memory that was stored last."""
+    supersedes: _builtins.str
+    """Only the memories that were stored to replace the one with this id."""
+    source: _builtins.str
+    """Only memories with exactly this source."""
     @_builtins.property
     def types(self) -> _containers.RepeatedScalarFieldContainer[Global___Memory.Type.ValueType]:
         """Only memories of one of these types. Empty: every type."""
@@ -970,10 +976,12 @@ class ListMemoriesRequest(_message.Message):
         start_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
         newest_first: _builtins.bool = ...,
+        supersedes: _builtins.str = ...,
+        source: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "room_id", b"room_id", "show_archived", b"show_archived", "start_time", b"start_time", "tags", b"tags", "types", b"types"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "room_id", b"room_id", "show_archived", b"show_archived", "source", b"source", "start_time", b"start_time", "supersedes", b"supersedes", "tags", b"tags", "types", b"types"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
