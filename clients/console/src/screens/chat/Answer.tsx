@@ -1,6 +1,7 @@
 import { type Turn, Turn_State } from "hivecorp-client/agent";
 import type { ChatMessage } from "hivecorp-client/memory";
-import { ChartNoAxesGantt, LoaderCircle, Play, RotateCw, Square } from "lucide-react";
+import { ChartNoAxesGantt, CircleStop, LoaderCircle, Play, RotateCw } from "lucide-react";
+import { memo } from "react";
 import { call, rpc } from "@/api/calls";
 import { useAction } from "@/api/queries";
 import { here, navigate } from "@/lib/address";
@@ -33,8 +34,13 @@ interface AnswerProps {
   send(letter: Letter): void;
 }
 
-/** All that an agent did about one message. */
-export function Answer({ turn, notes, trace, isActive, send }: AnswerProps) {
+/** All that an agent did about one message. The others aren't drawn again while one streams. */
+export const Answer = memo(AnswerPost, (old, now) => {
+  const fields = ["turn", "trace", "isActive", "send"] as const;
+  return old.notes.length === now.notes.length && fields.every((name) => old[name] === now[name]);
+});
+
+function AnswerPost({ turn, notes, trace, isActive, send }: AnswerProps) {
   const isLive = trace && !trace.error && !trace.expired;
   const isAtWork = turn.state === Turn_State.RUNNING || turn.state === Turn_State.QUEUED;
   const badges = (
@@ -52,7 +58,7 @@ export function Answer({ turn, notes, trace, isActive, send }: AnswerProps) {
       busy={isAtWork}
     >
       {isLive ? (
-        <Parts parts={trace.parts} />
+        <Parts trace={trace} />
       ) : (
         <>
           <ToolNotes notes={notes} />
@@ -129,7 +135,7 @@ export function StopButton({ turn, variant }: { turn: Turn; variant?: "ghost" })
       <Button
         small
         variant={variant}
-        icon={Square}
+        icon={CircleStop}
         busy={stopping.isPending}
         onClick={() => stopping.mutate()}
       >

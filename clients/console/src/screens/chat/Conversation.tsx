@@ -1,6 +1,6 @@
 import { type Turn, Turn_State } from "hivecorp-client/agent";
 import { ArrowDown, ChevronLeft, Lock, MessageSquarePlus, SquareKanban } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { useRights } from "@/api/caller";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
@@ -102,10 +102,10 @@ function Thread({ place }: { place: Place }) {
     setTraces((known) => new Map(known).set(id, trace)),
   );
   const active = turnAtWork(turns ?? []);
-  const send = (letter: Letter) => {
+  const send = useStable((letter: Letter) => {
     outbox.send(letter);
     scrolling.toEnd();
-  };
+  });
 
   return (
     <>
@@ -140,6 +140,15 @@ function Thread({ place }: { place: Place }) {
       {rate && <RatingDialog key={rate} turnId={rate} />}
     </>
   );
+}
+
+/** A function that stays the same, and calls the latest one given. */
+function useStable<Argument>(latest: (argument: Argument) => void): typeof latest {
+  const kept = useRef(latest);
+  useLayoutEffect(() => {
+    kept.current = latest;
+  });
+  return useCallback((argument) => kept.current(argument), []);
 }
 
 /** A thread runs one turn at a time, in order. */

@@ -135,9 +135,8 @@ function BoardPost({ message }: { message: ChatMessage }) {
   return (
     <article className="chat-news" aria-label={t("The board", "보드")}>
       <SquareKanban aria-hidden />
-      <p className="text">
-        {pieces} <Clock at={message.createTime} />
-      </p>
+      <p className="text">{pieces}</p>
+      <Clock at={message.createTime} />
     </article>
   );
 }

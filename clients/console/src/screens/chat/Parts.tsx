@@ -14,10 +14,13 @@ import { plural, t } from "@/lib/language";
 import { Markdown } from "@/ui/Markdown";
 import { sentence } from "./labels";
 import { ToolCall } from "./ToolCall";
-import type { Part } from "./trace";
+import type { Part, Trace } from "./trace";
 
-export function Parts({ parts }: { parts: Part[] }) {
-  return parts.map((part) => <PartView key={part.key} part={part} />);
+export function Parts({ trace: { parts, finished } }: { trace: Trace }) {
+  // A step that was dropped as the turn ended would only repeat why it ended.
+  const cause = finished?.error?.message;
+  const shown = parts.filter((part) => !(cause && part.kind === "step" && part.dropped === cause));
+  return shown.map((part) => <PartView key={part.key} part={part} />);
 }
 
 const PartView = memo(function PartView({ part }: { part: Part }) {

@@ -117,12 +117,14 @@ function MemoryRow({ memory, rank }: { memory: Recall_Memory; rank?: number }) {
   );
 }
 
-/** The tools service gives its reasons in English. Those that name another tool stay as they are. */
+/** The tools service gives its reasons in English. One that isn't known here stays as it is. */
 function toolReason(reason: string): string {
-  const korean = new Map([
-    ["matches the task", "요청과 일치합니다"],
-    ["served a task like this before", "비슷한 요청에 쓰인 적이 있습니다"],
-    ["is at hand for any task", "어떤 요청에나 쓸 수 있습니다"],
-  ]);
-  return t(reason, korean.get(reason) ?? reason);
+  const korean = reason
+    .replace("matches the task", "요청과 일치합니다")
+    .replace("served a task like this before", "비슷한 요청에 쓰인 적이 있습니다")
+    .replace("is at hand for any task", "어떤 요청에나 쓸 수 있습니다")
+    .replace(/^gives the (.+) that (\S+) needs$/, "$2에 필요한 $1 값을 제공합니다")
+    .replace(/^shows what (\S+) is about to act on$/, "$1의 실행 대상을 보여 줍니다")
+    .replace(/^goes on with the (.+) that (\S+) returns$/, "$2에서 받은 $1 값으로 이어 갑니다");
+  return t(reason, korean);
 }

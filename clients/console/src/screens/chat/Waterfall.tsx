@@ -74,7 +74,7 @@ function Row({ span, from, to, of }: { span: Span; from: number; to: number; of:
   const line = (
     <>
       <span className="truncate" style={{ paddingLeft: (span.depth ?? 0) * 12 }}>
-        {span.name} <span className="muted">{span.note}</span>
+        {span.name} {span.note && <span className="muted">· {span.note}</span>}
       </span>
       <span aria-hidden className={`chat-track tone-${span.tone}`}>
         <i data-open={!span.end} style={{ marginLeft: percent(from), width: percent(length) }} />

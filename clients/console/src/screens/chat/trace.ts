@@ -15,7 +15,7 @@ export interface Call {
 type Content =
   | { kind: "recall"; recall: Recall }
   | { kind: "step"; number: number; text: string; usage?: Usage; dropped?: string }
-  | { kind: "tool"; callId: string; call: Call; waited?: boolean }
+  | { kind: "tool"; callId: string; call: Call }
   | { kind: "wait" }
   | { kind: "notice"; notice: Notice }
   | { kind: "steered"; author: string; text: string }
@@ -137,14 +137,16 @@ function fold(parts: Part[], inner: TurnEvent | undefined, stamp: Stamp, before:
       const old = findOpen("tool", event.value.callId);
       if (!old) return parts;
       const call = { ...old.call, state: "AWAITING_APPROVAL" };
-      return replace(old, { ...old, call, waited: true });
+      return replace(old, { ...old, call });
     }
     case "toolFinished": {
       const { callId, state, excerpt: output, executionId, seconds } = event.value;
       const old = findOpen("tool", callId);
       if (!old) return parts;
       const call = { ...old.call, state, output, executionId, seconds };
-      const start = old.waited ? Math.max(old.start, end - seconds * 1000) : old.start;
+      // Its bar leaves out any wait for approval, but that of `delegate` spans all its agent's work.
+      const start =
+        call.name === "delegate" ? old.start : Math.max(old.start, end - seconds * 1000);
       return replace(old, { ...old, call, start, end });
     }
     case "paused":
