@@ -8,7 +8,7 @@ export function visible(text: string): string {
 }
 
 /** JSON.parse would round a long number, such as an id, so each keeps its own digits. */
-function parseExactly(json: string): Record<string, unknown> {
+export function parseExactly(json: string): Record<string, unknown> {
   const { rawJSON } = JSON as { rawJSON?: (text: string) => unknown };
   return JSON.parse(json || "{}", (_, value: unknown, context?: { source: string }) =>
     typeof value === "number" && context && rawJSON ? rawJSON(context.source) : value,
