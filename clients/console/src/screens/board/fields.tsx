@@ -1,0 +1,109 @@
+// The fields that the forms of tasks, sprints and schedules share.
+import { useEffect, useState } from "react";
+import { useRights } from "@/api/caller";
+import { useParameters } from "@/lib/address";
+import type { Form, FormValues } from "@/lib/form";
+import { parseCount } from "@/lib/format";
+import { t } from "@/lib/language";
+import { useAgents, useRepositoryIds, useRoomIds } from "@/parts/choices";
+import { type Option, TextField } from "@/ui/fields";
+
+const TYPING_PAUSE_MS = 350;
+
+/** The value once the typing pauses, for what is worth a call. */
+export function useSettled<Value>(value: Value): Value {
+  const json = JSON.stringify(value);
+  const [settled, setSettled] = useState(json);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(json), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [json]);
+  return JSON.parse(settled);
+}
+
+/** The room on screen, or the only one. Among several, none is guessed. */
+export function useDefaultRoom(): string {
+  const [first = "", second] = useRoomIds();
+  return useParameters().room ?? (second ? "" : first);
+}
+
+/** The typed room once it is one whose board may be read, and until then empty. */
+export function useTypedRoom(typed: string): string {
+  const room = useSettled(typed.trim());
+  return useRights().mayEnter(room) ? room : "";
+}
+
+interface RoomFieldProps<Values extends FormValues> {
+  form: Form<Values>;
+  /** What holds only in one room, and is emptied with another. */
+  clears?: Partial<Values>;
+  disabled?: boolean;
+}
+
+export function RoomField<Values extends FormValues & { roomId: string }>(
+  props: RoomFieldProps<Values>,
+) {
+  const { form, clears, disabled } = props;
+  return (
+    <TextField
+      form={form}
+      name="roomId"
+      label={t("Room", "대화방")}
+      suggestions={useRoomIds()}
+      required
+      disabled={disabled}
+      onChange={(event) => form.set({ ...clears, roomId: event.target.value } as Partial<Values>)}
+    />
+  );
+}
+
+export function RepositoryField<Values extends FormValues & { repositoryId: string }>(props: {
+  form: Form<Values>;
+}) {
+  return (
+    <TextField
+      form={props.form}
+      name="repositoryId"
+      label={t("Repository", "저장소")}
+      placeholder={t("None, so unchecked", "없음 (검사하지 않음)")}
+      suggestions={useRepositoryIds()}
+    />
+  );
+}
+
+export function useAgentOptions(): Option[] {
+  return useAgents().data?.map(({ id }): Option => [id, id]) ?? [];
+}
+
+/** Who reviews an agent's work, unless a person chooses. */
+export function usualReviewer(agentId: string): string {
+  return agentId === "cto" ? "developer" : "cto";
+}
+
+const MOST_TOKENS = 1e12;
+
+export function BudgetField<Values extends FormValues & { maxTokens: string }>(props: {
+  form: Form<Values>;
+}) {
+  return (
+    <TextField
+      form={props.form}
+      name="maxTokens"
+      label={t("Budget in tokens", "토큰 예산")}
+      inputMode="numeric"
+      placeholder={t("Default", "기본값")}
+    />
+  );
+}
+
+/** Of a BudgetField's text. The services read zero as their default, which a typed 0 isn't. */
+export function parseBudget(text: string): bigint {
+  const tokens = parseCount(text, t("The budget", "토큰 예산"), MOST_TOKENS);
+  if (tokens || !text.trim()) return BigInt(tokens);
+  throw new Error(
+    t(
+      "The budget can't be 0. Leave it empty for the default.",
+      "토큰 예산은 0일 수 없습니다. 기본값을 쓰려면 비워 주세요.",
+    ),
+  );
+}
