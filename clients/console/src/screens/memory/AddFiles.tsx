@@ -83,16 +83,20 @@ export function AddFiles({ files, roomId, onFiles, onRemove, onClose }: AddFiles
     kind: replaced ? "replaced" : "added",
     memory: await storeNote(note, replaced),
   });
+  const isClosed = useRef(false);
   // One after another, so that a file that was chosen twice finds itself.
   const adding = useAction(async () => {
     for (const { key, note } of ready) {
+      if (isClosed.current) return;
       await settle(key, async () => (await findEarlier(note)) ?? store(note));
     }
   });
   const deciding = useAction((choice: { key: string; note: PlacedNote; replaced?: Memory }) =>
     settle(choice.key, () => store(choice.note, choice.replaced)),
   );
+  const hasBegun = Object.keys(outcomes).length > 0;
   const close = () => {
+    isClosed.current = true;
     form.reset();
     onClose();
   };
@@ -101,6 +105,15 @@ export function AddFiles({ files, roomId, onFiles, onRemove, onClose }: AddFiles
     <Dialog title={t("Add files", "파일 추가")} onClose={close}>
       <div className="dialog-body">
         <Picker onFiles={onFiles} isCompact={files.length > 0} />
+        <fieldset className="stack tight" disabled={adding.isPending}>
+          <p className="muted">
+            {t(
+              "For files whose front matter doesn't say:",
+              "파일의 머리말(front matter)에 적혀 있지 않을 때 적용할 값:",
+            )}
+          </p>
+          <PlacingFields form={form} />
+        </fieldset>
         {files.length > 0 && (
           <ul className="memory-files" aria-label={t("Files", "파일")}>
             {rows.map(({ key, file, note, fault }) => (
@@ -118,20 +131,11 @@ export function AddFiles({ files, roomId, onFiles, onRemove, onClose }: AddFiles
             ))}
           </ul>
         )}
-        <fieldset className="stack tight" disabled={adding.isPending}>
-          <p className="muted">
-            {t(
-              "For files whose front matter doesn't say:",
-              "파일의 머리말(front matter)에 적혀 있지 않을 때 적용할 값:",
-            )}
-          </p>
-          <PlacingFields form={form} />
-        </fieldset>
       </div>
       <div className="dialog-footer">
         <div className="cluster end">
           <Button onClick={close}>
-            {Object.keys(outcomes).length ? t("Done", "완료") : t("Cancel", "취소")}
+            {hasBegun && !adding.isPending ? t("Done", "완료") : t("Cancel", "취소")}
           </Button>
           {(ready.length > 0 || adding.isPending) && (
             <Button variant="primary" busy={adding.isPending} onClick={() => adding.mutate()}>
@@ -155,7 +159,7 @@ function Picker({ onFiles, isCompact }: { onFiles(files: File[]): void; isCompac
       </Button>
       <p className="muted">
         {t(
-          "or drop them here. Each .md or .txt file becomes one memory.",
+          "or drop them here. Each .md or .txt becomes a memory.",
           "또는 여기에 끌어다 놓으세요. .md나 .txt 파일 하나가 기억 하나가 됩니다.",
         )}
       </p>

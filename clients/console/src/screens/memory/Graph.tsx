@@ -1,4 +1,4 @@
-import { Link_Kind, type Memory } from "hivecorp-client/memory";
+import { Link_Kind } from "hivecorp-client/memory";
 import { Brain } from "lucide-react";
 import { useId, useLayoutEffect, useRef, useState } from "react";
 import { rpc } from "@/api/calls";
@@ -11,7 +11,7 @@ import { arrowLabel, type Relation, relationLabel } from "./relations";
 import { drawerOf, nameOf } from "./summary";
 
 /** A memory among its neighbours. It is drawn at its true size, so that its text stays legible. */
-export function Graph({ memory, relations }: { memory: Memory; relations: Relation[] }) {
+export function Graph({ relations }: { relations: Relation[] }) {
   const figure = useRef<HTMLElement>(null);
   const [width, setWidth] = useState(0);
   useLayoutEffect(() => {
@@ -20,7 +20,7 @@ export function Graph({ memory, relations }: { memory: Memory; relations: Relati
     return () => observer.disconnect();
   }, []);
   const arrow = useId();
-  const { height, hub, caption, placed } = layOut(relations, width);
+  const { height, hub, trunk, caption, placed } = layOut(relations, width);
   const drawn = placed.reduce((sum, each) => sum + each.relations.length, 0);
 
   return (
@@ -40,10 +40,11 @@ export function Graph({ memory, relations }: { memory: Memory; relations: Relati
           >
             <path d="M0,0.5 L8,4 L0,7.5 Z" />
           </marker>
+          {trunk && <path d={trunk} className="memory-trunk" />}
           {placed.map((each) => (
             <Spoke key={each.first.direction + each.first.otherId} placed={each} arrow={arrow} />
           ))}
-          <g className={`memory-hub tone-${memoryTypeLabel(memory.type)[1]}`}>
+          <g className="memory-hub">
             <circle cx={hub.x} cy={hub.y} r={HUB_RADIUS} />
             <Brain aria-hidden x={hub.x - 10} y={hub.y - 10} size={20} />
           </g>

@@ -49,7 +49,12 @@ export function Hits({ filters }: { filters: MemoryFilters }) {
             <>
               <ol aria-label={t("Search results", "검색 결과")}>
                 {results.map((result) => (
-                  <Hit key={result.memory?.id} result={result} query={query} />
+                  <Hit
+                    key={result.memory?.id}
+                    result={result}
+                    query={query}
+                    best={results[0]?.score ?? 0}
+                  />
                 ))}
               </ol>
               {results.length >= limit && limit < MOST_HITS && (
@@ -84,7 +89,7 @@ export function Hits({ filters }: { filters: MemoryFilters }) {
   );
 }
 
-function Hit({ result, query }: { result: Result; query: string }) {
+function Hit({ result, query, best }: { result: Result; query: string; best: number }) {
   const { memory } = result;
   if (!memory) return null;
   const matched = result.passages.length ? [...new Set(result.passages)] : [memory.content];
@@ -103,7 +108,7 @@ function Hit({ result, query }: { result: Result; query: string }) {
           <Marked text={passage} query={query} />
         </p>
       ))}
-      <Reasons signals={result.signals} />
+      <Reasons signals={result.signals} best={best} />
     </MemoryRow>
   );
 }

@@ -60,7 +60,7 @@ export function LinkForm({ memory }: { memory: Memory }) {
         name="relation"
         label={t("Relation", "관계")}
         hint={t(
-          "Read it as: this memory, the relation, the memory below.",
+          "From this memory to the one that you choose below.",
           "아래에서 고른 기억이 이 기억에게 무엇인지 선택하세요.",
         )}
         options={choices.map((each) => [keyOf(each), each.label])}

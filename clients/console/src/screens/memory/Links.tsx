@@ -67,7 +67,7 @@ function Linked(props: { memory: Memory; relations: Relation[]; pages: Pages<unk
     : t(plural(relations.length, "link"), `연결 ${count}개`);
   return (
     <>
-      <Graph memory={memory} relations={relations} />
+      <Graph relations={relations} />
       <Section level={3} title={title} actions={<AddLink small />}>
         <ul className="memory-links" aria-label={t("Links", "연결")}>
           {relations.slice(0, shown).map((relation) => (

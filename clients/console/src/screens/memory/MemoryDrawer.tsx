@@ -1,5 +1,5 @@
 import type { Memory } from "hivecorp-client/memory";
-import { Archive, ArchiveRestore, Pencil, Replace, Trash2 } from "lucide-react";
+import { Archive, ArchiveRestore, ArrowRightLeft, Pencil, Trash2 } from "lucide-react";
 import { useRights } from "@/api/caller";
 import { call, rpc } from "@/api/calls";
 import { useAction, useRpc } from "@/api/queries";
@@ -61,7 +61,11 @@ function Opened({ memory }: { memory: Memory }) {
               {t("Edit", "수정")}
             </Button>
             {!memory.archived && (
-              <Button small icon={Replace} onClick={() => navigate(here({ edit: "supersede" }))}>
+              <Button
+                small
+                icon={ArrowRightLeft}
+                onClick={() => navigate(here({ edit: "supersede" }))}
+              >
                 {t("Supersede", "대체")}
               </Button>
             )}

@@ -130,7 +130,7 @@ export function SupersedeMemory({ memory }: { memory: Memory }) {
 }
 
 function Fields({ form, keepsReaders }: { form: Form<Values>; keepsReaders?: boolean }) {
-  const optional = t("Optional", "선택");
+  const optional = t("Optional", "선택 사항");
   return (
     <>
       <TextField form={form} name="title" label={t("Title", "제목")} placeholder={optional} />
@@ -173,7 +173,7 @@ export function PlacingFields<Own extends Placing>(props: {
     ? t("Agents always get it.", "에이전트에 항상 전달됩니다.")
     : t("Recalled when relevant.", "관련이 있을 때 떠올립니다.");
   return (
-    <div className="columns">
+    <div className="memory-placing">
       <SelectField
         form={form}
         name="type"

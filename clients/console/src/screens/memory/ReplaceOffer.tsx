@@ -1,5 +1,5 @@
 import type { Memory } from "hivecorp-client/memory";
-import { Replace } from "lucide-react";
+import { ArrowRightLeft } from "lucide-react";
 import { useRef } from "react";
 import { useRights } from "@/api/caller";
 import { call, rpc } from "@/api/calls";
@@ -85,7 +85,7 @@ function Older({ id, added, replacing }: { id: string; added: Memory; replacing:
     return (
       <Button
         small
-        icon={Replace}
+        icon={ArrowRightLeft}
         busy={replacing.isPending && isMine}
         disabled={replacing.isPending && !isMine}
         onClick={() => replacing.mutate(id)}

@@ -32,15 +32,15 @@ function byWords(removed: Piece, added: Piece): Piece[] {
   return common < shorter * LEAST_IN_COMMON ? [removed, added] : joinChanges(pieces);
 }
 
-/** Makes one change of those that only a space lies between. */
+/** Makes one change of those that only a space or a mark lies between. */
 function joinChanges(pieces: Piece[]): Piece[] {
   return merged(
     pieces.flatMap((piece, place): Piece[] => {
       const isBetween = piece.kind === "same" && place > 0 && place < pieces.length - 1;
-      if (!(isBetween && piece.text === " ")) return [piece];
+      if (!(isBetween && /^[ \p{P}]$/u.test(piece.text))) return [piece];
       return [
-        { kind: "removed", text: " " },
-        { kind: "added", text: " " },
+        { kind: "removed", text: piece.text },
+        { kind: "added", text: piece.text },
       ];
     }),
   );

@@ -28,8 +28,8 @@ const FENCED = [
   /^---\n((?:(?: *#.*)?\n)*["']?[\p{L}\d_][\p{L}\d_ .-]*["']?:[\s\S]*?)(?<=\n)(?:---|\.\.\.)(?:\n|$)/u,
   /^\+\+\+\n([\s\S]*?\n)\+\+\+(?:\n|$)/,
 ];
-/** The start of a front matter that may be unclosed, or whose dashes an editor has replaced. */
-const OPENING = /^(?:```.*\n\s*)?[-+–—―]+\n(?:[\s\S]*?\n *[-+–—―]+(?:\n|$)|\s*(?:.+\n?)*)/;
+/** A front matter that is unclosed, follows a comment, or whose dashes an editor has replaced. */
+const MALFORMED = /^(?:(?:```.*|<!--.*-->)\s*)?[-+–—―]+\n[\s\S]*?(?:\n *[-+–—―]+\n|$)/;
 const KEY = /^["']?([\p{L}\d_][\p{L}\d_ .-]*)["']? *[:=]/u;
 const BEFORE_KEY = /\n(?=["']?[\p{L}\d_][\p{L}\d_ .-]*["']? *[:=])/u;
 const ACCESS_KEY = /(?:^|[{,])[ \t-]*["'“]?(?:roles|room[ _.-]*id)["'”]?\s*[:=]/im;
@@ -61,7 +61,7 @@ export function readFrontMatter(text: string): FrontMatter {
   const found = FENCED.map((pattern) => pattern.exec(text)).find(Boolean);
   const front: FrontMatter = { fields: {}, other: "", unused: [], end: found?.[0].length ?? 0 };
   if (!found) {
-    refuseIfRestricting(OPENING.exec(text)?.[0] ?? "");
+    refuseIfRestricting(MALFORMED.exec(text)?.[0] ?? "");
     return front;
   }
   const entries = splitEntries(found[1] ?? "");
@@ -111,7 +111,9 @@ function readValue(written: string): Value {
   const lines = written
     .replace(/\n\[[\w.]+\]$/, "") // the heading of TOML's next table
     .split("\n")
-    .map((line) => line.replace(/("(?:[^"\\]|\\.)*"|'[^']*')|(?:^|\s)#.*/g, "$1").trim())
+    .map((line) =>
+      line.replace(/((?<!\p{L})(?:"(?:[^"\\]|\\.)*"|'[^']*'))|(?:^|\s)#.*/gu, "$1").trim(),
+    )
     .filter(Boolean);
   const whole = lines.join(" ");
   let items: string[];
@@ -120,9 +122,8 @@ function readValue(written: string): Value {
   } else if (/^\[.*\]$/.test(whole)) {
     items = whole.slice(1, -1).match(/(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^,])+/g) ?? [];
   } else {
-    return lines.length > 1 && lines.some((line) => /^-|:( |$)/.test(line))
-      ? undefined
-      : readScalar(whole);
+    const isNested = /\n(\s*-|[^\n#]*:(\s|$))/.test(written);
+    return isNested ? undefined : readScalar(whole);
   }
   const values = items.map((item) =>
     /^[^"']*: /.test(item) ? undefined : readScalar(item.trim()),

@@ -2,7 +2,7 @@
 // to comes after: from left to right or, on a phone, from top to bottom.
 import type { Relation } from "./relations";
 
-export const NODE_HEIGHT = 48;
+const NODE_HEIGHT = 48;
 export const HUB_RADIUS = 24;
 const MOST_ON_A_SIDE = 6;
 const PITCH = 60;
@@ -33,6 +33,8 @@ export interface Placed extends Neighbour {
 export interface Layout {
   height: number;
   hub: { x: number; y: number };
+  /** The line that the edges branch from, if they don't start at the hub itself. */
+  trunk?: string;
   /** Where the hub's name goes. */
   caption: Box;
   placed: Placed[];
@@ -90,18 +92,18 @@ function downwards(before: Neighbour[], after: Neighbour[], width: number): Layo
   const rows = (neighbours: Neighbour[], side: 1 | -1) =>
     neighbours.map((neighbour, place): Placed => {
       const y = rowY(side > 0 ? before.length + 1 + place : place);
-      const from = `${hub.x},${hub.y + side * (HUB_RADIUS + 2)}`;
       return {
         ...neighbour,
         node: nodeAt(left, y, width - left - MARGIN + 6),
         label: labelAt(left - LABEL_WIDTH, y),
-        path: `M${from} V${y - side * 12} Q${hub.x},${y} ${hub.x + 12},${y} H${left - 2}`,
+        path: `M${hub.x + 1},${y} H${left - 2}`,
       };
     });
   return {
     height: rowY(before.length + after.length + 0.5) + MARGIN,
+    trunk: `M${hub.x},${rowY(0)} V${rowY(before.length + after.length)}`,
     hub,
-    caption: { x: hub.x + HUB_RADIUS + 4, y: hub.y - 8, width: 88, height: 16 },
+    caption: { x: hub.x + HUB_RADIUS + 2, y: hub.y - 7, width: 80, height: 16 },
     placed: [...rows(before, -1), ...rows(after, 1)],
   };
 }

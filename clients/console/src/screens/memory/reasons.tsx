@@ -2,8 +2,10 @@
 import { language, t } from "@/lib/language";
 import { Meter } from "@/ui/Badge";
 
-const LEAST_SHARE = 0.005;
+const LEAST_POINTS = 0.05;
 const MOST_MARKED_WORDS = 20;
+const FUNCTION_WORD =
+  /^(an|and|are|at|can|did|do|does|for|how|in|is|it|of|on|or|our|the|that|to|was|we|wh(at|en|ere|ich|o|y)|with)$/i;
 
 function reasonLabel(signal: string, points: number): string {
   switch (signal) {
@@ -35,22 +37,26 @@ function reasonLabel(signal: string, points: number): string {
   }
 }
 
-/** Each signal's share of the score, the largest first. */
-export function Reasons({ signals }: { signals: Record<string, number> }) {
-  const all = Object.entries(signals).sort(([, one], [, other]) => other - one);
-  const gained = all.reduce((sum, [, points]) => sum + Math.max(points, 0), 0);
-  const shown = all.filter(([, points]) => gained && Math.abs(points) / gained >= LEAST_SHARE);
+/** What each signal added to the score, the largest first. `best` is the best hit's score. */
+export function Reasons({ signals, best }: { signals: Record<string, number>; best: number }) {
+  const shown = Object.entries(signals)
+    .filter(([, points]) => Math.abs(points) >= LEAST_POINTS)
+    .sort(([, one], [, other]) => other - one);
+  const style = {
+    signDisplay: "always",
+    minimumFractionDigits: 1,
+    maximumFractionDigits: 1,
+  } as const;
   return (
     <ul className="memory-reasons muted small" aria-label={t("Why it was found", "찾은 이유")}>
       {shown.map(([signal, points]) => (
         <li key={signal}>
-          <Meter share={Math.abs(points) / gained} tone={points > 0 ? "info" : "bad"} />
+          <Meter share={Math.abs(points) / best} tone={points > 0 ? "info" : "bad"} />
           {reasonLabel(signal, points)}{" "}
-          <span className="number">
-            {(points / gained).toLocaleString(language(), { style: "percent" })}
-          </span>
+          <span className="number">{points.toLocaleString(language(), style)}</span>
         </li>
       ))}
+      {!shown.length && <li>{t("A faint match", "약하게 일치")}</li>}
     </ul>
   );
 }
@@ -58,14 +64,12 @@ export function Reasons({ signals }: { signals: Record<string, number> }) {
 /** The text, with the query's words marked. It is a reader's aid, and no part of the ranking. */
 export function Marked({ text, query }: { text: string; query: string }) {
   const words = query.normalize("NFC").match(/[가-힣]+|[^\P{L}가-힣]+|\d+/gu) ?? [];
-  // In a sentence, the short words are mostly "the" and "do".
-  const least = words.length > 2 ? 4 : 2;
   const patterns = words.slice(0, MOST_MARKED_WORDS).flatMap((word) => {
     // A Korean word has its ending attached, so any start of it may be the word itself.
     if (/^[가-힣]{2}/.test(word)) {
       return [word.slice(0, 2) + [...word.slice(2)].map((each) => `${each}?`).join("")];
     }
-    if (word.length < least) return [];
+    if (word.length < 2 || FUNCTION_WORD.test(word)) return [];
     return [/^[a-z]+$/i.test(word) ? `\\b${word.replace(/(?<=.{4})(ing|ed|e?s)$/, "")}\\w*` : word];
   });
   if (!patterns.length) return text;
