@@ -43,6 +43,8 @@ export const Answer = memo(AnswerPost, (old, now) => {
 function AnswerPost({ turn, notes, trace, isActive, send }: AnswerProps) {
   const isLive = trace && !trace.error && !trace.expired;
   const isAtWork = turn.state === Turn_State.RUNNING || turn.state === Turn_State.QUEUED;
+  // Stopping needs the role of every agent at work, and an approval is hidden for the lack of one.
+  const mayStop = !isFinal(turn) && turn.pendingApprovals.every((approval) => approval.toolName);
   const badges = (
     <>
       {turn.repositoryId && <Badge>{turn.repositoryId}</Badge>}
@@ -86,7 +88,7 @@ function AnswerPost({ turn, notes, trace, isActive, send }: AnswerProps) {
         >
           {t("Timeline", "타임라인")}
         </Button>
-        {!isFinal(turn) && !isActive && <StopButton turn={turn} variant="ghost" />}
+        {mayStop && !isActive && <StopButton turn={turn} variant="ghost" />}
         {turn.state === Turn_State.CANCELLED && <Again turn={turn} send={send} variant="ghost" />}
         {turn.reply && <CopyButton text={turn.reply} />}
         {turn.state === Turn_State.COMPLETED && <Rating turn={turn} />}

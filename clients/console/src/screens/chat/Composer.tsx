@@ -142,7 +142,7 @@ function RepositoryChoice({ value, onChange }: { value: string; onChange(value: 
       <input
         className="filter"
         aria-label={label}
-        placeholder={t("Repository (optional)", "저장소 (선택)")}
+        placeholder={t("No repository", "저장소 없음")}
         autoComplete="off"
         autoCapitalize="none"
         value={value}
@@ -165,6 +165,7 @@ function NoModel() {
   ];
   return (
     <Notice
+      tone="info"
       title={t(
         "No model is configured, so no agent answers",
         "모델이 설정되지 않아 에이전트가 답하지 않습니다",

@@ -72,9 +72,14 @@ export function Recalled({ recall }: { recall: Recall }) {
       />
       {recall.estimatedTokens > 0 && (
         <p className="muted small">
+          {recentMessages > 0 &&
+            t(
+              `The prompt also has the ${plural(recentMessages, "latest message")}. `,
+              `프롬프트에는 최근 메시지 ${recentMessages}개도 들어갑니다. `,
+            )}
           {t(
-            `The prompt also has the thread's ${plural(recentMessages, "latest message")}. Memories and messages come to about ${size} tokens.`,
-            `프롬프트에는 최근 메시지 ${recentMessages}개도 들어갑니다. 기억과 메시지를 합쳐 약 ${size} 토큰입니다.`,
+            `Memories and messages come to about ${size} tokens.`,
+            `기억과 메시지를 합쳐 약 ${size} 토큰입니다.`,
           )}
         </p>
       )}

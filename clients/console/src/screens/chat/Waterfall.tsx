@@ -79,7 +79,7 @@ function Row({ span, from, to, of }: { span: Span; from: number; to: number; of:
       <span aria-hidden className={`chat-track tone-${span.tone}`}>
         <i data-open={!span.end} style={{ marginLeft: percent(from), width: percent(length) }} />
       </span>
-      <span className="muted small number">{length > 0 && formatSeconds(length / 1000)}</span>
+      <span className="muted small number">{formatSeconds(length / 1000)}</span>
     </>
   );
   if (!span.details) return <div className="chat-span">{line}</div>;
@@ -147,8 +147,10 @@ function lookOf(part: Part): Look {
       const name = of(t(`Message from ${part.author}`, `${part.author}의 메시지`));
       return { name, note: part.text, tone: "neutral", details: text(part.text) };
     }
-    default:
-      return { name: part.agentId, tone: "neutral", details: text(hiddenWork(part.agentId)) };
+    default: {
+      const details = text(hiddenWork(part.agentId));
+      return { name: part.agentId, note: t("not shown", "볼 수 없음"), tone: "neutral", details };
+    }
   }
 }
 
