@@ -29,7 +29,8 @@ def test_query_finds_a_roles_tools_by_a_part_of_their_names(stored):
     assert set(stored.tools(query="KNOWLEDGE")) == {"knowledge_search", "store_knowledge"}
     assert set(stored.tools(query="e_*arch", role="CTO")) == {"file_search", "knowledge_search"}
     assert set(stored.tools(query="e_*arch", role="PM")) == {"knowledge_search"}
-    assert not any(stored.tools(query=text) for text in ("file_rea?", "[a-z]", "%", "파일"))
+    for text in ("file_rea_", "file_rea?", "[a-z]", "%", "/", "\\", "\0", "파일"):
+        assert not stored.tools(query=text)
     first = stored.ListTools(query="web", page_size=1)
     second = stored.ListTools(query="web", page_size=1, page_token=first.next_page_token)
     assert [tool.name for tool in [*first.tools, *second.tools]] == ["web_fetch", "web_search"]

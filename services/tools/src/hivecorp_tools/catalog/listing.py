@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from hive.tools.v1 import tools_pb2 as pb
 from hivecorp_runtime.api.paging import DEFAULT_PAGE_SIZE, Page
-from hivecorp_runtime.auth.identity import Caller, matches
+from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
 from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for
 from hivecorp_tools.dependencies import Dependencies
@@ -54,10 +54,9 @@ def list_tools(
     scope = RoleScope.of(caller, request.role)
     page = Page(request, caller, "")
     granted = grants.of_roles(conn, caller.company, scope.roles)
-    following = tools.risks_after(conn, caller.company, request.source_id, page.after)
-    if request.query:
-        pattern = f"*{request.query.lower()}*"
-        following = [tool for tool in following if matches(pattern, tool.name.lower())]
+    following = tools.risks_after(
+        conn, caller.company, request.source_id, page.after, request.query
+    )
     visible_names = (
         tool.name
         for tool in following

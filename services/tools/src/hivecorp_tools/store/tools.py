@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Sequence
 from itertools import batched
 from typing import Any, NamedTuple
@@ -121,11 +122,19 @@ def get(conn: sa.Connection, company: str, name: str) -> ToolRow:
     )
 
 
-def risks_after(conn: sa.Connection, company: str, source_id: str, after: str) -> list[ToolRiskRow]:
-    """The tools whose names sort after `after`, of one source or, with no id, of all."""
+def risks_after(
+    conn: sa.Connection, company: str, source_id: str, after: str, name_part: str
+) -> list[ToolRiskRow]:
+    """The tools whose names sort after `after`, of one source or, with no id, of all.
+
+    Their names contain `name_part`, in any case. In it, `*` is any text.
+    """
     query = select(ToolRiskRow).where(_c.company == company, _c.name > after).order_by(_c.name)
     if source_id:
         query = query.where(_c.source_id == source_id)
+    if name_part:
+        pattern = re.sub("[/%_]", r"/\g<0>", name_part.lower()).replace("*", "%")
+        query = query.where(sa.func.lower(_c.name, type_=sql.Text).like(f"%{pattern}%", escape="/"))
     return sql.rows(conn, ToolRiskRow, query)
 
 
