@@ -6,6 +6,7 @@ import {
   type MessageShape,
   toJsonString,
 } from "@bufbuild/protobuf";
+import { createClient } from "@connectrpc/connect";
 import { AgentService } from "hivecorp-client/agent";
 import { HiveError } from "hivecorp-client/browser";
 import { MemoryService } from "hivecorp-client/memory";
@@ -20,6 +21,9 @@ export const rpc = {
   ...ToolRegistryService.method,
   ...WorkService.method,
 };
+
+/** For the streams of turns. */
+export const agents = createClient(AgentService, transport);
 
 /** The request id of each write that may or may not have been stored, by what it asked. */
 const unanswered = new Map<string, string>();

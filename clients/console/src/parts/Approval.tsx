@@ -1,8 +1,9 @@
+import { ApprovalDecision_Decision as TurnDecision } from "hivecorp-client/agent";
 import { ResolveExecutionRequest_Decision as Decision } from "hivecorp-client/tools";
 import { Check, X } from "lucide-react";
 import type { MouseEvent } from "react";
 import { useRights } from "@/api/caller";
-import { call, rpc } from "@/api/calls";
+import { agents, call, rpc } from "@/api/calls";
 import { useAction } from "@/api/queries";
 import { useDraft } from "@/lib/draft";
 import { t } from "@/lib/language";
@@ -20,12 +21,32 @@ export function approvalTitle(asker: string, toolName: string): string {
   return t(`${asker} wants to run ${toolName}`, `${asker}의 ${toolName} 실행 요청`);
 }
 
-/** Approves or denies a waiting call. Its turn, if it has one, goes on by itself. */
-export function ApprovalButtons({ executionId }: { executionId: string }) {
+/**
+ * After a long pause, a turn looks for decisions only twice a minute. Repeating the decision to it
+ * changes nothing else, and makes it go on at once. If that fails, it still goes on by itself.
+ */
+function wake(turnId: string, executionId: string, approved: boolean): void {
+  const decision = approved ? TurnDecision.APPROVE : TurnDecision.DENY;
+  const stop = new AbortController();
+  const events = agents.resumeTurn({ turnId, decisions: [{ executionId, decision }] }, stop);
+  const close = () => stop.abort();
+  events[Symbol.asyncIterator]().next().then(close, close);
+}
+
+interface ApprovalButtonsProps {
+  executionId: string;
+  /** The turn that paused, if it isn't the call's own but one that delegated to that. */
+  turnId?: string;
+}
+
+/** Approves or denies a waiting call. */
+export function ApprovalButtons({ executionId, turnId }: ApprovalButtonsProps) {
   const rights = useRights();
   const [reason = "", setReason] = useDraft<string>("decision", executionId);
   const deciding = useAction(async (decision: Decision) => {
-    await call(rpc.resolveExecution, { id: executionId, decision, reason: reason.trim() });
+    const request = { id: executionId, decision, reason: reason.trim() };
+    const decided = await call(rpc.resolveExecution, request);
+    if (decided.turnId) wake(turnId ?? decided.turnId, executionId, decision === Decision.APPROVE);
     setReason(undefined);
     toast(
       decision === Decision.APPROVE ? t("Approved", "승인했습니다") : t("Denied", "거부했습니다"),

@@ -1,11 +1,6 @@
-import {
-  type ApprovalRequired,
-  ApprovalDecision_Decision as Decision,
-} from "hivecorp-client/agent";
+import type { ApprovalRequired } from "hivecorp-client/agent";
 import { Execution_State, Tool_Risk } from "hivecorp-client/tools";
 import { ShieldQuestion } from "lucide-react";
-import { useEffect } from "react";
-import { useRights } from "@/api/caller";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
 import { t } from "@/lib/language";
@@ -14,7 +9,6 @@ import { Arguments } from "@/parts/Arguments";
 import { ExecutionStateBadge } from "@/parts/labels";
 import { Badge } from "@/ui/Badge";
 import { Time } from "@/ui/Time";
-import { agents } from "./watch";
 
 const POLL_MS = 2_500;
 
@@ -35,10 +29,6 @@ export function PendingApproval({
   ).data;
   const tool = useRpc(rpc.getTool, { name: toolName }, { enabled }).data;
   const waits = !execution || execution.state === Execution_State.AWAITING_APPROVAL;
-  const { approve, caller } = useRights();
-  const isMine = approve && !waits && execution.decider === caller.user;
-  const decision = execution?.state === Execution_State.DENIED ? Decision.DENY : Decision.APPROVE;
-  useWake(turnId, executionId, isMine ? decision : undefined);
 
   const title = enabled
     ? approvalTitle(agentId, toolName)
@@ -68,7 +58,7 @@ export function PendingApproval({
           )}
         </p>
       )}
-      {enabled && waits && <ApprovalButtons executionId={executionId} />}
+      {enabled && waits && <ApprovalButtons executionId={executionId} turnId={turnId} />}
       {!waits && execution.decider && (
         <p className="muted">
           {t(
@@ -79,20 +69,4 @@ export function PendingApproval({
       )}
     </fieldset>
   );
-}
-
-/**
- * After a long pause, a turn looks for decisions only twice a minute. Repeating the person's own
- * decision to it changes nothing else, and makes it go on at once.
- */
-function useWake(turnId: string, executionId: string, decision: Decision | undefined): void {
-  useEffect(() => {
-    if (!decision) return;
-    const stop = new AbortController();
-    const events = agents.resumeTurn({ turnId, decisions: [{ executionId, decision }] }, stop);
-    // If this fails, the turn still goes on by itself.
-    const close = () => stop.abort();
-    events[Symbol.asyncIterator]().next().then(close, close);
-    return close;
-  }, [turnId, executionId, decision]);
 }

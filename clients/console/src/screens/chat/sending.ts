@@ -3,11 +3,11 @@
 import type { Recall } from "hivecorp-client/agent";
 import { follow } from "hivecorp-client/browser";
 import { useEffect, useEffectEvent, useState } from "react";
-import { call, hasReason, isTransient, newId, rpc } from "@/api/calls";
+import { agents, call, hasReason, isTransient, newId, rpc } from "@/api/calls";
 import { transport } from "@/api/transport";
 import { useDraft } from "@/lib/draft";
 import type { Place } from "./history";
-import { agents, refreshThread } from "./watch";
+import { refreshThread } from "./watch";
 
 export interface Letter {
   text: string;

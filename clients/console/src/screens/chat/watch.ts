@@ -1,15 +1,11 @@
-import { createClient } from "@connectrpc/connect";
-import { AgentService, type TurnEvent } from "hivecorp-client/agent";
+import type { TurnEvent } from "hivecorp-client/agent";
 import { follow, HiveError } from "hivecorp-client/browser";
 import { useEffect, useEffectEvent } from "react";
-import { rpc } from "@/api/calls";
+import { agents, rpc } from "@/api/calls";
 import { useMayStream } from "@/api/live";
 import { refresh } from "@/api/queries";
-import { transport } from "@/api/transport";
 import { noteTurn } from "./history";
 import { NO_TRACE, type Trace, withEvent } from "./trace";
-
-export const agents = createClient(AgentService, transport);
 
 const FRAME_MS = 50;
 
