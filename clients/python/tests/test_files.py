@@ -253,6 +253,9 @@ def test_front_matter_gives_the_last_change_and_the_roles_however_it_is_written(
         "room_id: a\nRoom ID: b\n---",
         "title: Pay\n  roles: [HR]\n---",
         "roles: [HR]",
+        "room_id: !ops-7:example.org\n---",
+        "room_id: #ops\n---",
+        "{title: Pay, roles: [HR]}\n---",
     ],
 )
 def test_fault_in_front_matter_never_widens_who_may_read(read, front):

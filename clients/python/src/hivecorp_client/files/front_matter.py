@@ -22,7 +22,11 @@ _YAML = re.compile(
 _TOML = re.compile(r"\s*\+\+\+[ \t]*\n(.*?\n)\+\+\+[ \t]*(?:\n|\Z)", re.DOTALL)
 _OPENING = re.compile(r"\s*(?:---|\+\+\+)[ \t]*\n(?:.+\n)*")
 _KEY = re.compile(r"""^["']?(\w[\w .-]*+)["']? *[:=]""", re.MULTILINE)
-_ACCESS_KEY = re.compile(r"""^\s*["']?(roles|room[ _-]?id)["']? *[:=]""", re.MULTILINE | re.I)
+_ACCESS_KEY = re.compile(
+    r"""^\s*(?:\{(?:.*,)? *)?["']?(roles|room[ _-]?id)["']? *[:=]""", re.MULTILINE | re.I
+)
+# YAML reads a Matrix room, !ops:example.org, as a tag, and a Slack channel, #ops, as a comment.
+_READ_AS_NOTHING = re.compile(r":[ \t]+[!#]\S|:\s+!")
 _UPDATE_KEYS = {
     *("updated", "updatedat", "updatetime", "lastupdated", "lastupdate", "lasteditedtime"),
     *("modified", "lastmodified", "lastmodifiedat", "lastmod", "datemodified"),
@@ -115,6 +119,8 @@ def _field_value(name: str, entry: _Entry, where: str, options: ImportOptions) -
 def _take_access(fields: dict[str, object], name: str | None, entry: _Entry, where: str) -> None:
     if name is None or entry.value is None:
         raise _unclear_access(where)
+    if not entry.value and _READ_AS_NOTHING.search(entry.text):
+        raise _unclear_access(where)
     if entry.value:
         check_field(InputRow(where, {name: entry.value}), name)
         if fields.setdefault(name, entry.value) != entry.value:
@@ -125,5 +131,6 @@ def _unclear_access(where: str) -> FileError:
     return FileError(
         where,
         "its front matter has a fault that leaves it unclear who may read the page; "
-        "between two lines of ---, write `roles: [CTO, PM]` or `room_id: ops` once",
+        "between two lines of ---, write `roles: [CTO, PM]` or `room_id: ops` once, "
+        "with quotes around a name that begins with ! or #",
     )
