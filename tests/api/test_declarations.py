@@ -11,6 +11,7 @@ from hive.memory.v1 import memory_pb2
 from hive.options.v1 import options_pb2
 from hive.tools.v1 import tools_pb2
 from hive.work.v1 import work_pb2
+from hivecorp_testing.checks import eventually
 from hivecorp_testing.programs import ROOT
 
 METHODS = {
@@ -52,6 +53,12 @@ def test_every_id_and_name_in_a_request_fits_an_index():
         assert field.GetOptions().Extensions[options_pb2.max_bytes] == 512, field.full_name
 
 
+def wait_for_paused_turn_to_end(company):
+    """It goes on by itself once its call is withdrawn."""
+    turn = {"id": company.paused}
+    eventually(lambda: company.api.call("GetTurn", turn, company.admin).HasField("end_time"))
+
+
 def test_an_rpc_declared_safe_to_repeat_is_so(api, new_company):
     levels = {name: method.GetOptions().idempotency_level for name, method in METHODS.items()}
     reads = [name for name in levels if levels[name] == MethodOptions.NO_SIDE_EFFECTS]
@@ -67,6 +74,8 @@ def test_an_rpc_declared_safe_to_repeat_is_so(api, new_company):
     for name in idempotent:
         company = new_company()
         api.call(name, company.examples[name].fields, company.admin)
+        if name == "CancelExecution":
+            wait_for_paused_turn_to_end(company)
         stored = company.everything()
         api.call(name, company.examples[name].fields, company.admin)
         assert company.everything() == stored, name
