@@ -235,12 +235,15 @@ def test_schedule_shows_its_next_run_and_is_paused_edited_and_deleted(hive, visi
     assert not hive.call("ListSchedules").schedules
 
 
-def test_member_on_a_phone_pages_its_own_room_and_is_offered_only_what_it_may_do(start, visit):
-    hive = start(auth_secret=SECRET, rate_limit=0)
+def test_member_on_a_phone_pages_its_own_room_and_is_offered_only_what_it_may_do(
+    start, origin, visit
+):
+    hive = start(auth_secret=SECRET, rate_limit=0, repository_paths=origin.url)
     hive.metadata = bearer(admin=True)
+    hive.add_shop(origin)
     hive.add("Salaries", room_id="hr", state="BACKLOG")
     for number in range(30):
-        hive.add(f"Idea {number}", state="BACKLOG")
+        hive.add(f"Idea {number}", state="BACKLOG", repository_id="" if number else "shop")
     member = token(roles=["PM"], rooms=["eng"])
     tab = visit(hive, "/board", token=member, viewport=PHONE, locale="ko-KR")
 
@@ -248,9 +251,11 @@ def test_member_on_a_phone_pages_its_own_room_and_is_offered_only_what_it_may_do
     expect(cards).to_have_count(25)
     tab.button("더 보기").click()
     expect(cards).to_have_count(30)
-    cards.last.click()
+    with tab.expect_response("**/GetWorkspace"):
+        cards.last.click()
     expect(tab.dialog("Idea 0").get_by_role("link", name="수정")).to_be_visible()
     expect(tab.dialog("Idea 0").get_by_role("button")).to_have_count(1)  # which closes it
+    expect(tab.link("변경 내용")).to_have_count(0)
     tab.button("닫기").click()
 
     tab.button("새 작업").click()

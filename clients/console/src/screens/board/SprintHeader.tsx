@@ -26,6 +26,7 @@ const FURTHEST_FIRST = [
   State.CANCELLED,
 ];
 const NEARLY_SPENT = 0.9;
+const SHORT_GOAL = 100;
 
 export function SprintBadge({ state }: { state: Sprint_State }) {
   if (state === Sprint_State.ACTIVE) return <Badge tone="info">{t("Active", "진행 중")}</Badge>;
@@ -93,19 +94,26 @@ export function SprintHeader({ sprint, lanes }: { sprint: Sprint; lanes: Lanes |
           </p>
         </div>
       </div>
-      {sprint.report && (
-        <details className="board-fold" open>
-          <summary>
-            <ChevronRight aria-hidden className="board-chevron" />
-            <span className="strong">{t("Report", "보고서")}</span>
-          </summary>
-          {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
-          <p className="board-report text" tabIndex={0}>
-            {sprint.report}
-          </p>
-        </details>
+      {sprint.goal.length > SHORT_GOAL && (
+        <Fold title={t("The whole goal", "목표 전문")} text={sprint.goal} />
       )}
+      {sprint.report && <Fold title={t("Report", "보고서")} text={sprint.report} open />}
     </section>
+  );
+}
+
+function Fold({ title, text, open }: { title: string; text: string; open?: boolean }) {
+  return (
+    <details className="board-fold" open={open}>
+      <summary>
+        <ChevronRight aria-hidden className="board-chevron" />
+        <span className="strong">{title}</span>
+      </summary>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
+      <p className="board-report text" tabIndex={0}>
+        {text}
+      </p>
+    </details>
   );
 }
 

@@ -25,7 +25,8 @@ import { AT_WORK, hasEnded, StateName } from "./taskStates";
 export function TaskDrawer({ id }: { id: string }) {
   const { view, edit } = useParameters();
   const read = useRpc(rpc.getTask, { id }, SPENDING);
-  const showsDiff = view === "diff" && !!read.data?.repositoryId;
+  const hasDiff = useMayReadFiles(read.data);
+  const showsDiff = view === "diff" && hasDiff;
   return (
     <>
       <Drawer
@@ -36,7 +37,7 @@ export function TaskDrawer({ id }: { id: string }) {
           {(task) => (
             <>
               <Status task={task} />
-              {task.repositoryId && (
+              {hasDiff && (
                 <nav className="tabs board-task-tabs" aria-label={t("Task", "작업")}>
                   <Link href={here({ view: "" })} replace aria-current={!showsDiff && "page"}>
                     {t("Overview", "개요")}
@@ -54,6 +55,15 @@ export function TaskDrawer({ id }: { id: string }) {
       {edit === "task" && read.data && <TaskForm task={read.data} />}
     </>
   );
+}
+
+/** The role of a task's own agent can read its repository. For other roles, the service knows. */
+function useMayReadFiles(task: Task | undefined): boolean {
+  const { repositoryId, roomId, agentRole = "" } = task ?? {};
+  const hasRole = useRights().mayActAs(agentRole);
+  const enabled = !!repositoryId && !hasRole;
+  const workspace = useRpc(rpc.getWorkspace, { repositoryId, roomId }, { enabled }).data;
+  return !!repositoryId && (hasRole || !!workspace?.readable);
 }
 
 /** Where the task is, and where this person may send it. */

@@ -50,9 +50,11 @@ function parseFile(text: string): FileDiff {
 function numberLines(rows: string[]): Line[] {
   let [before, after] = [0, 0];
   // Carriage returns are worth showing only where some lines have one and some don't.
-  const allEndAlike = rows.every((row) => row.endsWith("\r") || /^[@\\]/.test(row));
+  const allEndAlike = rows.every(
+    (row, index) => /^[@\\]|\r$/.test(row) || rows[index + 1]?.startsWith("\\"),
+  );
   return rows.map((row): Line => {
-    const text = row.slice(1).replace(/\r$/, allEndAlike ? "" : "␍");
+    const text = row.slice(1).replace(/\r$/, allEndAlike ? "" : "^M");
     switch (row[0]) {
       case "@": {
         const starts = /-(\d+)\S* \+(\d+)/.exec(row);
