@@ -71,7 +71,9 @@ function Table({ grants }: { grants: Grant[] }) {
           <th scope="col" className="wide-only">
             {t("Highest risk", "최대 위험도")}
           </th>
-          <th scope="col">{t("Approval", "승인")}</th>
+          <th scope="col" className="wide-only">
+            {t("Approval", "승인")}
+          </th>
           <th scope="col" className="wide-only">
             {t("Added", "추가")}
           </th>
@@ -110,10 +112,13 @@ function Row({ grant }: { grant: Grant }) {
         <Link className="tools-name" href={tools} data-item>
           {pattern}
         </Link>
-        <span className="narrow-only truncate muted small">{maxRiskLabel(grant.maxRisk)}</span>
+        <span className="narrow-only cluster muted small">
+          {maxRiskLabel(grant.maxRisk)}
+          <ApprovalBadge grant={grant} />
+        </span>
       </th>
       <td className="wide-only">{maxRiskLabel(grant.maxRisk)}</td>
-      <td>
+      <td className="wide-only">
         <ApprovalBadge grant={grant} />
       </td>
       <td className="wide-only muted">

@@ -38,7 +38,23 @@ function hostOf(url: string): string | undefined {
   return /^\s*(https?:\/\/[^/]*)/i.exec(url)?.[1]?.toLowerCase();
 }
 
-function toRepository({ values, etag }: RepositoryForm) {
+/** The host, if the saved secret would go to another than it was given for. */
+function newHost({ values, saved }: RepositoryForm): string | undefined {
+  const host = hostOf(values.url);
+  const keepsSecret = saved.secret && values.secret.trim() === saved.secret;
+  return keepsSecret && host !== hostOf(saved.url) ? host : undefined;
+}
+
+function toRepository(form: RepositoryForm) {
+  const { values, etag } = form;
+  if (newHost(form) && !values.movesSecret) {
+    throw new Error(
+      t(
+        "The URL has another host. Agree to send the secret there, or remove the secret.",
+        "URL의 호스트가 바뀌었습니다. 시크릿을 보내는 데 동의하거나 시크릿을 지워 주세요.",
+      ),
+    );
+  }
   const hasSecret = values.secret.trim() && !isPath(values.url);
   return {
     id: values.id.trim(),
@@ -115,10 +131,8 @@ export function RepositoryDialog({ repository }: { repository?: Repository }) {
 }
 
 function Origin({ form }: { form: RepositoryForm }) {
-  const { values, saved } = form;
-  const host = hostOf(values.url);
-  const hasMoved =
-    !!saved.secret && values.secret === saved.secret && !!host && host !== hostOf(saved.url);
+  const { values } = form;
+  const host = newHost(form);
   return (
     <>
       <TextField
@@ -143,7 +157,7 @@ function Origin({ form }: { form: RepositoryForm }) {
           />
         </div>
       )}
-      {hasMoved && (
+      {host && (
         <CheckField
           form={form}
           name="movesSecret"
