@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
@@ -13,6 +14,7 @@ from hivecorp_testing.programs import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
+@cache
 def parse(page):
     return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
 

@@ -140,4 +140,4 @@ def test_run_that_was_missed_outlasts_a_change_of_time_zone(hive, travel):
     hive.call("UpdateCompanySettings", settings={"time_zone": "Asia/Kathmandu"})
     travel(3 * 24 * HOUR)
     eventually(lambda: hive.events("REPLY"))
-    assert get(hive, schedule).time_zone == "Asia/Kathmandu"
+    eventually(lambda: get(hive, schedule).time_zone == "Asia/Kathmandu")

@@ -1,5 +1,4 @@
 import json
-import threading
 
 import pytest
 
@@ -184,11 +183,11 @@ def test_tool_that_has_no_vector_yet_is_found_by_its_words(start):
         registry = start(embedder=server.url)
         registry.add("a", inline={"tools": [tool("float", "Anything about a boat or a raft")]})
         registry.wait_for_vectors()
-        answer, release = server._answer, threading.Event()
-        server._answer = lambda texts: (len(texts) == 1 or release.wait(60)) and answer(texts)
+        server.held_word = "Charter"  # in the tool's text, and not in the task
+        server.open.clear()
         registry.add("b", inline={"tools": [tool("charter", "Charter a boat")]})
         found = registry.RetrieveForTask(task="charter a boat", role="ops")
-        release.set()
+        server.open.set()
         assert (found.results[0].tool.name, found.pending_embeddings) == ("b__charter", 1)
 
 
