@@ -40,6 +40,7 @@ LISTS = {
     "memories": ("/memory", "main [data-item]", "ListMemories"),
     "a room's messages": (f"/chat?room={TALK}", "main article", "ListMessages"),
     "tasks": (f"/board?room={ROOM}", "main [data-item]", "ListTasks"),
+    "tools by role": ("/tools", "main [data-item]", "ListTools"),
     "the audit log": ("/tools/audit", "main [data-item]", "ListExecutions"),
 }
 # It is asked before each frame is drawn.
@@ -86,6 +87,10 @@ def company(count):
                 role="CTO", name="knowledge_search", arguments_json='{"query": "deploys"}'
             )
         )
+        source = {"id": "api", "inline": {"tools": [{"name": "get", "description": TEXT}]}}
+        hive.tools.CreateSource(tools_pb2.CreateSourceRequest(source=source))
+        grant = {"role": "CTO", "tool_pattern": "api__*"}
+        hive.tools.CreateGrant(tools_pb2.CreateGrantRequest(grant=grant))
         fill(board, count - OPEN_TASKS)
         board.local.stop()
         with database(board, "memory") as conn:
@@ -96,6 +101,7 @@ def company(count):
             conn.execute(room.values(message_count=count, last_sequence=count))
         with database(board, "tools") as conn:
             copy_row(conn, tools.executions, count, lambda _: {"id": sql.new_id("exec")})
+            copy_row(conn, tools.tools, count, lambda n: {"name": f"api__{n}"}, source_id="api")
         board.local.start()
         yield f"http://127.0.0.1:{port}"
 

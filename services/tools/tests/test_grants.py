@@ -37,6 +37,21 @@ def test_query_finds_a_roles_tools_by_a_part_of_their_names(stored):
     assert not second.next_page_token
 
 
+def test_overlapping_patterns_list_each_tool_once_and_in_order(stored):
+    names = [f"{verb}{number}" for verb in ("get", "put") for number in range(600)]
+    stored.CreateSource(source={"id": "api", "inline": {"tools": [{"name": n} for n in names]}})
+    for pattern in ("api__get1*", "api__get*", "api__put7", "api__p*99", "zoo*"):
+        stored.CreateGrant(grant={"role": "Reader", "tool_pattern": pattern})
+    granted = [f"api__{n}" for n in names if "get" in n or n == "put7" or n.endswith("99")]
+    for page_size in (7, 1000):
+        listed, page_token = [], None
+        while page_token != "":
+            page = stored.ListTools(role="Reader", page_size=page_size, page_token=page_token)
+            listed += [tool.name for tool in page.tools]
+            page_token = page.next_page_token
+        assert listed == sorted([*granted, *EVERYONE])
+
+
 def test_first_grants_are_listed_role_by_role(stored):
     assert [(grant.role, grant.tool_pattern) for grant in stored.ListGrants().grants] == [
         ("*", "web_search"),

@@ -54,8 +54,10 @@ def list_tools(
     scope = RoleScope.of(caller, request.role)
     page = Page(request, caller, "")
     granted = grants.of_roles(conn, caller.company, scope.roles)
+    patterns = ["*"] if scope.sees_ungranted else [grant.tool_pattern for grant in granted]
+    prefixes = {pattern.partition("*")[0] for pattern in patterns}
     following = tools.risks_after(
-        conn, caller.company, request.source_id, page.after, request.query
+        conn, caller.company, request.source_id, page.after, request.query, prefixes
     )
     visible_names = (
         tool.name

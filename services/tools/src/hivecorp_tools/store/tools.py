@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import batched
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from hivecorp_tools.definitions import BUILTIN, ImportedTool
 from hivecorp_tools.store.tables import tools
 
 _c = tools.c
+_ROWS_AT_ONCE = 500
+_AFTER_ANY_LETTER = "~"  # of those that a name may have
 
 
 class ToolRow(NamedTuple):
@@ -123,19 +125,31 @@ def get(conn: sa.Connection, company: str, name: str) -> ToolRow:
 
 
 def risks_after(
-    conn: sa.Connection, company: str, source_id: str, after: str, name_part: str
-) -> list[ToolRiskRow]:
+    conn: sa.Connection,
+    company: str,
+    source_id: str,
+    after: str,
+    name_part: str,
+    prefixes: Collection[str],
+) -> Iterator[ToolRiskRow]:
     """The tools whose names sort after `after`, of one source or, with no id, of all.
 
-    Their names contain `name_part`, in any case. In it, `*` is any text.
+    Their names begin with one of `prefixes`, and contain `name_part`, in any case and with `*` as
+    any text. They are read as they are needed, so a page costs the same among any number of tools.
     """
-    query = select(ToolRiskRow).where(_c.company == company, _c.name > after).order_by(_c.name)
+    query = select(ToolRiskRow).where(_c.company == company).order_by(_c.name).limit(_ROWS_AT_ONCE)
     if source_id:
         query = query.where(_c.source_id == source_id)
     if name_part:
         pattern = re.sub("[/%_]", r"/\g<0>", name_part.lower()).replace("*", "%")
         query = query.where(sa.func.lower(_c.name, type_=sql.Text).like(f"%{pattern}%", escape="/"))
-    return sql.rows(conn, ToolRiskRow, query)
+    for prefix in sorted(prefixes):
+        end = prefix + _AFTER_ANY_LETTER
+        while after < end:
+            start = _c.name > after if after >= prefix else _c.name >= prefix
+            rows = sql.rows(conn, ToolRiskRow, query.where(start, _c.name < end))
+            yield from rows
+            after = rows[-1].name if len(rows) == _ROWS_AT_ONCE else end
 
 
 def summaries(conn: sa.Connection, company: str) -> list[ToolSummaryRow]:
