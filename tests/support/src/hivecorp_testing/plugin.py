@@ -23,11 +23,17 @@ def pytest_configure():
 
 
 def pytest_sessionstart():
-    """With `pytest_collection_finish`, collects garbage as a service does; see its `tune_heap`."""
+    """Collects garbage as seldom as a service does."""
     gc.set_threshold(20_000)
 
 
+def pytest_collection_modifyitems(items):
+    """The long tests set their own time limit. They go first, so none runs alone at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("timeout"))
+
+
 def pytest_collection_finish():
+    """Spares each collection of garbage a look through all that the imports made."""
     gc.freeze()
 
 
