@@ -25,6 +25,11 @@ export function Dialog({ title, onClose, shape, actions, children }: DialogProps
     const field = "[data-autofocus], form :is(input, textarea, select):not(:disabled, [readonly])";
     const first = element.querySelector<HTMLElement>(shape === "drawer" ? "h2" : field);
     first?.focus();
+    // One inside it that was drawn at the same time has opened first, and would lie beneath.
+    for (const inner of element.querySelectorAll<HTMLDialogElement>("dialog[open]")) {
+      inner.close();
+      inner.showModal();
+    }
     return () => element.close();
   }, [shape]);
 
