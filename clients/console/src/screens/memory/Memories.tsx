@@ -1,5 +1,5 @@
 import { FileUp } from "lucide-react";
-import { useState } from "react";
+import { lazy, Suspense, useState } from "react";
 import { here, navigate, useParameters } from "@/lib/address";
 import { t } from "@/lib/language";
 import { Button } from "@/ui/Button";
@@ -8,10 +8,12 @@ import { AddFiles, type Chosen, choose, useFileDrop } from "./AddFiles";
 import { Filters, useFilters } from "./Filters";
 import { Hits } from "./Hits";
 import { Listing } from "./Listing";
-import { MemoryDrawer } from "./MemoryDrawer";
 import { NewMemory } from "./MemoryForm";
 import { ReplaceOffer } from "./ReplaceOffer";
 import "./memory.css";
+
+// It brings Markdown with it, which the list does without.
+const MemoryDrawer = lazy(async () => ({ default: (await import("./MemoryDrawer")).MemoryDrawer }));
 
 export function Memories() {
   const { id, edit, added, older } = useParameters();
@@ -39,7 +41,7 @@ export function Memories() {
   return (
     <Page title={t("Memory", "기억")} actions={actions} toolbar={<Filters filters={filters} />}>
       {filters.query ? <Hits filters={filters} /> : <Listing filters={filters} onAdd={open} />}
-      {id && <MemoryDrawer id={id} />}
+      <Suspense>{id && <MemoryDrawer id={id} />}</Suspense>
       {edit === "new" && <NewMemory roomId={filters.roomId} />}
       {edit === "files" && (
         <AddFiles

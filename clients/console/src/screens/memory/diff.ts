@@ -5,8 +5,9 @@ export interface Piece {
   text: string;
 }
 
-/** Comparing takes the product of the two lengths. Past this, all of it counts as changed. */
+/** Comparing takes the product of the two lengths. Past this, the texts are halved first. */
 const MOST_COMPARISONS = 4_000_000;
+const ANCHORS_TRIED = 50;
 /** Texts with less in common were rewritten, and read better whole than word by word. */
 const LEAST_IN_COMMON = 0.4;
 
@@ -66,6 +67,20 @@ function compare(one: string[], other: string[]): Piece[] {
       } else {
         pieces.push({ kind: "added", text: fresh[j++] ?? "" });
       }
+    }
+  } else {
+    // At an item near the middle that the other has just once. With none, all counts as changed.
+    const isAnchor = (item: string) =>
+      fresh.includes(item) && fresh.indexOf(item) === fresh.lastIndexOf(item);
+    const middle = old.length >> 1;
+    const offset = old.slice(middle, middle + ANCHORS_TRIED).findIndex(isAnchor);
+    if (offset >= 0) {
+      const [here, there] = [middle + offset, fresh.indexOf(old[middle + offset] ?? "")];
+      pieces.push(
+        ...compare(old.slice(0, here), fresh.slice(0, there)),
+        ...compare(old.slice(here), fresh.slice(there)),
+      );
+      [i, j] = [old.length, fresh.length];
     }
   }
   pieces.push(
