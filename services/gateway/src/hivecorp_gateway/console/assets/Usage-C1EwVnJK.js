@@ -1,1 +1,0 @@
-import{n,t}from"./index-uHdbZxyK.js";var e=n();function r(){return e.jsx(t,{title:`Usage`,children:null})}export{r as Usage};
