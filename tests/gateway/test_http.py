@@ -224,6 +224,14 @@ def test_two_fields_of_a_oneof_are_refused_and_an_empty_one_counts(web):
     assert read.source.HasField("openapi")
 
 
+def test_long_answer_is_compressed_only_for_who_accepts_it(web):
+    memory = create(web, content="배포는 화요일에 한다. " * 1000)
+    for accepted, encoding in {"gzip": "gzip", "identity": None}.items():
+        headers = {"accept-encoding": accepted}
+        response = web.post(MEMORY + "GetMemory", json={"id": memory["id"]}, headers=headers)
+        assert (response.headers.get("content-encoding"), response.json()) == (encoding, memory)
+
+
 def test_punctuation_in_a_text_does_not_count_as_values(web):
     content = ',"\\' + "," * 600_000 + "\\"
     assert create(web, content=content)["content"] == content

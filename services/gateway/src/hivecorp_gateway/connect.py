@@ -12,6 +12,7 @@ from google.protobuf.descriptor import Descriptor
 from grpc import StatusCode
 from opentelemetry import propagate, trace
 from prometheus_client import Counter, Histogram
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Send
@@ -37,6 +38,7 @@ SECONDS = Histogram(
 _UNARY_TYPES = ("application/json", "application/proto")
 _STREAM_TYPES = ("application/json", "application/connect+json", "application/connect+proto")
 _LARGE_RESPONSE_BYTES = 64 * 1024
+_COMPRESSED_FROM_BYTES = 4 * 1024
 
 
 class Calls:
@@ -128,7 +130,9 @@ class Calls:
             return
         call = rpc.call(message, authorization, seconds)
         body = await encoded(await _while_wanted(call, request, self._out_of_time))
-        await Response(body, media_type=content_type)(request.scope, request.receive, send)
+        answer = Response(body, media_type=content_type)
+        compressed = GZipMiddleware(answer, _COMPRESSED_FROM_BYTES, compresslevel=1)
+        await compressed(request.scope, request.receive, send)
 
     async def _read(self, rpc: Rpc, request: Request, is_json: bool, in_envelope: bool) -> bytes:
         """The request as gRPC carries it."""
