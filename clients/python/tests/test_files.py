@@ -263,6 +263,22 @@ def test_fault_in_front_matter_never_widens_who_may_read(read, front):
         read("a.md", f"---\n{front}\nSalaries")
 
 
+@pytest.mark.parametrize(
+    "front",
+    [
+        "----\nroles: [HR]\n----",
+        "—\nroles: [HR]\n—",
+        "---\nroles： [HR]\n---",
+        "---\ntitle: Pay\nroles： [HR]\n---",
+        "---\ntitle: Pay\n\nroles: [HR]\n",
+        "<!-- draft -->\n---\nroles: [HR]\n---",
+    ],
+)
+def test_front_matter_that_an_editor_has_spoilt_never_widens_who_may_read(read, front):
+    with pytest.raises(FileError, match=r"a\.md, line 1: .*roles"):
+        read("a.md", f"{front}\nSalaries")
+
+
 FAQ = 'question,answer\nWho pays?,"Finance, monthly"\n연차는?,15일\n'
 
 

@@ -20,10 +20,13 @@ _YAML = re.compile(
     r"(?<=\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 )
 _TOML = re.compile(r"\s*\+\+\+[ \t]*\n(.*?\n)\+\+\+[ \t]*(?:\n|\Z)", re.DOTALL)
-_OPENING = re.compile(r"\s*(?:---|\+\+\+)[ \t]*\n(?:.+\n)*")
+# What was meant as front matter, even if an editor has changed its dashes or put a comment first.
+_OPENING = re.compile(
+    r"\s*+(?:<!--(?>(?s:.*?)-->)\s*+)?(?:[-+]{3,}|[—–][-—–]*)[ \t]*\n(?:.+\n|\n(?=[\w-]+ *[:：=]))*"
+)
 _KEY = re.compile(r"""^["']?(\w[\w .-]*+)["']? *[:=]""", re.MULTILINE)
 _ACCESS_KEY = re.compile(
-    r"""^\s*(?:\{(?:.*,)? *)?["']?(roles|room[ _-]?id)["']? *[:=]""", re.MULTILINE | re.I
+    r"""^\s*(?:\{(?:.*,)? *)?["']?(roles|room[ _-]?id)["']? *[:：=]""", re.MULTILINE | re.I
 )
 # YAML reads a Matrix room, !ops:example.org, as a tag, and a Slack channel, #ops, as a comment.
 _READ_AS_NOTHING = re.compile(r":[ \t]+[!#]\S|:\s+!")
