@@ -58,7 +58,7 @@ class Example:
 class Company:
     """All that it stores is in the room `hr`, for the role CTO, and quotes `self.secret`."""
 
-    def __init__(self, api, origin):
+    def __init__(self, api, origin, with_repositories):
         self.api, self.name = api, uuid.uuid4().hex
         self.admin = self.token(sub="owner", admin=True)
         secret = self.secret = f"tangerine{uuid.uuid4().hex[:8]}"
@@ -84,7 +84,7 @@ class Company:
         make("CreateAgent", "r", agent={"id": "chief", "role": "CTO", "instructions": secret})
         self.origin = str(shutil.copytree(origin, origin.with_name(self.name)))
         # Arbitrary commands are only ever given to `spare`, in which nothing runs.
-        for name in ("shop", "spare"):
+        for name in ("shop", "spare") if with_repositories else ():
             make("CreateRepository", name, repository={"id": name, "url": self.origin})
         self.turn = make("Chat", "done", room_id="hr", text="salary?").turn_id
         paused = make("Chat", "paused", room_id="hr", text="make a rule")
@@ -271,4 +271,9 @@ class Company:
 
 @pytest.fixture
 def new_company(api, origins):
-    return lambda: Company(api, origins)
+    def new_company(only_for=None):
+        """Fetching the repositories takes long, so a company for one other RPC has none."""
+        needs_them = not only_for or "Repositor" in only_for or "Workspace" in only_for
+        return Company(api, origins, needs_them)
+
+    return new_company

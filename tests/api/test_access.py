@@ -22,7 +22,7 @@ def test_every_example_works_for_the_companys_admin(api, new_company):
     unchanged = new_company()
     assert set(unchanged.examples) == set(api.methods)
     for name in api.methods:
-        company = unchanged if name.startswith(("Get", "List", "Search")) else new_company()
+        company = unchanged if name.startswith(("Get", "List", "Search")) else new_company(name)
         if "Workspace" in name:
             company.start_work()
         code, said = api.outcome(name, company.examples[name].fields, company.admin)

@@ -72,7 +72,7 @@ def test_an_rpc_declared_safe_to_repeat_is_so(api, new_company):
         assert company.everything() == stored, name
 
     for name in idempotent:
-        company = new_company()
+        company = new_company(name)
         api.call(name, company.examples[name].fields, company.admin)
         if name == "CancelExecution":
             wait_for_paused_turn_to_end(company)

@@ -91,7 +91,11 @@ def test_approval_is_announced_outlasts_a_weekend_and_holds_up_no_other_task(hiv
 def test_cancelled_blocker_leaves_what_waited_for_it_to_a_person(stored, team, model, gate):
     team.attempts["First"] = [[Reply("Working", hold=gate)]]
     sprint, first, second = stored.plan("First", {"title": "Second", "after": [1]})
-    eventually(lambda: model.requests)
+    # Until the reply has begun, the turn has no tokens to count.
+    [turn] = eventually(lambda: stored.call("ListTurns", thread_id=first.id).turns)
+    events = stored.call("WatchTurn", turn_id=turn.id)
+    next(event for event in events if event.HasField("text_delta"))
+    events.cancel()
     stored.resolve(first, "CANCEL", "Not needed")
     eventually(lambda: model.requests[0].abandoned)
     second = stored.get(second)

@@ -56,7 +56,8 @@ def test_every_command_has_help_and_all_that_print_have_json(hive):
     for path, command in commands():
         text = hive(*path, "--help").out
         assert command.help, path
-        assert hasattr(command, "commands") or path == ("export",) or "--json" in text, path
+        prints_only_json = path in (("export",), ("mcp",))
+        assert hasattr(command, "commands") or prints_only_json or "--json" in text, path
 
 
 def test_completion_offers_commands_and_values(hive, monkeypatch):
