@@ -261,6 +261,14 @@ def test_hostile_markdown_stays_text_and_loads_nothing(hive, model, visit, start
     assert not tab.evaluate("'ran' in window")
     assert elsewhere.connections == 0
 
+    # As Markdown, each of these would hang the page, or overflow its stack.
+    slow = ["|a" * 3000 + "\n" + "|-" * 3000 + "\na" * 3000, "x" + "*" * 9000 + "a" + "*" * 9000]
+    hive.call("AppendMessages", room_id="eng", messages=[{"text": text} for text in slow])
+    for _ in slow:
+        tab.button("Show all").first.click()
+    expect(tab.button("Show less")).to_have_count(2)
+    expect(log.locator("table, strong")).to_have_count(0)
+
 
 def test_member_on_a_phone_with_no_model_sees_the_recall_and_loses_no_text(start, visit):
     hive = start(auth_secret=SECRET, ANTHROPIC_API_KEY=None, ANTHROPIC_BASE_URL=None)

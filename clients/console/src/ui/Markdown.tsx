@@ -1,13 +1,29 @@
 import { memo, type ReactNode } from "react";
 import ReactMarkdown, { type Components, type ExtraProps } from "react-markdown";
 import remarkBreaks from "remark-breaks";
-import remarkCjkFriendly from "remark-cjk-friendly";
+import remarkCjkFriendly from "remark-cjk-friendly/parseOnly";
 import remarkGfm from "remark-gfm";
 import { t } from "@/lib/language";
 import { Code } from "./Code";
 
-// Parsing takes more than linear time on some texts, and a page must not hang on one.
 const LONGEST_PARSED = 30_000;
+const MOST_MARKS = 1_000;
+const MOST_CELLS = 5_000;
+
+/** Parsing takes more than linear time on some texts, and a page must not hang on one. */
+function isSlowToParse(text: string): boolean {
+  if (text.length > LONGEST_PARSED || /^[ \t>*+\-\d.)]{200}/m.test(text)) return true;
+  let [pairs, cells] = [0, 0];
+  for (const block of text.split(/\n[ \t\r]*\n/)) {
+    // Each mark is tried against those before it in its paragraph.
+    pairs += (block.match(/[*~\]]|(?<![a-z\d])_|_(?![a-z\d])/gi)?.length ?? 0) ** 2;
+    // Every line of a table is filled up to the width of its rule.
+    const lines = block.split(/\r\n?|\n/);
+    const rules = lines.filter((line) => /^[\s>|:-]+$/.test(line));
+    cells += lines.length * Math.max(0, ...rules.map((rule) => rule.split("|").length - 1));
+  }
+  return pairs > MOST_MARKS ** 2 || cells > MOST_CELLS;
+}
 
 /** Only an absolute link to a page or a mailbox is one. It shows where it leads when pointed at. */
 function Outward({ href = "", children }: { href?: string; children?: ReactNode }) {
@@ -48,8 +64,7 @@ const COMPONENTS: Components = {
 
 /** What a model or a person wrote. HTML in it is shown as the text that it is. */
 export const Markdown = memo(function Markdown({ children }: { children: string }) {
-  const tooDeep = /^[\s>*+\-\d.)]{200}/m.test(children);
-  if (children.length > LONGEST_PARSED || tooDeep) return <div className="text">{children}</div>;
+  if (isSlowToParse(children)) return <div className="text">{children}</div>;
   return (
     <div className="markdown">
       <ReactMarkdown
