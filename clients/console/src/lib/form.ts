@@ -37,7 +37,10 @@ export function useForm<Values extends FormValues>(
   const draft = stored ?? { edits: {}, base: saved, etag };
   const differing = (one: Values, other: Values) =>
     Object.keys(saved).filter((key) => JSON.stringify(one[key]) !== JSON.stringify(other[key]));
-  const changed = differing({ ...draft.base, ...draft.edits }, draft.base);
+  const typed = { ...draft.base, ...draft.edits };
+  // An edit that is saved already, as after a save whose answer was lost, is no longer one.
+  const unsaved = differing(typed, etag ? saved : draft.base);
+  const changed = differing(typed, draft.base).filter((key) => unsaved.includes(key));
   const edits = Object.fromEntries(
     Object.entries(draft.edits).filter(([key]) => changed.includes(key)),
   );
