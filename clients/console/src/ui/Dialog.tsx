@@ -1,5 +1,6 @@
 import { X } from "lucide-react";
 import { type ReactNode, useId, useLayoutEffect, useRef } from "react";
+import { isComposing } from "@/lib/keys";
 import { t } from "@/lib/language";
 import { IconButton } from "./Button";
 
@@ -38,6 +39,8 @@ export function Dialog({ title, onClose, shape, actions, children }: DialogProps
       ref={dialog}
       className={`dialog ${shape ?? ""}`}
       aria-labelledby={titleId}
+      // The Escape that drops a half-typed syllable leaves the dialog open.
+      onKeyDown={(event) => event.key === "Escape" && isComposing(event) && event.preventDefault()}
       onCancel={(event) => {
         // React also hands us that of a dialog or a file picker inside this one.
         if (event.target !== dialog.current) return;

@@ -67,6 +67,8 @@ export function FormDialog<Values extends FormValues>(props: FormDialogProps<Val
 
 /** For a form's `onKeyDown`: Ctrl-Enter submits, and the Enter that ends a syllable doesn't. */
 export function submitKeys(event: KeyboardEvent<HTMLFormElement>): void {
+  // A dialog inside the form, such as a confirmation, keeps its keys.
+  if ((event.target as Element).closest("dialog") !== event.currentTarget.closest("dialog")) return;
   if (isEnter(event) && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
     event.currentTarget.requestSubmit();
@@ -102,7 +104,7 @@ function StaleNotice<Values extends FormValues>(props: { form: Form<Values>; onC
     >
       {t(
         "Their version is shown under each field. Choose, then save.",
-        "바뀐 내용은 각 칸 아래에 있습니다. 선택한 뒤 저장하세요.",
+        "바뀐 내용은 각 칸 아래에 있습니다. 선택한 뒤 저장해 주세요.",
       )}
     </Notice>
   );
