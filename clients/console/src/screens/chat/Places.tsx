@@ -21,7 +21,9 @@ export function Places({ place }: { place: Place }) {
   return (
     <nav className="chat-places" aria-label={t("Rooms and threads", "대화방과 스레드")}>
       <div className="page-header">
-        <h1>{t("Chat", "대화")}</h1>
+        {/* Beside a conversation, the page's heading is that one's. */}
+        <p className="page-title wide-only">{t("Chat", "대화")}</p>
+        <h1 className="narrow-only">{t("Chat", "대화")}</h1>
       </div>
       <Group title={t("Rooms", "대화방")} add={mayAddRoom && ["room", t("New room", "새 대화방")]}>
         <Rooms place={place} />
