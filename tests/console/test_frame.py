@@ -3,11 +3,13 @@
 import re
 import time
 
+import jwt
 import pytest
 from playwright.sync_api import expect
 
 from hivecorp_testing.browser import CONSOLE_DIR, PHONE
 from hivecorp_testing.gateway import GatewayProcess
+from hivecorp_testing.relay import Relay
 from hivecorp_testing.tokens import SECRET, bearer, token
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("console-frame")]
@@ -21,6 +23,11 @@ SCREENS = {
     "a": ("Agents", "에이전트"),
     "u": ("Usage", "사용량"),
 }
+
+
+def _user(request):
+    given = request.headers["authorization"].removeprefix("Bearer ")
+    return jwt.decode(given, SECRET, ["HS256"], audience="hive")["sub"]
 
 
 def screen_link(tab, name):
@@ -132,6 +139,27 @@ def test_an_expired_token_is_named_and_typed_text_outlives_it(start, visit):
     saved = hive.call("GetAgent", bearer(admin=True), id="pm")
     assert saved.instructions == "Typed before it expired"
 
+    # What one person left unsent is not sent for the next, who signs in from another tab.
+    tab.goto("/chat?room=eng")
+    tab.route("**/Chat", lambda route: route.abort())
+    tab.field("Message").fill("The first person's")
+    tab.field("Message").press("Enter")
+    tab.shows("Sending: The first person's")
+    other = tab.context.new_page()
+    other.goto("/icon.svg")
+    other.evaluate("next => localStorage.setItem('hive.token', next)", token(sub="second"))
+    other.close()
+    sent = []
+    tab.on("request", lambda request: request.url.endswith("/Chat") and sent.append(request))
+    tab.shows("second")
+    tab.unroute_all(behavior="wait")
+    expect(tab.field("Message")).to_have_value("")
+    tab.field("Message").fill("The second person's")
+    tab.field("Message").press("Enter")
+    expect(tab.get_by_role("log")).to_contain_text("The second person's")
+    second = [each for each in sent if _user(each) == "second"]
+    assert second and not any(b"first person" in each.post_data_buffer for each in second)
+
 
 def test_a_write_whose_answer_was_lost_is_stored_once(hive, visit):
     tab = visit(hive, "/agents?add=agent", failing_calls=["CreateAgent"])
@@ -146,12 +174,28 @@ def test_a_write_whose_answer_was_lost_is_stored_once(hive, visit):
     tab.button("Add agent").click()
     tab.shows("Hive isn't answering")
     assert hive.call("GetAgent", id="support")
+    tab.reload()
     tab.button("Add agent").click()
     expect(tab.dialog("New agent")).to_be_hidden()  # and not "This exists already"
 
+    # An edit that did arrive is not taken for someone else's.
+    tab.failing_calls.add("UpdateAgent")
+    tab.goto("/agents?id=support&edit=agent")
+    tab.route("**/UpdateAgent", lose_the_answer, times=1)
+    tab.field("Description").fill("Answers customers")
+    tab.button("Save").click()
+    expect(tab.dialog("support").first).to_contain_text("Answers customers")
+    tab.button("Save").click()
+    expect(tab.dialog("Edit support")).to_be_hidden()
+
 
 def test_it_catches_up_after_the_gateway_was_away_and_needs_no_work_service(hive, visit):
-    with GatewayProcess(hive.address, console_dir=CONSOLE_DIR) as gateway:
+    with (
+        Relay(hive.address) as tools,
+        GatewayProcess(
+            hive.address, tools_address=tools.address, console_dir=CONSOLE_DIR
+        ) as gateway,
+    ):
         tab = visit(gateway, failing_calls=["*"])
         tab.shows("Nothing waits for you")
         expect(tab.get_by_role("alert")).to_have_count(0)
@@ -161,3 +205,16 @@ def test_it_catches_up_after_the_gateway_was_away_and_needs_no_work_service(hive
         gateway.start(wait=False)
         tab.shows("wants to run shell_exec")
         expect(tab.get_by_text("The connection to Hive is lost")).to_be_hidden()
+
+        tab.route("**/*", lambda route: route.abort())
+        screen_link(tab, "Agents").click()
+        tab.shows("Its files didn't arrive")
+        tab.shows("The connection to Hive is lost")
+        tab.unroute_all(behavior="wait")
+        tab.shows("developer")
+        tab.problems[:] = [each for each in tab.problems if "/assets/" not in each]
+
+        screen_link(tab, "Inbox").click()
+        tab.shows("wants to run shell_exec")
+        tools.__exit__()
+        tab.shows("Part of Hive isn't answering")

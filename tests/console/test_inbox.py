@@ -66,9 +66,11 @@ def test_questions_are_answered_and_stuck_tasks_settled(start, team, visit):
     assert "Half up" in team.told("Round VAT")[-1].replace("Half up, or to even?", "")
 
     press(item(tab, "A task has stopped").filter(has_text="Migrate loses data"), "Accept")
+    tab.keyboard.press("Control+Enter")  # which must not reach the form beneath, and retry it
     assert hive.state(accepted) == "NEEDS_PERSON"
     press(tab.dialog("Accept the work as it is?"), "Accept")
     eventually(lambda: hive.state(accepted) == "DONE")
+    assert len(hive.call("GetTask", id=accepted.id).attempts) == 1
     press(item(tab, "A task has stopped").filter(has_text="Rename loses data"), "Cancel task")
     press(tab.dialog("Cancel this task?"), "Cancel task")
     tab.shows("Nothing waits for you")
@@ -96,6 +98,7 @@ def test_a_double_click_approves_one_call_whose_hidden_characters_are_shown(hive
     tab.mouse.down()
     tab.mouse.up()
     expect(tab.get_by_role("article")).to_have_count(1)
+    expect(tab.get_by_role("article")).to_be_focused()
     tab.button("Approve").hover()
     tab.mouse.down(click_count=2)
     tab.mouse.up(click_count=2)

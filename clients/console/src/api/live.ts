@@ -3,6 +3,7 @@ import { followWork } from "hivecorp-client/browser";
 import { WorkEvent_Kind, WorkService } from "hivecorp-client/work";
 import { useEffect } from "react";
 import { Store, useStore } from "@/lib/store";
+import { sleep } from "@/lib/timing";
 import { hasReason, rpc } from "./calls";
 import { refresh } from "./queries";
 import { tokenRefusal, transport } from "./transport";
@@ -11,6 +12,8 @@ const work = createClient(WorkService, transport);
 
 const RESTART_MS = 5_000;
 const BURST_MS = 200;
+// A board's refresh is some fifteen calls, and a token may make a hundred in a second.
+const BUSY_MS = 1_000;
 const MOVED_BY_WORK = [
   ...WorkService.methods,
   rpc.listExecutions,
@@ -66,10 +69,10 @@ async function refreshSoon(): Promise<void> {
   wanted = true;
   if (refreshing) return;
   refreshing = true;
+  await sleep(BURST_MS);
   while (wanted) {
-    await new Promise((resolve) => setTimeout(resolve, BURST_MS));
     wanted = false;
-    await refresh(...MOVED_BY_WORK);
+    await Promise.all([refresh(...MOVED_BY_WORK), sleep(BUSY_MS)]);
   }
   refreshing = false;
 }

@@ -7,17 +7,20 @@ import type {
 } from "@bufbuild/protobuf";
 import {
   keepPreviousData,
+  notifyManager,
   QueryClient,
   type UseMutationResult,
   useInfiniteQuery,
   useMutation,
   useQuery,
 } from "@tanstack/react-query";
-import { useMemo } from "react";
-import { call, describe, isTransient } from "./calls";
+import { HiveError, type Status } from "hivecorp-client/browser";
+import { useMemo, useSyncExternalStore } from "react";
+import { call, callAll, describe, isTransient, type Page } from "./calls";
 
 const PAGE_SIZE = 50;
 const RETRY_MS = 3_000;
+const FAULTS: Status[] = ["INTERNAL", "UNKNOWN", "CANCELLED"];
 
 // A laptop with no network still reaches its own Hive, so the browser's "offline" is ignored.
 export const queryClient = new QueryClient({
@@ -53,9 +56,17 @@ export interface ReadOptions {
   inBackground?: boolean;
   /** Show the last request's result until the new one's arrives, as a search box should. */
   keepPrevious?: boolean;
+  /** What is wanted of it never changes, so no refresh reads it again. */
+  once?: boolean;
 }
 
-type Page<Output extends DescMessage> = MessageShape<Output> & { nextPageToken: string };
+/** For a query's `refetchInterval`. Only a refusal ends the polling, as it would come again. */
+export function polling(everyMs: number | false = false) {
+  return ({ state: { error } }: { state: { error: Error | null } }) => {
+    if (isTransient(error)) return everyMs ? Math.min(everyMs, RETRY_MS) : RETRY_MS;
+    return error instanceof HiveError && !FAULTS.includes(error.code) ? false : everyMs;
+  };
+}
 
 function settings<Input extends DescMessage>(
   method: DescMethodUnary<Input>,
@@ -68,10 +79,8 @@ function settings<Input extends DescMessage>(
     enabled: options.enabled ?? true,
     placeholderData: options.keepPrevious ? keepPreviousData : undefined,
     refetchIntervalInBackground: options.inBackground,
-    refetchInterval: ({ state }: { state: { error: Error | null } }) => {
-      if (state.error) return isTransient(state.error) && RETRY_MS;
-      return options.everyMs ?? false;
-    },
+    refetchInterval: polling(options.everyMs),
+    ...(options.once && { staleTime: "static" as const }),
   };
 }
 
@@ -124,17 +133,20 @@ export function useAll<Input extends DescMessage, Output extends DescMessage, It
 ): Read<Item[]> {
   return useQuery({
     ...settings(method, input, "all", options),
-    queryFn: async () => {
-      const all: Item[] = [];
-      let pageToken = "";
-      do {
-        const page = (await call(method, { ...input, pageSize: 1000, pageToken })) as Page<Output>;
-        all.push(...items(page));
-        pageToken = page.nextPageToken;
-      } while (pageToken);
-      return all;
-    },
+    queryFn: () => callAll(method, input, items),
   }) as Read<Item[]>;
+}
+
+const cache = queryClient.getQueryCache();
+const followCache = (listener: () => void) => cache.subscribe(notifyManager.batchCalls(listener));
+
+/** Whether a service fails to answer for something on screen, which may be outdated. */
+export function useOutage(): boolean {
+  return useSyncExternalStore(followCache, () =>
+    cache
+      .getAll()
+      .some((query) => query.state.data && isTransient(query.state.error) && query.isActive()),
+  );
 }
 
 /** Reads again what is on screen: the results of these RPCs or, given none, everything. */

@@ -10,6 +10,9 @@ export const tokenRefusal = new Store<HiveError | undefined>(undefined);
 /** Whether the gateway answered the latest call. */
 export const connected = new Store(true);
 
+/** False in an installation with no work service. A query would forget that at each new try. */
+export const hasBoard = new Store(true);
+
 const TIMEOUT_MS = 30_000;
 const SLOW_TIMEOUT_MS = 3_600_000;
 // A stream has a heartbeat every 10 seconds. A laptop that slept leaves one open and dead.
@@ -25,6 +28,7 @@ function noteFailure(cause: unknown, service: string, bearer: string, signal?: A
   const error = explain(cause, location.host, service, signal);
   if (error instanceof HiveError) {
     connected.set(error.reason !== "UNREACHABLE");
+    if (error.reason === "NO_WORK_SERVICE") hasBoard.set(false);
     if (error.code === "UNAUTHENTICATED" && bearer === token.get()) tokenRefusal.set(error);
   }
   return error;
@@ -38,6 +42,7 @@ export const transport: Transport = {
     try {
       const response = await http.unary(method, signal, timeout, signed(bearer, headers), ...rest);
       connected.set(true);
+      if (method.parent.typeName.startsWith("hive.work.")) hasBoard.set(true);
       return response;
     } catch (error) {
       throw noteFailure(error, method.parent.typeName, bearer, signal);

@@ -1,7 +1,9 @@
 import { type Execution, Execution_State } from "hivecorp-client/tools";
 import { type Schedule, type Task, Task_State } from "hivecorp-client/work";
-import { hasReason, rpc } from "./calls";
+import { useStore } from "@/lib/store";
+import { rpc } from "./calls";
 import { type Pages, type Read, useAll, usePages } from "./queries";
+import { hasBoard } from "./transport";
 
 // A call that waits in a chat makes no board event, so it is found by asking.
 const POLLED = { everyMs: 4_000, inBackground: true };
@@ -44,7 +46,7 @@ export function useWaiting(): Waiting {
       isFetching: all.isFetching,
       refetch: all.refetch,
     },
-    hasBoard: !hasReason(tasks.error, "NO_WORK_SERVICE"),
+    hasBoard: useStore(hasBoard),
     count: [approvals.data, tasks.data, stopped].reduce(
       (sum, list) => sum + (list?.length ?? 0),
       0,

@@ -1,5 +1,6 @@
 import { LogOut } from "lucide-react";
 import { useRights } from "@/api/caller";
+import { token } from "@/api/transport";
 import { chosenLanguage, language, t } from "@/lib/language";
 import { remembered, Store, useStore } from "@/lib/store";
 import { Button } from "@/ui/Button";
@@ -41,7 +42,7 @@ function ThemeChoice() {
   );
 }
 
-export function Preferences({ onSignOut }: { onSignOut(): void }) {
+export function Preferences() {
   const { caller } = useRights();
   const close = () => preferencesOpen.set(false);
   const signOut = caller.authenticated && (
@@ -50,7 +51,7 @@ export function Preferences({ onSignOut }: { onSignOut(): void }) {
       icon={LogOut}
       onClick={() => {
         close();
-        onSignOut();
+        token.set("");
       }}
     >
       {t("Sign out", "로그아웃")}

@@ -4,7 +4,7 @@ import { Rights, RightsContext } from "@/api/caller";
 import { rpc } from "@/api/calls";
 import { queryClient, refresh, useRpc } from "@/api/queries";
 import { connected, token, tokenRefusal } from "@/api/transport";
-import { keepDraftsOf } from "@/lib/draft";
+import { owner } from "@/lib/draft";
 import { useStore } from "@/lib/store";
 import { Loaded } from "@/ui/states";
 import { SignInDialog, SignInPage } from "./SignIn";
@@ -12,14 +12,18 @@ import { SignInDialog, SignInPage } from "./SignIn";
 // Also when another tab signs in or out. Nothing that one token read is shown to the next.
 token.subscribe(() => {
   tokenRefusal.set(undefined);
+  if (!token.get()) owner.set("");
   void queryClient.resetQueries();
 });
-connected.subscribe(() => connected.get() && void refresh());
 
-export function signOut(): void {
-  keepDraftsOf("");
-  token.set("");
-}
+// Behind a proxy that fails only some calls, each refresh would lose the connection and regain it.
+const CATCH_UP_MS = 3_000;
+let caughtUp = Number.NEGATIVE_INFINITY;
+connected.subscribe(() => {
+  if (!connected.get() || performance.now() < caughtUp + CATCH_UP_MS) return;
+  caughtUp = performance.now();
+  void refresh();
+});
 
 /** Finds out who is here, and asks for a token if the services want one. */
 export function Session({ children }: { children: ReactNode }) {
@@ -45,6 +49,8 @@ export function Session({ children }: { children: ReactNode }) {
 function SignedIn({ caller, children }: { caller: Caller; children: ReactNode }) {
   const rights = useMemo(() => new Rights(caller), [caller]);
   const person = JSON.stringify([caller.company, caller.user]);
-  useLayoutEffect(() => keepDraftsOf(person), [person]);
+  useLayoutEffect(() => owner.set(person), [person]);
+  // A screen that saw the last person's drafts even once would send their unsent message.
+  if (useStore(owner) !== person) return null;
   return <RightsContext value={rights}>{children}</RightsContext>;
 }

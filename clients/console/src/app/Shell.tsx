@@ -2,9 +2,10 @@ import { Compass, Search, WifiOff } from "lucide-react";
 import { Suspense, useState } from "react";
 import { useRights } from "@/api/caller";
 import { useLiveWork } from "@/api/live";
+import { useOutage } from "@/api/queries";
 import { connected } from "@/api/transport";
 import { useWaiting } from "@/api/waiting";
-import { Link, usePathname } from "@/lib/address";
+import { address, Link, useParameters, usePathname } from "@/lib/address";
 import { t } from "@/lib/language";
 import { useStore } from "@/lib/store";
 import { Avatar } from "@/ui/Badge";
@@ -13,18 +14,23 @@ import { Page } from "@/ui/Page";
 import { Empty, Loading } from "@/ui/states";
 import { CommandMenu } from "./CommandMenu";
 import { Crash } from "./Crash";
+import { useKeptFocus } from "./focus";
 import { Preferences, preferencesOpen } from "./Preferences";
-import { signOut } from "./Session";
+
 import { type Screen, screenAt, screens } from "./screens";
 import { useGlobalKeys } from "./shortcuts";
 
 /** What is around every screen. */
 export function Shell() {
-  const screen = screenAt(usePathname());
+  const path = usePathname();
+  const parameters = useParameters();
+
+  const screen = screenAt(path);
   const View = screen?.View ?? NotFound;
   const [menuOpen, setMenuOpen] = useState(false);
   const showsPreferences = useStore(preferencesOpen);
   useLiveWork();
+  useKeptFocus();
   useGlobalKeys(() => setMenuOpen(true));
   return (
     <div className="shell">
@@ -34,14 +40,14 @@ export function Shell() {
       <Sidebar current={screen} openMenu={() => setMenuOpen(true)} />
       <main id="screen" className="screen" tabIndex={-1}>
         <ConnectionBanner />
-        <Crash key={screen?.path}>
+        <Crash key={screen?.path} address={address(path, parameters)}>
           <Suspense fallback={<Loading />}>
             <View />
           </Suspense>
         </Crash>
       </main>
       {menuOpen && <CommandMenu onClose={() => setMenuOpen(false)} />}
-      {showsPreferences && <Preferences onSignOut={signOut} />}
+      {showsPreferences && <Preferences />}
     </div>
   );
 }
@@ -86,15 +92,21 @@ function Sidebar({ current, openMenu }: { current?: Screen; openMenu(): void }) 
 
 function ConnectionBanner() {
   const isConnected = useStore(connected);
+  const hasOutage = useOutage();
   return (
     <div role="status">
-      {!isConnected && (
+      {(!isConnected || hasOutage) && (
         <p className="banner tone-waiting">
           <WifiOff aria-hidden />
-          {t(
-            "The connection to Hive is lost. Reconnecting…",
-            "Hive와 연결이 끊겼습니다. 다시 연결하는 중…",
-          )}
+          {isConnected
+            ? t(
+                "Part of Hive isn't answering, so what you see may be out of date. Trying again…",
+                "Hive의 일부가 응답하지 않아 화면이 최신이 아닐 수 있습니다. 다시 시도하는 중…",
+              )
+            : t(
+                "The connection to Hive is lost. Reconnecting…",
+                "Hive와 연결이 끊겼습니다. 다시 연결하는 중…",
+              )}
         </p>
       )}
     </div>

@@ -87,7 +87,7 @@ function SignInForm({ refusal }: SignInProps) {
         <p className="muted small">
           {t(
             "Get one from your identity provider, or from whoever runs Hive:",
-            "인증 공급자나 Hive 운영자에게서 토큰을 받으세요:",
+            "인증 공급자나 Hive 운영자에게서 토큰을 받아 주세요:",
           )}
         </p>
         <Code>hive token create NAME --admin</Code>

@@ -1,6 +1,7 @@
 import { useRef } from "react";
 import { navigate } from "@/lib/address";
 import { isShortcut, keyOf, useKeys, useShortcut } from "@/lib/keys";
+import { focusItem } from "./focus";
 import { preferencesOpen } from "./Preferences";
 import { screens } from "./screens";
 
@@ -28,12 +29,4 @@ export function useGlobalKeys(openMenu: () => void): void {
   useShortcut("?", () => preferencesOpen.set(true));
   useShortcut("j", () => focusItem(1));
   useShortcut("k", () => focusItem(-1));
-}
-
-/** Moves among the elements that a screen marks with `data-item`. */
-function focusItem(step: 1 | -1): void {
-  const all = [...document.querySelectorAll<HTMLElement>("main [data-item]")];
-  const items = all.filter((item) => item.checkVisibility());
-  const at = items.findIndex((item) => item.contains(document.activeElement));
-  items[at < 0 ? 0 : at + step]?.focus();
 }

@@ -20,9 +20,14 @@ export function here(changes: Parameters): string {
   return address(location.pathname, { ...present, ...changes });
 }
 
-/** Changes a filter. Unlike `navigate(here(...))`, it adds no step for the Back button. */
+/** For a filter, or to close a form. Unlike `navigate(here(...))`, it adds no step for Back. */
 export function setParameters(changes: Parameters): void {
   navigate(here(changes), { replace: true });
+}
+
+/** Closes the drawer of what was deleted, if it is still open. Back doesn't return to it. */
+export function leave(id: string): void {
+  if (new URLSearchParams(location.search).get("id") === id) setParameters({ id: undefined });
 }
 
 export function useParameters(): Parameters {

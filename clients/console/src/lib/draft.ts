@@ -1,4 +1,4 @@
-import { useCallback, useMemo, useSyncExternalStore } from "react";
+import { useCallback, useSyncExternalStore } from "react";
 import { Store } from "./store";
 
 const STORAGE_KEY = "hive.drafts";
@@ -17,23 +17,24 @@ drafts.subscribe(() => {
   }
 });
 
+/** Whose the drafts are. Whatever else a module keeps for one person is dropped when it changes. */
+export const owner = new Store(readDraft<string>("owner") ?? "");
+owner.subscribe(() => drafts.set({ [JSON.stringify(["owner"])]: owner.get() }));
+
+export function readDraft<Value>(...name: string[]): Value | undefined {
+  return drafts.get()[JSON.stringify(name)] as Value | undefined;
+}
+
+export function writeDraft(name: string[], value: unknown): void {
+  drafts.set({ ...drafts.get(), [JSON.stringify(name)]: value });
+}
+
 /** What a person has typed under a name and not yet sent. Setting `undefined` forgets it. */
 export function useDraft<Value>(
   ...name: string[]
 ): [Value | undefined, (value: Value | undefined) => void] {
   const key = JSON.stringify(name);
-  const value = useSyncExternalStore(
-    drafts.subscribe,
-    () => drafts.get()[key] as Value | undefined,
-  );
-  const set = useCallback(
-    (next: Value | undefined) => drafts.set({ ...drafts.get(), [key]: next }),
-    [key],
-  );
-  return useMemo(() => [value, set], [value, set]);
-}
-
-/** Drops the drafts if they are another person's. */
-export function keepDraftsOf(owner: string): void {
-  if (drafts.get().owner !== owner) drafts.set({ owner });
+  const value = useSyncExternalStore(drafts.subscribe, () => readDraft<Value>(...name));
+  const set = useCallback((next: Value | undefined) => writeDraft(JSON.parse(key), next), [key]);
+  return [value, set];
 }

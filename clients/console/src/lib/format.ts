@@ -1,4 +1,4 @@
-import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
+import { type Timestamp, timestampDate, timestampMs } from "@bufbuild/protobuf/wkt";
 import type { Usage } from "hivecorp-client/agent";
 import { language, t } from "./language";
 
@@ -8,6 +8,8 @@ export function formatNumber(value: number | bigint): string {
 
 /** Such as 12.3K. */
 export function formatCompact(value: number | bigint): string {
+  // Korean counts in ten thousands, and nobody writes 4.7천.
+  if (language() === "ko" && value < 10_000) return formatNumber(value);
   return value.toLocaleString(language(), { notation: "compact", maximumFractionDigits: 1 });
 }
 
@@ -24,6 +26,11 @@ export function formatSeconds(seconds: number): string {
   if (seconds < 90) return inUnit(seconds, "second", 1);
   if (seconds < 5400) return inUnit(seconds / 60, "minute", 0);
   return inUnit(seconds / 3600, "hour", 1);
+}
+
+/** Since 1970, and zero for no time. */
+export function milliseconds(time: Timestamp | undefined): number {
+  return time ? timestampMs(time) : 0;
 }
 
 export function formatTime(time: Timestamp, timeZone?: string): string {
@@ -55,6 +62,11 @@ export function formatUsage(usage: Usage | undefined): string {
   const count = formatCompact(totalTokens(usage));
   const tokens = t(`${count} tokens`, `${count} 토큰`);
   return usage?.costUsd ? `${tokens} · ${formatDollars(usage.costUsd)}` : tokens;
+}
+
+/** The services' messages begin in lower case, to follow a prefix. */
+export function sentence(message: string): string {
+  return message.replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase());
 }
 
 /** The items of a list that a person typed with commas between them. */

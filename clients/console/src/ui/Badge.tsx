@@ -4,6 +4,8 @@ import type { ReactNode } from "react";
 /** `waiting` is kept for what waits for a person. */
 export type Tone = "neutral" | "info" | "good" | "waiting" | "bad" | "violet";
 
+export type Label = [text: string, tone: Tone];
+
 interface BadgeProps {
   tone?: Tone;
   icon?: LucideIcon;

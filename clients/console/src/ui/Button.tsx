@@ -8,7 +8,7 @@ interface Look {
   small?: boolean;
 }
 
-export function classes(...names: (string | false | undefined)[]): string {
+function classes(...names: (string | false | undefined)[]): string {
   return names.filter(Boolean).join(" ");
 }
 

@@ -11,6 +11,7 @@ import {
 import type { Form, FormValues } from "@/lib/form";
 import { useShortcut } from "@/lib/keys";
 import { t } from "@/lib/language";
+import { TYPING_PAUSE_MS } from "@/lib/timing";
 
 interface FieldProps {
   label: string;
@@ -20,6 +21,9 @@ interface FieldProps {
   /** Spread the argument on the control. */
   children: (control: { id: string; "aria-describedby": string }) => ReactNode;
 }
+
+/** For a field that takes a name, an address or a command, which a phone must not correct. */
+export const VERBATIM = { autoCapitalize: "off", autoCorrect: "off", spellCheck: false };
 
 /** A control with its label. */
 export function Field({ label, hint, theirs, children }: FieldProps) {
@@ -155,8 +159,6 @@ export function Filter({ label, value, onChange, options }: FilterProps & { opti
   );
 }
 
-const TYPING_PAUSE_MS = 250;
-
 /** Reports its text once the typing pauses. The key / leads to it. */
 export function SearchBox({ label, value, onChange }: FilterProps) {
   const input = useRef<HTMLInputElement>(null);
@@ -181,6 +183,8 @@ export function SearchBox({ label, value, onChange }: FilterProps) {
         placeholder={label}
         value={typed ?? value}
         onChange={(event) => setTyped(event.target.value)}
+        // Inside a form, it would save that.
+        onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}
       />
     </div>
   );

@@ -1,8 +1,9 @@
 import { HiveError, type Status } from "hivecorp-client/browser";
 import { CircleAlert, Info, type LucideIcon, RotateCw } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useRef } from "react";
-import { isTransient } from "@/api/calls";
+import { isPassing } from "@/api/calls";
 import type { Pages, Read } from "@/api/queries";
+import { sentence } from "@/lib/format";
 import { t } from "@/lib/language";
 import type { Tone } from "./Badge";
 import { Button } from "./Button";
@@ -102,7 +103,7 @@ export function describeError(error: Error): string {
       "Hive가 실행 중인지, 연결에 문제가 없는지 확인해 주세요. 입력한 내용은 그대로 있습니다.",
     );
   }
-  return error.message.replace(`${error.code}: `, "");
+  return sentence(error.message.replace(`${error.code}: `, ""));
 }
 
 /** Nothing, unless there is an error. */
@@ -130,7 +131,7 @@ interface LoadedProps<Data> {
 /** The data once it is there. Through an outage, what was last read stays on screen. */
 export function Loaded<Data>({ from, children }: LoadedProps<Data>) {
   const { data, error } = from;
-  if (data !== undefined && (!error || isTransient(error) || isSignedOut(error))) {
+  if (data !== undefined && (!error || isPassing(error))) {
     return children(data);
   }
   if (!error) return <Loading />;
@@ -139,10 +140,6 @@ export function Loaded<Data>({ from, children }: LoadedProps<Data>) {
       <Failure error={error} retry={from.refetch} />
     </div>
   );
-}
-
-function isSignedOut(error: Error): boolean {
-  return error instanceof HiveError && error.code === "UNAUTHENTICATED";
 }
 
 /** The end of a list. It loads the next page when it is scrolled into view, or pressed. */

@@ -1,7 +1,8 @@
 import { SquareKanban } from "lucide-react";
-import { useWaiting } from "@/api/waiting";
+import { hasBoard } from "@/api/transport";
 import { usePathname } from "@/lib/address";
 import { t } from "@/lib/language";
+import { useStore } from "@/lib/store";
 import { Page } from "@/ui/Page";
 import { Empty } from "@/ui/states";
 import { Schedules } from "./Schedules";
@@ -11,7 +12,7 @@ import "./board.css";
 
 export function Board() {
   const path = usePathname();
-  if (!useWaiting().hasBoard) {
+  if (!useStore(hasBoard)) {
     return (
       <Page title={t("Board", "보드")}>
         <Empty

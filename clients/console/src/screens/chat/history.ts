@@ -5,7 +5,7 @@ import type { Turn } from "hivecorp-client/agent";
 import type { ChatMessage } from "hivecorp-client/memory";
 import { useEffect, useEffectEvent } from "react";
 import { call, isTransient, rpc } from "@/api/calls";
-import { type Pages, queryClient } from "@/api/queries";
+import { type Pages, polling, queryClient } from "@/api/queries";
 
 export interface Place {
   roomId: string;
@@ -30,7 +30,7 @@ function useStretch<Item extends { id: string }>(
   const query = useQuery({
     queryKey,
     queryFn: async () => extend(await read(""), known()),
-    refetchInterval: ({ state }) => (!state.error || isTransient(state.error)) && POLL_MS,
+    refetchInterval: polling(POLL_MS),
     gcTime: 10_000,
   });
   const older = useMutation({

@@ -1,11 +1,13 @@
 // A message on its way. It is kept with its request id until Hive has answered, so neither a lost
 // connection nor a reload loses it or sends it twice.
+
 import type { Recall } from "hivecorp-client/agent";
 import { follow } from "hivecorp-client/browser";
 import { useEffect, useEffectEvent, useState } from "react";
 import { agents, call, hasReason, isTransient, newId, rpc } from "@/api/calls";
-import { transport } from "@/api/transport";
+import { token, transport } from "@/api/transport";
 import { useDraft } from "@/lib/draft";
+import { sleep } from "@/lib/timing";
 import type { Place } from "./history";
 import { refreshThread } from "./watch";
 
@@ -45,6 +47,7 @@ const NOT_STEERED = ["TURN_ENDED", "ROLE_NOT_ALLOWED", "TOO_MANY_MESSAGES", "TOO
 
 /** By request id. They go on when the person leaves the thread. */
 const deliveries = new Map<string, Promise<Unanswered | undefined>>();
+token.subscribe(() => deliveries.clear());
 
 export function useOutbox({ roomId, threadId }: Place): Outbox {
   const [text = "", setText] = useDraft<string>("message", roomId, threadId);
@@ -88,6 +91,7 @@ export function useOutbox({ roomId, threadId }: Place): Outbox {
 }
 
 async function deliverPatiently(place: Place, message: Outgoing): Promise<Unanswered | undefined> {
+  const sender = token.get();
   for (let retries = 0; ; retries++) {
     try {
       const unanswered = await deliver(place, message);
@@ -95,7 +99,9 @@ async function deliverPatiently(place: Place, message: Outgoing): Promise<Unansw
       return unanswered;
     } catch (error) {
       if (!isTransient(error) || retries === RETRIES) throw error;
-      await new Promise((resolve) => setTimeout(resolve, retries && RETRY_MS));
+      await sleep(retries && RETRY_MS);
+      // It would go out in another person's name. If it is the same one, the thread sends it anew.
+      if (token.get() !== sender) throw error;
     }
   }
 }

@@ -1,11 +1,14 @@
-import { type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { Inbox as InboxIcon, MessageSquare } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
+import { isPassing } from "@/api/calls";
+import { refresh } from "@/api/queries";
 import { useWaiting, type Waiting } from "@/api/waiting";
+import { milliseconds } from "@/lib/format";
 import { t } from "@/lib/language";
 import { LinkButton } from "@/ui/Button";
 import { Page, Section } from "@/ui/Page";
-import { Empty, Failure, Loaded, More } from "@/ui/states";
+import { Empty, Failure, Loading, More } from "@/ui/states";
 import { ApprovalItem, ScheduleItem, TaskItem } from "./items";
 import { News, OpenSprints } from "./overview";
 import "./inbox.css";
@@ -16,7 +19,7 @@ export function Inbox() {
     <Page title={t("Inbox", "받은 요청")} layout="padded">
       <div className="inbox">
         <Section title={t("Waiting for you", "나를 기다리는 일")}>
-          <Loaded from={waiting.approvals}>{() => <Items waiting={waiting} />}</Loaded>
+          <Items waiting={waiting} />
         </Section>
         {waiting.hasBoard && (
           <div className="inbox-overview">
@@ -32,7 +35,7 @@ export function Inbox() {
 function Items({ waiting }: { waiting: Waiting }) {
   const { approvals, tasks, schedules, hasBoard } = waiting;
   const item = (id: string, since: Timestamp | undefined, view: ReactNode) => ({
-    since: since ? timestampMs(since) : 0,
+    since: milliseconds(since),
     view: <li key={id}>{view}</li>,
   });
   // The oldest first, so that nothing new moves in under a pointer that is about to approve.
@@ -45,16 +48,23 @@ function Items({ waiting }: { waiting: Waiting }) {
       item(each.id, each.lastRunTime ?? each.createTime, <ScheduleItem schedule={each} />),
     ),
   ].sort((one, other) => one.since - other.since);
-  const boardIsRead = !hasBoard || (tasks.data && schedules.data);
-  const boardError = hasBoard && !boardIsRead ? (tasks.error ?? schedules.error) : null;
+  // Calls and tasks come from two services, and one that is down must not hide the other's.
+  const reads = hasBoard ? [approvals, tasks, schedules] : [approvals];
+
+  const failed = reads.find((read) => read.error && !(read.data && isPassing(read.error)));
+  const isRead = reads.every((read) => read.data);
+  // Each new try clears the error for a moment, and the list must stay through that.
+  const [hasBegun, setBegun] = useState(false);
+  if (!hasBegun && (isRead || failed)) setBegun(true);
+  if (!hasBegun) return <Loading />;
 
   return (
     <>
-      <Failure error={boardError} retry={tasks.refetch} />
+      <Failure error={failed?.error} retry={refresh} />
       {items.length > 0 && <ul className="stack">{items.map((each) => each.view)}</ul>}
       <More of={approvals} />
       <More of={tasks} />
-      {!items.length && boardIsRead && <NothingWaits />}
+      {!items.length && isRead && !failed && <NothingWaits />}
     </>
   );
 }

@@ -63,9 +63,9 @@ function Item({ icon: Icon, tone, title, badge, room, thread, since, children }:
 /** What led to an item may be deleted, or closed to this person. The item waits all the same. */
 export function ApprovalItem({ execution, hasBoard }: { execution: Execution; hasBoard: boolean }) {
   const { turnId, roomId, threadId, toolName } = execution;
-  const turn = useRpc(rpc.getTurn, { id: turnId }, { enabled: !!turnId }).data;
+  const turn = useRpc(rpc.getTurn, { id: turnId }, { enabled: !!turnId, once: true }).data;
   const isOfTask = hasBoard && !!turn?.unattended && !!threadId;
-  const task = useRpc(rpc.getTask, { id: threadId }, { enabled: isOfTask }).data;
+  const task = useRpc(rpc.getTask, { id: threadId }, { enabled: isOfTask, once: true }).data;
   const dangerous = useRpc(rpc.getTool, { name: toolName }).data?.risk === Tool_Risk.DANGEROUS;
   const request = turn && !isOfTask && (
     <Link className="clamp" href={to.turn(roomId, threadId, turn.id)}>
@@ -104,7 +104,11 @@ function TaskLink({ task }: { task: Task }) {
 }
 
 export function TaskItem({ task }: { task: Task }) {
-  const sprint = useRpc(rpc.getSprint, { id: task.sprintId }, { enabled: !!task.sprintId }).data;
+  const sprint = useRpc(
+    rpc.getSprint,
+    { id: task.sprintId },
+    { enabled: !!task.sprintId, once: true },
+  ).data;
   const asks = task.cause === Task_Cause.QUESTION;
   const question = t(`${task.agentId} has a question`, `${task.agentId}의 질문`);
   const goal = sprint && (

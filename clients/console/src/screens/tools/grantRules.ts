@@ -2,7 +2,7 @@
 import { HiveError } from "hivecorp-client/browser";
 import { type Grant, Grant_Approval, type Tool, Tool_Risk } from "hivecorp-client/tools";
 import { matches } from "@/api/caller";
-import { call, rpc } from "@/api/calls";
+import { call, callAll, rpc } from "@/api/calls";
 import { t } from "@/lib/language";
 
 export type Terms = Pick<Grant, "role" | "toolPattern" | "maxRisk" | "approval">;
@@ -87,15 +87,8 @@ function isEqual(one: Terms, other: Terms): boolean {
   );
 }
 
-async function grantsOf(role: string): Promise<Grant[]> {
-  const grants: Grant[] = [];
-  let pageToken = "";
-  do {
-    const page = await call(rpc.listGrants, { role, pageSize: 1000, pageToken });
-    grants.push(...page.grants);
-    pageToken = page.nextPageToken;
-  } while (pageToken);
-  return grants;
+function grantsOf(role: string): Promise<Grant[]> {
+  return callAll(rpc.listGrants, { role }, (page) => page.grants);
 }
 
 export function grantIsGone(): string {

@@ -1,11 +1,11 @@
 // Reads tools a page at a time, each with what the service says of it for every role.
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import type { Grant_Approval, Tool } from "hivecorp-client/tools";
-import { call, isTransient, rpc } from "@/api/calls";
-import type { Pages } from "@/api/queries";
+import { call, rpc } from "@/api/calls";
+import { type Pages, polling } from "@/api/queries";
 
 const PAGE_SIZE = 50;
-const RETRY_MS = 3_000;
+
 /** Each role takes a call for every page. */
 export const MOST_ROLES = 24;
 
@@ -78,7 +78,7 @@ export function useMatrix(filter: ToolFilter, roles: string[] | undefined): Page
     initialPageParam: first,
     getNextPageParam: ({ next }) => (next.pageToken ? next : undefined),
     placeholderData: keepPreviousData,
-    refetchInterval: ({ state }) => isTransient(state.error) && RETRY_MS,
+    refetchInterval: polling(),
   });
   const rows = query.data?.pages.flatMap((page) => page.rows);
   // Rows that were read for other roles would show these as not granted.

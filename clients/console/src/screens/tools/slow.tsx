@@ -1,6 +1,8 @@
 // An import or a fetch can take minutes. It goes on if its dialog is closed, so the page says how
 // it stands.
+
 import { LoaderCircle } from "lucide-react";
+import { owner } from "@/lib/draft";
 import { t } from "@/lib/language";
 import { Store, useStore } from "@/lib/store";
 import { Button } from "@/ui/Button";
@@ -15,6 +17,7 @@ interface Job {
 }
 
 const jobs = new Store<Job[]>([]);
+owner.subscribe(() => jobs.set([]));
 
 function forget(isOver: (job: Job) => boolean): void {
   jobs.set(jobs.get().filter((job) => !isOver(job)));
@@ -35,7 +38,7 @@ export async function slowly<Result>(
   try {
     return await work;
   } catch (error) {
-    jobs.set([...jobs.get(), { ...job, error: error as Error }]);
+    if (jobs.get().includes(job)) jobs.set([...jobs.get(), { ...job, error: error as Error }]);
     throw error;
   } finally {
     forget((each) => each === job);

@@ -1,6 +1,8 @@
 // The values of a source's form, and the requests that they make.
+
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Source, SourceSchema } from "hivecorp-client/tools";
+import { owner } from "@/lib/draft";
 import type { Form } from "@/lib/form";
 import { t } from "@/lib/language";
 import { Store } from "@/lib/store";
@@ -37,6 +39,7 @@ export type SourceForm = Form<ReturnType<typeof sourceValues>>;
 
 /** The documents that are too large for a draft, by source; "" is a new one. A reload drops them. */
 export const heldDocuments = new Store(new Map<string, string>());
+owner.subscribe(() => heldDocuments.set(new Map()));
 
 export function holdDocument(form: SourceForm, text: string | undefined): void {
   const held = new Map(heldDocuments.get());
