@@ -14,6 +14,11 @@ def test_an_agent_is_added_edited_and_deleted(hive, visit):
     tab.field("Id").fill("Support Desk")
     tab.field("Role").fill("Support")
     tab.field("Instructions").fill("존댓말로 답합니다.")
+    keyboard = tab.context.new_cdp_session(tab.page)
+    keyboard.send("Input.imeSetComposition", {"text": "ㅎ", "selectionStart": 1, "selectionEnd": 1})
+    escape = {"type": "rawKeyDown", "key": "Escape", "windowsVirtualKeyCode": 27}
+    keyboard.send("Input.dispatchKeyEvent", escape)  # drops the syllable, and not the form
+    keyboard.send("Input.insertText", {"text": ""})
     tab.field("Tokens in a turn").fill("1.5")
     tab.button("Add agent").click()
     tab.shows("Tokens in a turn must be a whole number")
@@ -24,6 +29,8 @@ def test_an_agent_is_added_edited_and_deleted(hive, visit):
     tab.field("Id").fill("support")
     tab.field("Id").press("Enter")
 
+    expect(tab.get_by_role("dialog")).to_have_count(0)
+    tab.go_back()  # doesn't bring the form back
     tab.get_by_role("link", name="support").click()
     expect(tab.dialog("support")).to_contain_text("존댓말로 답합니다.")
     tab.check()

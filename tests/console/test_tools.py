@@ -193,7 +193,6 @@ def test_matrix_is_right_on_every_page_and_follows_an_override(hive, visit, shop
     tab.shows("Saved")
     tab.go_back()
     tab.go_back()
-    tab.go_back()
     expect(cells(tab, "shop__deleteOrder")).to_have_text(["Write", "Off", none, none, "Off"])
     tool = hive.call("GetTool", name="shop__deleteOrder")
     assert (tool.risk, tool.disabled) == (Tool.WRITE, True)
@@ -330,7 +329,7 @@ def test_member_tries_a_task_in_korean_and_is_offered_only_their_own(start, visi
     tab.field("할 일").fill("주문 취소해줘")
     tab.field("할 일").press("Enter")
     found = tab.get_by_role("list", name="찾은 도구").get_by_role("listitem")
-    expect(found.first).to_contain_text("할 일과 일치합니다먼저 호출:shop__listOrders")
+    expect(found.first).to_contain_text("요청과 일치합니다먼저 호출:shop__listOrders")
     ranked = hive.call("RetrieveForTask", task="주문 취소해줘", role="Support").results
     expect(found).to_contain_text([each.tool.name for each in ranked])
     tab.check()

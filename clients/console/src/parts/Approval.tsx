@@ -57,7 +57,7 @@ export function ApprovalButtons({ executionId, turnId }: ApprovalButtonsProps) {
       <p className="muted">
         {t(
           "Your token can't approve. Ask someone whose token can.",
-          "이 토큰에는 승인 권한이 없습니다. 권한이 있는 사람에게 요청하세요.",
+          "이 토큰에는 승인 권한이 없습니다. 권한이 있는 사람에게 요청해 주세요.",
         )}
       </p>
     );

@@ -15,6 +15,7 @@ import { ConfirmButton } from "@/ui/Confirm";
 import { submitKeys } from "@/ui/FormDialog";
 import { Failure } from "@/ui/states";
 import { toast } from "@/ui/toasts";
+import { mayStart, mayStop } from "./taskRights";
 
 export function causeLabel(cause: Task_Cause): string {
   switch (cause) {
@@ -51,7 +52,7 @@ export function TaskDecision({ task }: { task: Task }) {
     toast(asks ? t("Answered", "답변했습니다") : t("Started again", "다시 시작했습니다"));
   });
 
-  if (![task.agentRole, task.reviewerRole].every((role) => rights.mayActAs(role))) {
+  if (!mayStop(rights, task)) {
     return (
       <p className="muted">
         {t(
@@ -62,7 +63,7 @@ export function TaskDecision({ task }: { task: Task }) {
     );
   }
   const budget = budgetAddress(task);
-  const mayRetry = asks || rights.approve || !(task.repositoryId || task.sprintId);
+  const mayRetry = asks || mayStart(rights, task);
   const label = asks
     ? t("Your answer", "답변")
     : t("What should it do differently? (optional)", "다음 시도에 전할 말 (선택)");

@@ -1,10 +1,11 @@
 // The words and colours of what several screens show.
+
 import { Memory_Type } from "hivecorp-client/memory";
 import { Execution_State } from "hivecorp-client/tools";
+import { type Sprint, Sprint_State } from "hivecorp-client/work";
+import { sentence } from "@/lib/format";
 import { t } from "@/lib/language";
-import { Badge, type Tone } from "@/ui/Badge";
-
-type Label = [text: string, tone: Tone];
+import { Badge, type Label } from "@/ui/Badge";
 
 export function memoryTypeLabel(type: Memory_Type): Label {
   switch (type) {
@@ -52,4 +53,31 @@ export function executionStateLabel(state: Execution_State): Label {
 export function ExecutionStateBadge({ state }: { state: Execution_State }) {
   const [text, tone] = executionStateLabel(state);
   return <Badge tone={tone}>{text}</Badge>;
+}
+
+export function SprintBadge({ state }: { state: Sprint_State }) {
+  if (state === Sprint_State.ACTIVE) return <Badge tone="info">{t("Active", "진행 중")}</Badge>;
+  if (state === Sprint_State.PAUSED)
+    return <Badge tone="waiting">{t("Paused", "일시 중지")}</Badge>;
+  return <Badge>{t("Closed", "종료됨")}</Badge>;
+}
+
+export function doneOf({ doneCount, taskCount }: Sprint): string {
+  return t(`${doneCount} of ${taskCount} done`, `${taskCount}개 중 ${doneCount}개 완료`);
+}
+
+/** The tools service's reasons are in English. One that isn't known here stays so. */
+const KOREAN_REASONS: [RegExp, string][] = [
+  [/^matches the task$/, "요청과 일치합니다"],
+  [/^served a task like this before$/, "비슷한 요청에 쓰인 적이 있습니다"],
+  [/^is at hand for any task$/, "어떤 요청에나 쓸 수 있습니다"],
+  [/^gives the (.+) that (\S+) needs$/, "$2에 필요한 $1 값을 제공합니다"],
+  [/^shows what (\S+) is about to act on$/, "$1의 대상을 미리 보여 줍니다"],
+  [/^goes on with the (.+) that (\S+) returns$/, "$2의 결과인 $1 값을 이어받습니다"],
+];
+
+/** Why a tool was retrieved. */
+export function toolReason(reason: string): string {
+  const known = KOREAN_REASONS.find(([pattern]) => pattern.test(reason));
+  return t(sentence(reason), known ? reason.replace(...known) : reason);
 }

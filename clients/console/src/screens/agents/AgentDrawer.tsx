@@ -3,7 +3,7 @@ import { Pencil, Trash2 } from "lucide-react";
 import { useRights } from "@/api/caller";
 import { call, rpc } from "@/api/calls";
 import { useAll, useRpc } from "@/api/queries";
-import { address, here, Link, navigate, useParameters } from "@/lib/address";
+import { address, here, Link, leave, navigate, setParameters, useParameters } from "@/lib/address";
 import { formatNumber } from "@/lib/format";
 import { t } from "@/lib/language";
 import { Badge } from "@/ui/Badge";
@@ -32,7 +32,7 @@ export function AgentDrawer({ id, defaultModel }: { id: string; defaultModel?: s
         title={t(`Delete ${id}?`, `${id} 에이전트를 삭제할까요?`)}
         verb={t("Delete", "삭제")}
         done={t("Deleted", "삭제했습니다")}
-        act={() => call(rpc.deleteAgent, { id }).then(close)}
+        act={() => call(rpc.deleteAgent, { id }).then(() => leave(id))}
       >
         {t(
           "Its instructions are lost, and its tasks and schedules will fail. Its past turns stay.",
@@ -52,7 +52,7 @@ export function AgentDrawer({ id, defaultModel }: { id: string; defaultModel?: s
         <AgentForm
           agent={agent.data}
           defaultModel={defaultModel}
-          onClose={() => navigate(here({ edit: "" }))}
+          onClose={() => setParameters({ edit: "" })}
         />
       )}
     </>
@@ -83,7 +83,7 @@ function Details({ agent, defaultModel = "" }: { agent: Agent; defaultModel?: st
           ],
           [t("Effort", "추론 강도"), agent.effort],
           [t("Prompt cache", "프롬프트 캐시"), agent.cacheTtl],
-          [t("Changed", "수정"), agent.updateTime && <Time key="time" at={agent.updateTime} />],
+          [t("Changed", "변경"), agent.updateTime && <Time key="time" at={agent.updateTime} />],
           [t("Usage", "사용량"), usage],
         ]}
       />
@@ -93,7 +93,9 @@ function Details({ agent, defaultModel = "" }: { agent: Agent; defaultModel?: st
       <Section
         level={3}
         title={t("Tools of its role", "역할의 도구")}
-        actions={<Link href="/tools/grants">{t("Grants", "권한")}</Link>}
+        actions={
+          <Link href={address("/tools/grants", { role: agent.role })}>{t("Grants", "권한")}</Link>
+        }
       >
         <Loaded from={grants}>
           {(all) => (

@@ -5,7 +5,7 @@ import { parseCount } from "@/lib/format";
 import { t } from "@/lib/language";
 import { useRoles } from "@/parts/choices";
 import { FormDialog } from "@/ui/FormDialog";
-import { type Option, SelectField, TextArea, TextField } from "@/ui/fields";
+import { type Option, SelectField, TextArea, TextField, VERBATIM } from "@/ui/fields";
 import { Section } from "@/ui/Page";
 import { LIMITS, type Limit, limitLabel } from "./limits";
 
@@ -68,7 +68,7 @@ export function AgentForm({ agent, defaultModel, onClose }: AgentFormProps) {
             form={form}
             name="id"
             required
-            autoCapitalize="none"
+            {...VERBATIM}
             label={t("Id", "ID")}
             hint={t("Lower-case letters, digits, - and _", "영문 소문자, 숫자, -, _")}
           />
@@ -96,7 +96,13 @@ export function AgentForm({ agent, defaultModel, onClose }: AgentFormProps) {
       />
       <TextArea form={form} name="instructions" label={t("Instructions", "지침")} />
       <div className="columns">
-        <TextField form={form} name="model" label={t("Model", "모델")} placeholder={defaultModel} />
+        <TextField
+          form={form}
+          name="model"
+          label={t("Model", "모델")}
+          placeholder={defaultModel}
+          {...VERBATIM}
+        />
         <SelectField
           form={form}
           name="effort"

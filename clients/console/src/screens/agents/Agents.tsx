@@ -3,7 +3,7 @@ import { Bot } from "lucide-react";
 import { useRights } from "@/api/caller";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
-import { here, Link, navigate, to, useParameters } from "@/lib/address";
+import { here, Link, navigate, setParameters, to, useParameters } from "@/lib/address";
 import { t } from "@/lib/language";
 import { useAgents } from "@/parts/choices";
 import { Avatar, Badge } from "@/ui/Badge";
@@ -48,7 +48,7 @@ export function Agents() {
       </Loaded>
       {id && <AgentDrawer id={id} defaultModel={model?.model} />}
       {add && admin && (
-        <AgentForm defaultModel={model?.model} onClose={() => navigate(here({ add: "" }))} />
+        <AgentForm defaultModel={model?.model} onClose={() => setParameters({ add: "" })} />
       )}
     </Page>
   );

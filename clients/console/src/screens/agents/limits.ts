@@ -18,6 +18,6 @@ export function limitLabel(limit: Limit): string {
     maxSeconds: t("Seconds in a turn", "턴당 시간(초)"),
     maxDepth: t("Depth of delegation", "위임 깊이"),
     outputTokens: t("Tokens in a response", "응답당 토큰"),
-    contextTokens: t("Tokens of context", "맥락 토큰"),
+    contextTokens: t("Tokens of context", "컨텍스트 토큰"),
   }[limit];
 }

@@ -13,13 +13,11 @@ import { useRights } from "@/api/caller";
 import { Link, to } from "@/lib/address";
 import { formatSeconds } from "@/lib/format";
 import { t } from "@/lib/language";
-import { Badge, type Tone } from "@/ui/Badge";
+import { Badge, type Label } from "@/ui/Badge";
 import { Code } from "@/ui/Code";
 import { Markdown } from "@/ui/Markdown";
 import { Section } from "@/ui/Page";
 import { Time } from "@/ui/Time";
-
-type Label = [text: string, tone: Tone];
 
 function outcomeLabel(outcome: Outcome): Label {
   switch (outcome) {
@@ -40,7 +38,7 @@ function outcomeLabel(outcome: Outcome): Label {
     case Outcome.OUTAGE:
       return [t("Outage", "장애"), "bad"];
     default:
-      return [t("Stopped", "중단됨"), "neutral"];
+      return [t("Stopped", "중지됨"), "neutral"];
   }
 }
 
@@ -83,7 +81,7 @@ function AttemptFold({ task, attempt, isLatest }: AttemptProps & { isLatest: boo
       onToggle={(event) => setOpen(event.currentTarget.open)}
     >
       <summary>
-        <ChevronRight aria-hidden className="board-chevron" />
+        <ChevronRight aria-hidden className="chevron" />
         <span className="strong number">{name}</span>
         <Badge tone={tone}>{outcome}</Badge>
         <span className="board-end muted small truncate">

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import { address, here, navigate, setParameters, useParameters } from "@/lib/address";
+import { address, setParameters, useParameters } from "@/lib/address";
 import { t } from "@/lib/language";
-import { useRoomIds } from "@/parts/choices";
-import { Filter, type Option } from "@/ui/fields";
+import { useRoomOptions } from "@/parts/choices";
+import { Filter } from "@/ui/fields";
 import { Page } from "@/ui/Page";
 
 interface BoardPageProps {
@@ -16,7 +16,7 @@ interface BoardPageProps {
 /** What the three tabs share. The chosen room stays from one to the next. */
 export function BoardPage({ filters, ...page }: BoardPageProps) {
   const { room = "" } = useParameters();
-  const rooms = useRoomIds().map((id): Option => [id, `#${id}`]);
+  const rooms = useRoomOptions();
   return (
     <Page
       {...page}
@@ -31,7 +31,7 @@ export function BoardPage({ filters, ...page }: BoardPageProps) {
           <Filter
             label={t("Filter by room", "대화방으로 거르기")}
             value={room}
-            options={[["", t("All rooms", "모든 대화방")], ...rooms]}
+            options={rooms}
             onChange={(chosen) => setParameters({ room: chosen, sprint: "" })}
           />
           {filters}
@@ -42,5 +42,5 @@ export function BoardPage({ filters, ...page }: BoardPageProps) {
 }
 
 export function closeForm(): void {
-  navigate(here({ add: "", edit: "", schedule: "" }), { replace: true });
+  setParameters({ add: "", edit: "", schedule: "" });
 }

@@ -104,7 +104,7 @@ function Group(props: LaneProps) {
         <StateIcon state={state} />
         <span className="strong">{name}</span>
         <span className="number muted grow">{count(lanes, [state])}</span>
-        <ChevronRight aria-hidden className="board-chevron" />
+        <ChevronRight aria-hidden className="chevron" />
       </summary>
       <Cards {...props} />
       {pages?.hasMore && (

@@ -87,7 +87,7 @@ const File = memo(function File(props: {
       onToggle={(event) => setOpen(event.currentTarget.open)}
     >
       <summary>
-        <ChevronRight aria-hidden className="board-chevron" />
+        <ChevronRight aria-hidden className="chevron" />
         <span className="mono text">
           {file.renamedFrom && <span className="muted">{visible(file.renamedFrom)} → </span>}
           {visible(file.path)}

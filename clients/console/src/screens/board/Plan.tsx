@@ -1,10 +1,12 @@
 // The new tasks of a sprint. A form's values are texts, so the plan is kept as JSON.
+
 import { Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { t } from "@/lib/language";
+import { useAgentOptions } from "@/parts/choices";
 import { Button, IconButton } from "@/ui/Button";
-import { Field, type Option } from "@/ui/fields";
-import { useAgentOptions, usualReviewer } from "./fields";
+import { Field, type Option, VERBATIM } from "@/ui/fields";
+import { usualReviewer } from "./fields";
 
 interface Step {
   /** Unlike its number, it stays when an earlier one is removed. */
@@ -146,7 +148,7 @@ function StepFields({ step, earlier, inRepository, isNew, change, remove }: Step
                 {...control}
                 {...typed("checkCommand")}
                 className="mono"
-                spellCheck={false}
+                {...VERBATIM}
                 disabled={step.noRepository}
               />
             )}

@@ -5,13 +5,14 @@ import { useRpc } from "@/api/queries";
 import { updateMask, useForm } from "@/lib/form";
 import { formatTime } from "@/lib/format";
 import { t } from "@/lib/language";
+import { useSettled } from "@/lib/timing";
 import { useAgents } from "@/parts/choices";
 import { FormDialog } from "@/ui/FormDialog";
-import { Field, type Option, SelectField, TextArea, TextField } from "@/ui/fields";
+import { Field, type Option, SelectField, TextArea, TextField, VERBATIM } from "@/ui/fields";
 import { describeError, Notice } from "@/ui/states";
 import { closeForm } from "./BoardPage";
 import { describeCron, PRESETS } from "./cron";
-import { RoomField, useDefaultRoom, useSettled, useTypedRoom } from "./fields";
+import { RoomField, useDefaultRoom, useTypedRoom } from "./fields";
 
 /** Edits `schedule`, or adds one. */
 export function ScheduleForm({ schedule }: { schedule?: Schedule }) {
@@ -83,7 +84,7 @@ export function ScheduleForm({ schedule }: { schedule?: Schedule }) {
           form={form}
           name="cron"
           className="mono"
-          spellCheck={false}
+          {...VERBATIM}
           label={t("Cron line", "Cron 식")}
           hint={t("Minute, hour, day, month, weekday", "분, 시, 일, 월, 요일")}
           required

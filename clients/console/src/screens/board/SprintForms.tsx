@@ -7,6 +7,7 @@ import { navigate, to } from "@/lib/address";
 import { type Form, updateMask, useForm } from "@/lib/form";
 import { formatCompact, formatTime, parseCount } from "@/lib/format";
 import { plural, t } from "@/lib/language";
+import { useSettled } from "@/lib/timing";
 import { FormDialog } from "@/ui/FormDialog";
 import { TextArea, TextField } from "@/ui/fields";
 import { describeError, Notice } from "@/ui/states";
@@ -17,7 +18,6 @@ import {
   RepositoryField,
   RoomField,
   useDefaultRoom,
-  useSettled,
   useTypedRoom,
 } from "./fields";
 import { firstPlan, Plan, plannedTasks } from "./Plan";

@@ -6,13 +6,14 @@ import { useAction } from "@/api/queries";
 import { here } from "@/lib/address";
 import { formatCompact, formatDollars, formatTime, totalTokens } from "@/lib/format";
 import { t } from "@/lib/language";
-import { Badge, Meter } from "@/ui/Badge";
+import { doneOf, SprintBadge } from "@/parts/labels";
+import { hasRoles } from "@/parts/taskRights";
+import { Meter } from "@/ui/Badge";
 import { Button, LinkButton } from "@/ui/Button";
 import { ConfirmButton } from "@/ui/Confirm";
 import { Failure } from "@/ui/states";
 import { Time } from "@/ui/Time";
 import type { Lanes } from "./lanes";
-import { hasRoles } from "./rights";
 import { stateLabel } from "./taskStates";
 
 const FURTHEST_FIRST = [
@@ -27,17 +28,6 @@ const FURTHEST_FIRST = [
 ];
 const NEARLY_SPENT = 0.9;
 const SHORT_GOAL = 100;
-
-export function SprintBadge({ state }: { state: Sprint_State }) {
-  if (state === Sprint_State.ACTIVE) return <Badge tone="info">{t("Active", "진행 중")}</Badge>;
-  if (state === Sprint_State.PAUSED)
-    return <Badge tone="waiting">{t("Paused", "일시 중지")}</Badge>;
-  return <Badge>{t("Closed", "종료됨")}</Badge>;
-}
-
-export function doneOf({ doneCount, taskCount }: Sprint): string {
-  return t(`${doneCount} of ${taskCount} done`, `${taskCount}개 중 ${doneCount}개 완료`);
-}
 
 export function SprintHeader({ sprint, lanes }: { sprint: Sprint; lanes: Lanes | undefined }) {
   const { usage, maxTokens, maxParallel, principal, closeTime } = sprint;
@@ -106,7 +96,7 @@ function Fold({ title, text, open }: { title: string; text: string; open?: boole
   return (
     <details className="board-fold" open={open}>
       <summary>
-        <ChevronRight aria-hidden className="board-chevron" />
+        <ChevronRight aria-hidden className="chevron" />
         <span className="strong">{title}</span>
       </summary>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}

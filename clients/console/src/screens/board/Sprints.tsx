@@ -6,6 +6,7 @@ import { usePages } from "@/api/queries";
 import { here, Link, navigate, setParameters, to, useParameters } from "@/lib/address";
 import { formatUsage } from "@/lib/format";
 import { t } from "@/lib/language";
+import { doneOf, SprintBadge } from "@/parts/labels";
 import { Meter } from "@/ui/Badge";
 import { LinkButton } from "@/ui/Button";
 import { Filter } from "@/ui/fields";
@@ -14,7 +15,6 @@ import { Empty, Loaded, More } from "@/ui/states";
 import { Time } from "@/ui/Time";
 import { BoardPage } from "./BoardPage";
 import { NewSprint } from "./SprintForms";
-import { doneOf, SprintBadge } from "./SprintHeader";
 
 const STATES = new Map([
   ["active", Sprint_State.ACTIVE],
@@ -39,7 +39,7 @@ export function Sprints() {
           label={t("Filter by state", "상태로 거르기")}
           value={request.state ? state : ""}
           options={[
-            ["", t("Any state", "모든 상태")],
+            ["", t("All states", "모든 상태")],
             ["active", t("Active", "진행 중")],
             ["paused", t("Paused", "일시 중지")],
             ["closed", t("Closed", "종료됨")],

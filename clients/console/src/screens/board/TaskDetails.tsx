@@ -5,8 +5,8 @@ import { useRpc } from "@/api/queries";
 import { here, Link, to } from "@/lib/address";
 import { formatCompact, formatUsage } from "@/lib/format";
 import { t } from "@/lib/language";
-import { ApprovalButtons, approvalTitle } from "@/parts/Approval";
-import { Arguments } from "@/parts/Arguments";
+
+import { PendingApproval } from "@/parts/PendingApproval";
 import { TaskDecision } from "@/parts/TaskDecision";
 import { Avatar } from "@/ui/Badge";
 import { Markdown } from "@/ui/Markdown";
@@ -20,7 +20,7 @@ export function TaskDetails({ task }: { task: Task }) {
   return (
     <>
       {task.state === State.NEEDS_PERSON && (
-        <div className="board-waiting tone-waiting">
+        <div className="waiting tone-waiting">
           <p className="text">{task.reason}</p>
           <TaskDecision task={task} />
         </div>
@@ -40,7 +40,7 @@ function WaitingCalls({ task }: { task: Task }) {
   const turn = useRpc(rpc.getTurn, { id: task.waitingTurnId }, { enabled });
   if (!enabled) {
     return (
-      <p className="board-waiting tone-waiting">
+      <p className="waiting tone-waiting">
         {t(
           `A tool call waits for someone who can approve, and has the role ${role}.`,
           `도구 호출이 ${role} 역할과 승인 권한이 있는 사람을 기다립니다.`,
@@ -52,11 +52,7 @@ function WaitingCalls({ task }: { task: Task }) {
     <Loaded from={turn}>
       {({ pendingApprovals }) =>
         pendingApprovals.map((each) => (
-          <div key={each.executionId} className="board-waiting tone-waiting">
-            <h3>{approvalTitle(each.agentId, each.toolName)}</h3>
-            <Arguments call={each} />
-            <ApprovalButtons executionId={each.executionId} />
-          </div>
+          <PendingApproval key={each.executionId} turnId={task.waitingTurnId} approval={each} />
         ))
       }
     </Loaded>

@@ -4,9 +4,10 @@ import { call, rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
 import { updateMask, useForm } from "@/lib/form";
 import { t } from "@/lib/language";
-import { useAgents } from "@/parts/choices";
+import { useAgentOptions, useAgents } from "@/parts/choices";
+import { hasRoles, mayStart } from "@/parts/taskRights";
 import { FormDialog } from "@/ui/FormDialog";
-import { CheckField, type Option, SelectField, TextArea, TextField } from "@/ui/fields";
+import { CheckField, type Option, SelectField, TextArea, TextField, VERBATIM } from "@/ui/fields";
 import { Notice } from "@/ui/states";
 import { closeForm } from "./BoardPage";
 import {
@@ -14,12 +15,10 @@ import {
   parseBudget,
   RepositoryField,
   RoomField,
-  useAgentOptions,
   useDefaultRoom,
   useTypedRoom,
   usualReviewer,
 } from "./fields";
-import { hasRoles, mayStart } from "./rights";
 import { TaskPicker } from "./TaskPicker";
 import { AT_WORK } from "./taskStates";
 
@@ -135,7 +134,7 @@ export function TaskForm({ task, sprint }: { task?: Task; sprint?: Sprint }) {
           form={form}
           name="checkCommand"
           className="short mono"
-          spellCheck={false}
+          {...VERBATIM}
           label={t("Check", "검사")}
           hint={t(
             "A command that must succeed, as well as the repository's own check.",

@@ -1,25 +1,13 @@
 // The fields that the forms of tasks, sprints and schedules share.
-import { useEffect, useState } from "react";
+
 import { useRights } from "@/api/caller";
 import { useParameters } from "@/lib/address";
 import type { Form, FormValues } from "@/lib/form";
 import { parseCount } from "@/lib/format";
 import { t } from "@/lib/language";
-import { useAgents, useRepositoryIds, useRoomIds } from "@/parts/choices";
-import { type Option, TextField } from "@/ui/fields";
-
-const TYPING_PAUSE_MS = 350;
-
-/** The value once the typing pauses, for what is worth a call. */
-export function useSettled<Value>(value: Value): Value {
-  const json = JSON.stringify(value);
-  const [settled, setSettled] = useState(json);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(json), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [json]);
-  return JSON.parse(settled);
-}
+import { useSettled } from "@/lib/timing";
+import { useRepositoryIds, useRoomIds } from "@/parts/choices";
+import { TextField, VERBATIM } from "@/ui/fields";
 
 /** The room on screen, or the only one. Among several, none is guessed. */
 export function useDefaultRoom(): string {
@@ -50,6 +38,7 @@ export function RoomField<Values extends FormValues & { roomId: string }>(
       name="roomId"
       label={t("Room", "대화방")}
       suggestions={useRoomIds()}
+      {...VERBATIM}
       required
       disabled={disabled}
       onChange={(event) => form.set({ ...clears, roomId: event.target.value } as Partial<Values>)}
@@ -67,12 +56,9 @@ export function RepositoryField<Values extends FormValues & { repositoryId: stri
       label={t("Repository", "저장소")}
       placeholder={t("None, so unchecked", "없음 (검사하지 않음)")}
       suggestions={useRepositoryIds()}
+      {...VERBATIM}
     />
   );
-}
-
-export function useAgentOptions(): Option[] {
-  return useAgents().data?.map(({ id }): Option => [id, id]) ?? [];
 }
 
 /** Who reviews an agent's work, unless a person chooses. */

@@ -1,8 +1,9 @@
 // Reading a board. A lane is the tasks of one state, and pages by itself.
-import { type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
+
 import { Task_State as State, type Task } from "hivecorp-client/work";
 import { rpc } from "@/api/calls";
 import { type Pages, type Read, type ReadOptions, useAll, usePages } from "@/api/queries";
+import { milliseconds } from "@/lib/format";
 
 const PAGE_SIZE = 25;
 /** Spending makes no event, so it is found by asking. */
@@ -38,7 +39,8 @@ export function useLanes(roomId: string, sprintId: string): Read<Lanes> {
   const tasks = new Map<string, Task>();
   for (const task of reads.flatMap((read) => read.data ?? [])) {
     const twin = tasks.get(task.id);
-    if (!twin || time(task.updateTime) > time(twin.updateTime)) tasks.set(task.id, task);
+    if (!twin || milliseconds(task.updateTime) > milliseconds(twin.updateTime))
+      tasks.set(task.id, task);
   }
   const ordered = [...tasks.values()];
   if (sprintId) ordered.reverse(); // into the order of its plan
@@ -54,8 +56,4 @@ export function useLanes(roomId: string, sprintId: string): Read<Lanes> {
 function useLane(roomId: string, state: State, options: ReadOptions): Pages<Task> {
   const request = { roomId, state, pageSize: PAGE_SIZE };
   return usePages(rpc.listTasks, request, (page) => page.tasks, options);
-}
-
-function time(at: Timestamp | undefined): number {
-  return at ? timestampMs(at) : 0;
 }

@@ -1,6 +1,6 @@
 import { Task_State as State, type Task } from "hivecorp-client/work";
 import { t } from "@/lib/language";
-import type { Tone } from "@/ui/Badge";
+import type { Label } from "@/ui/Badge";
 
 export const AT_WORK = [State.RUNNING, State.CHECKING, State.IN_REVIEW];
 
@@ -8,7 +8,7 @@ export function hasEnded({ state }: Task): boolean {
   return state === State.DONE || state === State.CANCELLED;
 }
 
-export function stateLabel(state: State): [text: string, tone: Tone] {
+export function stateLabel(state: State): Label {
   switch (state) {
     case State.TODO:
       return [t("To do", "할 일"), "neutral"];

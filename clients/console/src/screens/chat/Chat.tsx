@@ -4,12 +4,13 @@ import { type Rights, useRights } from "@/api/caller";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
 import { setParameters, useParameters } from "@/lib/address";
+import { owner } from "@/lib/draft";
+import { milliseconds } from "@/lib/format";
 import { t } from "@/lib/language";
 import { remembered } from "@/lib/store";
 import { Page } from "@/ui/Page";
 import { Empty, Loaded, Loading } from "@/ui/states";
 import { Conversation } from "./Conversation";
-import { milliseconds } from "./entries";
 import { NewRoom, NewThread } from "./NewPlace";
 import { Places } from "./Places";
 import { Timeline } from "./Timeline";
@@ -20,17 +21,13 @@ const FIRST_ROOM = "general";
 /** The person and their room, since several people may use one browser. */
 const lastUsed = remembered("chat");
 
-function ownerOf({ caller }: Rights): string {
-  return JSON.stringify([caller.company, caller.user]);
-}
-
 export function Chat() {
   const { room, thread = "", turn, list, add } = useParameters();
   const rights = useRights();
   const mayEnter = !!room && rights.mayEnter(room);
   useEffect(() => {
-    if (mayEnter) lastUsed.set(ownerOf(rights) + room);
-  }, [mayEnter, room, rights]);
+    if (mayEnter) lastUsed.set(owner.get() + room);
+  }, [mayEnter, room]);
   if (!room) return <FirstRoom />;
 
   const place = { roomId: room, threadId: thread };
@@ -48,8 +45,8 @@ export function Chat() {
 /** Leads to the room that was used last, or the latest active, or one to begin in. */
 function FirstRoom() {
   const rights = useRights();
-  const owner = ownerOf(rights);
-  const last = lastUsed.get().startsWith(owner) ? lastUsed.get().slice(owner.length) : "";
+  const person = owner.get();
+  const last = lastUsed.get().startsWith(person) ? lastUsed.get().slice(person.length) : "";
   const used = last && rights.mayEnter(last) ? last : undefined;
   const listed = useRpc(rpc.listRooms, { pageSize: 1000 }, { enabled: !used });
   const [latest] = (listed.data?.rooms ?? []).toSorted(

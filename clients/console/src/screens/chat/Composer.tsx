@@ -10,7 +10,7 @@ import { isComposing, isEnter, useShortcut } from "@/lib/keys";
 import { t } from "@/lib/language";
 import { useAgents, useRepositoryIds } from "@/parts/choices";
 import { Button, IconButton } from "@/ui/Button";
-import { Filter, type Option } from "@/ui/fields";
+import { Filter, type Option, VERBATIM } from "@/ui/fields";
 import { Failure, Notice } from "@/ui/states";
 import { StopButton } from "./Answer";
 import type { Place } from "./history";
@@ -144,7 +144,7 @@ function RepositoryChoice({ value, onChange }: { value: string; onChange(value: 
         aria-label={label}
         placeholder={t("No repository", "저장소 없음")}
         autoComplete="off"
-        autoCapitalize="none"
+        {...VERBATIM}
         value={value}
         onChange={(event) => onChange(event.target.value)}
       />

@@ -6,13 +6,12 @@ import { memo, type ReactNode, useState } from "react";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
 import { Link, to } from "@/lib/address";
-import { formatTime } from "@/lib/format";
+import { formatTime, milliseconds } from "@/lib/format";
 import { language, t } from "@/lib/language";
 import { Avatar, Badge } from "@/ui/Badge";
 import { Button } from "@/ui/Button";
 import { Markdown } from "@/ui/Markdown";
 import { Failure } from "@/ui/states";
-import { milliseconds } from "./entries";
 
 const BOARD = "Hive board";
 const FOLDED_CHARACTERS = 1500;

@@ -4,7 +4,7 @@ import { navigate, setParameters, to } from "@/lib/address";
 import { useForm } from "@/lib/form";
 import { t } from "@/lib/language";
 import { FormDialog } from "@/ui/FormDialog";
-import { TextField } from "@/ui/fields";
+import { TextField, VERBATIM } from "@/ui/fields";
 
 const LONGEST_NAME_BYTES = 512;
 
@@ -71,7 +71,14 @@ function NameDialog({ title, hint, addressOf }: NameDialogProps) {
       save={open}
       onClose={() => setParameters({ add: undefined })}
     >
-      <TextField form={form} name="name" label={t("Name", "이름")} hint={hint} required />
+      <TextField
+        form={form}
+        name="name"
+        label={t("Name", "이름")}
+        hint={hint}
+        required
+        {...VERBATIM}
+      />
     </FormDialog>
   );
 }

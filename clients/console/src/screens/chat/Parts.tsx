@@ -1,4 +1,5 @@
 // A turn that this tab watched, in the order in which things happened.
+
 import type { Recall } from "hivecorp-client/agent";
 import {
   Brain,
@@ -10,9 +11,9 @@ import {
   Undo2,
 } from "lucide-react";
 import { memo, type ReactNode } from "react";
+import { sentence } from "@/lib/format";
 import { plural, t } from "@/lib/language";
 import { Markdown } from "@/ui/Markdown";
-import { sentence } from "./labels";
 import { ToolCall } from "./ToolCall";
 import type { Part, Trace } from "./trace";
 

@@ -5,7 +5,7 @@ import { type ReactNode, useState } from "react";
 import { Link, to } from "@/lib/address";
 import { formatNumber } from "@/lib/format";
 import { plural, t } from "@/lib/language";
-import { MemoryTypeBadge } from "@/parts/labels";
+import { MemoryTypeBadge, toolReason } from "@/parts/labels";
 import { Button } from "@/ui/Button";
 import { Time } from "@/ui/Time";
 import { Remark } from "./Parts";
@@ -120,16 +120,4 @@ function MemoryRow({ memory, rank }: { memory: Recall_Memory; rank?: number }) {
       <MemoryTypeBadge type={Memory_Type[memory.type as keyof typeof Memory_Type]} />
     </li>
   );
-}
-
-/** The tools service gives its reasons in English. One that isn't known here stays as it is. */
-function toolReason(reason: string): string {
-  const korean = reason
-    .replace("matches the task", "요청과 일치합니다")
-    .replace("served a task like this before", "비슷한 요청에 쓰인 적이 있습니다")
-    .replace("is at hand for any task", "어떤 요청에나 쓸 수 있습니다")
-    .replace(/^gives the (.+) that (\S+) needs$/, "$2에 필요한 $1 값을 제공합니다")
-    .replace(/^shows what (\S+) is about to act on$/, "$1의 실행 대상을 보여 줍니다")
-    .replace(/^goes on with the (.+) that (\S+) returns$/, "$2에서 받은 $1 값으로 이어 갑니다");
-  return t(reason, korean);
 }

@@ -10,6 +10,8 @@ import {
   formatSeconds,
   formatTime,
   formatUsage,
+  milliseconds,
+  sentence,
   totalTokens,
 } from "@/lib/format";
 import { t } from "@/lib/language";
@@ -20,8 +22,8 @@ import { Markdown } from "@/ui/Markdown";
 import { Facts, Section } from "@/ui/Page";
 import { Failure, Loaded, Loading, More, Notice } from "@/ui/states";
 import { TurnBadge } from "./Answer";
-import { isFinal, milliseconds } from "./entries";
-import { failureTitle, isTaskThread, sentence } from "./labels";
+import { isFinal } from "./entries";
+import { failureTitle, isTaskThread } from "./labels";
 import { Remark } from "./Parts";
 import { GivenRating } from "./Rating";
 import { Group, Recalled } from "./Recalled";

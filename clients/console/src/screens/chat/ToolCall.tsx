@@ -5,7 +5,7 @@ import { type ReactNode, useState } from "react";
 import { Link, to } from "@/lib/address";
 import { formatSeconds } from "@/lib/format";
 import { plural, t } from "@/lib/language";
-import { Arguments } from "@/parts/Arguments";
+import { Arguments, visible } from "@/parts/Arguments";
 import { executionStateLabel } from "@/parts/labels";
 import { Badge } from "@/ui/Badge";
 import { Code } from "@/ui/Code";
@@ -30,7 +30,7 @@ export function Fold({ className = "", summary, children }: FoldProps) {
     >
       <summary>
         {summary}
-        <ChevronRight aria-hidden className="chat-chevron" />
+        <ChevronRight aria-hidden className="chevron" />
       </summary>
       {isOpen && <div className="chat-unfolded">{children}</div>}
     </details>
@@ -109,7 +109,7 @@ export function gistOf({ argumentsJson }: Call): string {
   const parsed = parse(argumentsJson);
   const values = Object.values(parsed ?? {}).filter((value) => typeof value !== "object");
   const firstText = /^\{"[^"]*": "((?:[^"\\]|\\.)*)/.exec(argumentsJson)?.[1];
-  return (parsed ? values.join(" · ") : (firstText ?? "")).slice(0, GIST_CHARACTERS);
+  return visible((parsed ? values.join(" · ") : (firstText ?? "")).slice(0, GIST_CHARACTERS));
 }
 
 const NOTE = /^(\S+) (\{.*?[}…]) -> (?:waits for approval$|([A-Z_]+): ?(.*))/s;

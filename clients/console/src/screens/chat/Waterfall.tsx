@@ -1,13 +1,11 @@
 // A turn's parts as bars on one axis of time.
 import { type Turn, Turn_State, type Usage } from "hivecorp-client/agent";
 import type { ReactNode } from "react";
-import { formatNumber, formatSeconds, formatUsage } from "@/lib/format";
+import { formatNumber, formatSeconds, formatUsage, milliseconds, sentence } from "@/lib/format";
 import { t } from "@/lib/language";
 import { executionStateLabel } from "@/parts/labels";
 import type { Tone } from "@/ui/Badge";
 import { Markdown } from "@/ui/Markdown";
-import { milliseconds } from "./entries";
-import { sentence } from "./labels";
 import { hiddenWork } from "./Parts";
 import { Recalled } from "./Recalled";
 import { CallDetails, Fold, gistOf, stateOf } from "./ToolCall";

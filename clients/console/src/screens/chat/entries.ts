@@ -1,7 +1,8 @@
 // What a conversation lists: the room's messages, with each turn's own gathered into its answer.
-import { type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
+
 import { type Turn, Turn_State } from "hivecorp-client/agent";
 import { type ChatMessage, ChatMessage_Kind } from "hivecorp-client/memory";
+import { milliseconds } from "@/lib/format";
 
 type Content =
   | { kind: "message"; message: ChatMessage }
@@ -15,10 +16,6 @@ export type Entry = Content & { key: string; time: number };
 
 export function isFinal(turn: Turn): boolean {
   return turn.state >= Turn_State.COMPLETED;
-}
-
-export function milliseconds(time: Timestamp | undefined): number {
-  return time ? timestampMs(time) : 0;
 }
 
 interface Thread {

@@ -1,13 +1,13 @@
 import { type Turn, Turn_State } from "hivecorp-client/agent";
 import { t } from "@/lib/language";
-import type { Tone } from "@/ui/Badge";
+import type { Label } from "@/ui/Badge";
 
-export function turnStateLabel(state: Turn_State): [text: string, tone: Tone] {
+export function turnStateLabel(state: Turn_State): Label {
   switch (state) {
     case Turn_State.QUEUED:
       return [t("Queued", "대기 중"), "neutral"];
     case Turn_State.RUNNING:
-      return [t("Running", "진행 중"), "info"];
+      return [t("Running", "실행 중"), "info"];
     case Turn_State.AWAITING_APPROVAL:
       return [t("Waiting for approval", "승인 대기"), "waiting"];
     case Turn_State.COMPLETED:
@@ -34,11 +34,6 @@ export function failureTitle({ stopReason }: Turn): string {
     default:
       return t("The agent couldn't answer", "에이전트가 답하지 못했습니다");
   }
-}
-
-/** The service's messages begin in lower case, to follow a prefix. */
-export function sentence(message: string): string {
-  return message.replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase());
 }
 
 /** The board gives a task's thread the task's id. */

@@ -1,11 +1,13 @@
 // What goes on without a person, beside what waits for one.
+
 import { Sprint_State, type WorkEvent, WorkEvent_Kind } from "hivecorp-client/work";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
 import { Link, to } from "@/lib/address";
 import { formatUsage } from "@/lib/format";
 import { t } from "@/lib/language";
-import { Badge, Meter } from "@/ui/Badge";
+import { doneOf, SprintBadge } from "@/parts/labels";
+import { Meter } from "@/ui/Badge";
 import { Section } from "@/ui/Page";
 import { Loaded } from "@/ui/states";
 import { Time } from "@/ui/Time";
@@ -21,16 +23,18 @@ export function OpenSprints() {
   if (!sprints.length) return null;
   return (
     <Section title={t("Sprints", "스프린트")}>
-      {sprints.map(({ id, roomId, goal, state, doneCount, taskCount, usage }) => (
-        <Link key={id} className="card stack tight inbox-sprint" href={to.sprint(roomId, id)}>
-          <span className="clamp strong">{goal}</span>
-          <Meter share={doneCount / taskCount} tone="good" />
+      {sprints.map((sprint) => (
+        <Link
+          key={sprint.id}
+          className="card stack tight inbox-sprint"
+          href={to.sprint(sprint.roomId, sprint.id)}
+        >
+          <span className="clamp strong">{sprint.goal}</span>
+          <Meter share={sprint.doneCount / sprint.taskCount} tone="good" />
           <span className="cluster muted small">
-            <span className="grow">
-              {t(`${doneCount} of ${taskCount} done`, `${taskCount}개 중 ${doneCount}개 완료`)}
-            </span>
-            {state === Sprint_State.PAUSED && <Badge>{t("Paused", "일시 중지")}</Badge>}
-            {formatUsage(usage)}
+            <span className="grow">{doneOf(sprint)}</span>
+            {sprint.state === Sprint_State.PAUSED && <SprintBadge state={sprint.state} />}
+            {formatUsage(sprint.usage)}
           </span>
         </Link>
       ))}

@@ -4,7 +4,8 @@ import { rpc } from "@/api/calls";
 import { usePages, useRpc } from "@/api/queries";
 import { here, Link, setParameters, useParameters } from "@/lib/address";
 import { t } from "@/lib/language";
-import { useRoomIds } from "@/parts/choices";
+import { visible } from "@/parts/Arguments";
+import { useRoomOptions } from "@/parts/choices";
 import { ExecutionStateBadge, executionStateLabel } from "@/parts/labels";
 import { LinkButton } from "@/ui/Button";
 import { Filter, type Option, SearchBox } from "@/ui/fields";
@@ -34,7 +35,7 @@ export function Audit() {
   const { tool = "", role = "", room = "", state = "", id } = useParameters();
   const request = { toolName: tool.trim(), role, roomId: room, state: STATES.get(state) };
   const pages = usePages(rpc.listExecutions, request, (page) => page.executions, POLLED);
-  const rooms = useRoomIds().map((each): Option => [each, `#${each}`]);
+  const rooms = useRoomOptions();
   const states = [...STATES].map(([name, each]): Option => [name, executionStateLabel(each)[0]]);
   const toolbar = (
     <>
@@ -49,7 +50,7 @@ export function Audit() {
           label={t("Room", "대화방")}
           value={room}
           onChange={(room) => setParameters({ room })}
-          options={[["", t("All rooms", "모든 대화방")], ...rooms]}
+          options={rooms}
         />
         <Filter
           label={t("State", "상태")}
@@ -107,7 +108,7 @@ function gist({ summary, argumentsJson }: Execution): string {
       .slice(1, -1)
       .slice(0, 300)
       .replace(/"(\w+)": ?/g, "$1: ");
-  return text.slice(0, 300).replace(/[\p{Cc}\p{Bidi_Control}]/gu, " ");
+  return visible(text.slice(0, 300));
 }
 
 function Row({ execution }: { execution: Execution }) {

@@ -1,26 +1,16 @@
 import { type Grant, Grant_Approval, type Tool, Tool_Risk } from "hivecorp-client/tools";
-import { useEffect, useState } from "react";
 import { matches } from "@/api/caller";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
 import { formatNumber } from "@/lib/format";
 import { plural, t } from "@/lib/language";
+import { useSettled } from "@/lib/timing";
 import { Failure, Notice } from "@/ui/states";
 import { appliesTo, asks, covers, highestRisk, type Terms } from "./grantRules";
 import { type Access, AccessMark, roleLabel } from "./labels";
 
 const MOST_TOOLS = 1000;
 const MOST_NAMES = 4;
-const TYPING_PAUSE_MS = 250;
-
-function usePaused(text: string): string {
-  const [paused, setPaused] = useState(text);
-  useEffect(() => {
-    const timer = setTimeout(() => setPaused(text), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [text]);
-  return paused;
-}
 
 function someNames(tools: Tool[]): string {
   const names = tools.slice(0, MOST_NAMES).map((tool) => tool.name);
@@ -29,7 +19,7 @@ function someNames(tools: Tool[]): string {
 
 /** What a grant with these terms would do, given the company's other grants. */
 export function Coverage({ terms, others }: { terms: Terms; others: Grant[] }) {
-  const query = usePaused(terms.toolPattern);
+  const query = useSettled(terms.toolPattern);
   const read = useRpc(rpc.listTools, { query, pageSize: MOST_TOOLS }, { enabled: !!query });
   const page = query === terms.toolPattern ? read.data : undefined;
   const fitting = page?.tools.filter((tool) => matches(query, tool.name)) ?? [];

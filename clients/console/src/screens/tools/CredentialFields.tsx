@@ -3,9 +3,8 @@ import type { ComponentProps } from "react";
 import { useRights } from "@/api/caller";
 import { t } from "@/lib/language";
 import { Button, IconButton } from "@/ui/Button";
-import { Field } from "@/ui/fields";
+import { Field, VERBATIM } from "@/ui/fields";
 import { BLANK, type CredentialValues, type Way, wayLabel } from "./credentials";
-import { VERBATIM } from "./ToolsPage";
 
 const MOST_CREDENTIALS = 10;
 

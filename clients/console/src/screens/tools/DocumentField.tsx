@@ -68,7 +68,7 @@ export function DocumentField({ form }: { form: SourceForm }) {
           spellCheck={false}
           placeholder={t(
             "Paste JSON or YAML, or drop a file here",
-            "JSON이나 YAML을 붙여 넣거나 파일을 끌어다 놓으세요",
+            "JSON이나 YAML을 붙여 넣거나 파일을 끌어다 놓아 주세요",
           )}
           onPaste={onPaste}
           onChange={(event) => form.set({ document: event.target.value, heldName: "" })}

@@ -1,22 +1,21 @@
 import { type Grant, Grant_Approval, Tool_Risk } from "hivecorp-client/tools";
 import { useState } from "react";
-import { useParameters } from "@/lib/address";
+import { setParameters, useParameters } from "@/lib/address";
 import { useForm } from "@/lib/form";
 import { t } from "@/lib/language";
 import { Dialog, DialogBody } from "@/ui/Dialog";
 import { FormDialog } from "@/ui/FormDialog";
-import { type Option, SelectField, TextField } from "@/ui/fields";
+import { type Option, SelectField, TextField, VERBATIM } from "@/ui/fields";
 import { Notice } from "@/ui/states";
 import { Coverage } from "./Coverage";
 import { useToolCounts, useToolRoles } from "./choices";
 import { createGrant, grantIsGone, replaceGrant, type Terms } from "./grantRules";
 import { approvalLabel, maxRiskLabel } from "./labels";
-import { go, VERBATIM } from "./ToolsPage";
 
 const MAX_RISKS = [Tool_Risk.READ, Tool_Risk.WRITE, Tool_Risk.RISK_UNSPECIFIED];
 const APPROVALS = [Grant_Approval.APPROVAL_UNSPECIFIED, Grant_Approval.ASK, Grant_Approval.ALLOW];
 
-const close = go({ edit: undefined, pattern: undefined });
+const close = () => setParameters({ edit: undefined, pattern: undefined });
 
 /** Changes the grant with this id or, for the id "new", adds one. */
 export function GrantDialog({ id, grants }: { id: string; grants: Grant[] }) {

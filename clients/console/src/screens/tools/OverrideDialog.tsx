@@ -1,12 +1,12 @@
 import { type Tool, Tool_Risk } from "hivecorp-client/tools";
 import { call, rpc } from "@/api/calls";
+import { setParameters } from "@/lib/address";
 import { updateMask, useForm } from "@/lib/form";
 import { t } from "@/lib/language";
 import { FormDialog } from "@/ui/FormDialog";
 import { CheckField, type Option, SelectField, TextArea } from "@/ui/fields";
 import { Notice } from "@/ui/states";
 import { RISKS, riskLabel } from "./labels";
-import { go } from "./ToolsPage";
 
 /** An admin's overrides of what a source says about a tool. */
 export function OverrideDialog({ tool }: { tool: Tool }) {
@@ -31,7 +31,7 @@ export function OverrideDialog({ tool }: { tool: Tool }) {
       verb={t("Save", "저장")}
       save={save}
       done={t("Saved", "저장했습니다")}
-      onClose={go({ edit: undefined })}
+      onClose={() => setParameters({ edit: undefined })}
     >
       <TextArea
         form={form}

@@ -3,7 +3,7 @@ import { FolderGit2, Pencil, Plus, Trash2 } from "lucide-react";
 import { useRights } from "@/api/caller";
 import { call, rpc } from "@/api/calls";
 import { usePages, useRpc } from "@/api/queries";
-import { here, Link, useParameters } from "@/lib/address";
+import { here, Link, leave, useParameters } from "@/lib/address";
 import { t } from "@/lib/language";
 import { Badge } from "@/ui/Badge";
 import { Button } from "@/ui/Button";
@@ -15,7 +15,7 @@ import { Time } from "@/ui/Time";
 import { fromCredential, wayLabel } from "./credentials";
 import { RepositoryDialog } from "./RepositoryDialog";
 import { Jobs } from "./slow";
-import { AdminsOnly, go, leave, ToolsPage } from "./ToolsPage";
+import { AdminsOnly, go, ToolsPage } from "./ToolsPage";
 
 export function Repositories() {
   const { admin } = useRights();

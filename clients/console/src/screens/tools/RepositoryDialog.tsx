@@ -1,16 +1,15 @@
 import type { Repository } from "hivecorp-client/tools";
 import { useRef } from "react";
 import { call, rpc } from "@/api/calls";
-import { here, navigate } from "@/lib/address";
+import { setParameters } from "@/lib/address";
 import { type Form, updateMask, useForm } from "@/lib/form";
 import { splitList } from "@/lib/format";
 import { t } from "@/lib/language";
 import { FormDialog } from "@/ui/FormDialog";
-import { CheckField, TextArea, TextField } from "@/ui/fields";
+import { CheckField, TextArea, TextField, VERBATIM } from "@/ui/fields";
 import { CredentialFields } from "./CredentialFields";
 import { BLANK, fromCredential, toCredential } from "./credentials";
 import { forgetFailures, Progress, slowly } from "./slow";
-import { VERBATIM } from "./ToolsPage";
 
 function repositoryValues(repository: Repository | undefined) {
   return {
@@ -96,7 +95,7 @@ export function RepositoryDialog({ repository }: { repository?: Repository }) {
   };
   const close = () => {
     forgetFailures();
-    navigate(here({ edit: undefined, id: opened.current }));
+    setParameters({ edit: undefined, id: opened.current });
   };
   return (
     <FormDialog

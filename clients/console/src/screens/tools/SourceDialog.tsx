@@ -1,11 +1,11 @@
 import type { Source } from "hivecorp-client/tools";
 import { useRef } from "react";
 import { call, rpc } from "@/api/calls";
-import { here, navigate } from "@/lib/address";
+import { setParameters } from "@/lib/address";
 import { useForm } from "@/lib/form";
 import { t } from "@/lib/language";
 import { FormDialog } from "@/ui/FormDialog";
-import { CheckField, type Option, SelectField, TextArea, TextField } from "@/ui/fields";
+import { CheckField, type Option, SelectField, TextArea, TextField, VERBATIM } from "@/ui/fields";
 import { CredentialList } from "./CredentialFields";
 import type { Way } from "./credentials";
 import { DocumentField } from "./DocumentField";
@@ -18,7 +18,6 @@ import {
   sourceValues,
   toSource,
 } from "./sourceForm";
-import { VERBATIM } from "./ToolsPage";
 
 const API_WAYS: Way[] = ["bearer", "basic", "key", "header", "query", "parameter", "oauth"];
 const MCP_WAYS: Way[] = ["bearer", "basic", "header", "query", "oauth"];
@@ -40,7 +39,7 @@ export function SourceDialog({ source }: { source?: Source }) {
   };
   const close = () => {
     forgetFailures();
-    navigate(here({ edit: undefined, id: opened.current }));
+    setParameters({ edit: undefined, id: opened.current });
   };
 
   const kinds: Option[] = [

@@ -1,7 +1,7 @@
 import { Pencil, RefreshCw, Trash2 } from "lucide-react";
 import { call, rpc } from "@/api/calls";
 import { useAction, useRpc } from "@/api/queries";
-import { here, navigate, useParameters } from "@/lib/address";
+import { here, leave, navigate, useParameters } from "@/lib/address";
 import { formatNumber } from "@/lib/format";
 import { plural, t } from "@/lib/language";
 import { Button } from "@/ui/Button";
@@ -14,7 +14,7 @@ import { SourceDetails } from "./SourceDetails";
 import { SourceDialog } from "./SourceDialog";
 import { forgetFailures, Jobs, slowly } from "./slow";
 import { isCalled } from "./sourceForm";
-import { go, leave } from "./ToolsPage";
+import { go } from "./ToolsPage";
 
 export function SourceDrawer({ id }: { id: string }) {
   const { edit } = useParameters();

@@ -1,7 +1,7 @@
 import { Lock } from "lucide-react";
 import type { ComponentProps } from "react";
 import { useRights } from "@/api/caller";
-import { here, navigate, setParameters } from "@/lib/address";
+import { here, navigate } from "@/lib/address";
 import { t } from "@/lib/language";
 import { LinkButton } from "@/ui/Button";
 import { Page } from "@/ui/Page";
@@ -43,11 +43,3 @@ export function AdminsOnly() {
 export function go(changes: Parameters<typeof here>[0]): () => void {
   return () => navigate(here(changes));
 }
-
-/** Closes the drawer of what was deleted, if it is still open. Back doesn't return to it. */
-export function leave(id: string): void {
-  if (new URLSearchParams(location.search).get("id") === id) setParameters({ id: undefined });
-}
-
-/** For a field that takes a name, an address or a command, which a phone must not correct. */
-export const VERBATIM = { autoCapitalize: "off", autoCorrect: "off", spellCheck: false };

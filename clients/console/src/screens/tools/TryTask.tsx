@@ -9,6 +9,7 @@ import { useDraft } from "@/lib/draft";
 import { formatNumber } from "@/lib/format";
 import { isEnter } from "@/lib/keys";
 import { plural, t } from "@/lib/language";
+import { toolReason } from "@/parts/labels";
 import { Meter } from "@/ui/Badge";
 import { Button, LinkButton } from "@/ui/Button";
 import { Filter, type Option } from "@/ui/fields";
@@ -147,24 +148,6 @@ function Results({ found, role }: { found: RetrieveForTaskResponse; role: string
   );
 }
 
-/** The service's reasons are in English. One that isn't known here stays so. */
-const KOREAN_REASONS: [RegExp, string][] = [
-  [/^matches the task$/, "할 일과 일치합니다"],
-  [/^served a task like this before$/, "전에 비슷한 일에 쓰였습니다"],
-  [/^is at hand for any task$/, "어떤 일에나 제공됩니다"],
-  [/^gives the (.+) that (\S+) needs$/, "$2에 필요한 $1 값을 제공합니다"],
-  [/^shows what (\S+) is about to act on$/, "$1의 대상을 미리 보여 줍니다"],
-  [/^goes on with the (.+) that (\S+) returns$/, "$2의 결과인 $1 값을 이어받습니다"],
-];
-
-function reasonText(reason: string): string {
-  const known = KOREAN_REASONS.find(([pattern]) => pattern.test(reason));
-  return t(
-    reason.charAt(0).toUpperCase() + reason.slice(1),
-    known ? reason.replace(...known) : reason,
-  );
-}
-
 function Result(props: { result: RetrievedTool; rank: number; best: number; role: string }) {
   const { tool, score, reason, needs } = props.result;
   if (!tool) return null;
@@ -192,7 +175,7 @@ function Result(props: { result: RetrievedTool; rank: number; best: number; role
           <span title={t("Score, beside the best one's", "최고 점수 대비 점수")}>
             <Meter share={score / props.best} />
           </span>
-          <span className="text">{reasonText(reason)}</span>
+          <span className="text">{toolReason(reason)}</span>
           {needs.length > 0 && (
             <span className="cluster muted">
               {t("Call first:", "먼저 호출:")}

@@ -8,11 +8,11 @@ import {
 } from "hivecorp-client/tools";
 import { Check, CircleSlash, Hand, type LucideIcon, Minus, PowerOff } from "lucide-react";
 import { t } from "@/lib/language";
-import { Badge, type Tone } from "@/ui/Badge";
+import { Badge, type Label, type Tone } from "@/ui/Badge";
 
 export const RISKS = [Tool_Risk.READ, Tool_Risk.WRITE, Tool_Risk.DANGEROUS];
 
-export function riskLabel(risk: Tool_Risk): [text: string, tone: Tone] {
+export function riskLabel(risk: Tool_Risk): Label {
   if (risk === Tool_Risk.READ) return [t("Read", "읽기"), "neutral"];
   if (risk === Tool_Risk.WRITE) return [t("Write", "쓰기"), "info"];
   return [t("Dangerous", "위험"), "bad"];
@@ -29,7 +29,7 @@ export function maxRiskLabel(risk: Tool_Risk): string {
   return t("Any risk", "모든 위험도");
 }
 
-export function approvalLabel(approval: Grant_Approval): [text: string, tone: Tone] {
+export function approvalLabel(approval: Grant_Approval): Label {
   if (approval === Grant_Approval.ASK) return [t("Always asks", "항상 승인 요청"), "waiting"];
   if (approval === Grant_Approval.ALLOW) return [t("Runs unasked", "승인 없이 실행"), "good"];
   return [t("Reads run, the rest ask", "읽기 외에는 승인 요청"), "neutral"];

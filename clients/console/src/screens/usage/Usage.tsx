@@ -4,9 +4,9 @@ import { rpc } from "@/api/calls";
 import { useAll } from "@/api/queries";
 import { setParameters, useParameters } from "@/lib/address";
 import { t } from "@/lib/language";
-import { useAgents, useRoomIds } from "@/parts/choices";
+import { useAgentOptions, useRoomOptions } from "@/parts/choices";
 import { LinkButton } from "@/ui/Button";
-import { Filter, type Option } from "@/ui/fields";
+import { Filter } from "@/ui/fields";
 import { Page } from "@/ui/Page";
 import { Empty, Loaded } from "@/ui/states";
 import { Breakdown } from "./Breakdown";
@@ -24,8 +24,8 @@ export function Usage() {
   const request = { firstDay: days[0], roomId: room, agentId: agent };
   const usage = useAll(rpc.listUsage, request, (page) => page.dailyUsages, LIVE);
   const outcomes = useAll(rpc.listOutcomes, request, (page) => page.dailyOutcomes, LIVE);
-  const rooms = useRoomIds().map((id): Option => [id, `#${id}`]);
-  const agents = useAgents().data?.map(({ id }): Option => [id, id]) ?? [];
+  const rooms = useRoomOptions();
+  const agents = useAgentOptions();
 
   const toolbar = (
     <>
@@ -45,7 +45,7 @@ export function Usage() {
         label={t("Room", "대화방")}
         value={room}
         onChange={(room) => setParameters({ room })}
-        options={[["", t("All rooms", "모든 대화방")], ...rooms]}
+        options={rooms}
       />
       <span className="usage-zone muted small wide-only">
         {t("Days are in UTC", "날짜는 UTC 기준입니다")}

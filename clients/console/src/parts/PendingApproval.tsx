@@ -4,11 +4,11 @@ import { ShieldQuestion } from "lucide-react";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
 import { t } from "@/lib/language";
-import { ApprovalButtons, approvalTitle } from "@/parts/Approval";
-import { Arguments } from "@/parts/Arguments";
-import { ExecutionStateBadge } from "@/parts/labels";
 import { Badge } from "@/ui/Badge";
 import { Time } from "@/ui/Time";
+import { ApprovalButtons, approvalTitle } from "./Approval";
+import { Arguments } from "./Arguments";
+import { ExecutionStateBadge } from "./labels";
 
 const POLL_MS = 2_500;
 
@@ -34,9 +34,9 @@ export function PendingApproval({
     ? approvalTitle(agentId, toolName)
     : t(`${agentId} waits for approval`, `${agentId}의 승인 요청`);
   return (
-    <fieldset className="chat-approval tone-waiting" aria-label={title}>
+    <fieldset className="waiting tone-waiting" aria-label={title}>
       <div className="cluster">
-        <ShieldQuestion aria-hidden className="chat-mark" />
+        <ShieldQuestion aria-hidden />
         <span className="strong text">{title}</span>
         {tool?.risk === Tool_Risk.DANGEROUS && <Badge tone="bad">{t("Dangerous", "위험")}</Badge>}
         <span className="grow" />
