@@ -65,7 +65,7 @@ export function Filters({ filters }: { filters: MemoryFilters }) {
       <Filter
         label={t("Room", "대화방")}
         value={filters.roomId}
-        options={choices(anyRoom, rooms)}
+        options={choices(anyRoom, rooms).map(([id, label]) => [id, id ? `#${id}` : label])}
         onChange={(room) => setParameters({ room })}
       />
       {filters.query ? (

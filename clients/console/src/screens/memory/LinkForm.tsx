@@ -61,7 +61,7 @@ export function LinkForm({ memory }: { memory: Memory }) {
         label={t("Relation", "관계")}
         hint={t(
           "From this memory to the one that you choose below.",
-          "아래에서 고른 기억이 이 기억에게 무엇인지 선택하세요.",
+          "아래에서 고른 기억이 이 기억에게 무엇인지 선택해 주세요.",
         )}
         options={choices.map((each) => [keyOf(each), each.label])}
       />

@@ -1,6 +1,6 @@
 import { FileUp } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
-import { here, navigate, useParameters } from "@/lib/address";
+import { here, navigate, setParameters, useParameters } from "@/lib/address";
 import { t } from "@/lib/language";
 import { Button } from "@/ui/Button";
 import { NewButton, Page } from "@/ui/Page";
@@ -26,7 +26,7 @@ export function Memories() {
   };
   const closeFiles = () => {
     setFiles([]);
-    open();
+    setParameters({ edit: undefined });
   };
   const dragging = useFileDrop(take);
   const actions = (

@@ -3,7 +3,7 @@ import { Archive, ArchiveRestore, ArrowRightLeft, Pencil, Trash2 } from "lucide-
 import { useRights } from "@/api/caller";
 import { call, rpc } from "@/api/calls";
 import { useAction, useRpc } from "@/api/queries";
-import { here, Link, navigate, useParameters } from "@/lib/address";
+import { here, Link, leave, navigate, useParameters } from "@/lib/address";
 import { t } from "@/lib/language";
 import { Button } from "@/ui/Button";
 import { ConfirmButton } from "@/ui/Confirm";
@@ -101,11 +101,11 @@ function Delete({ memory }: { memory: Memory }) {
       title={t("Delete this memory?", "이 기억을 삭제할까요?")}
       verb={t("Delete for good", "영구 삭제")}
       done={t("Deleted", "삭제했습니다")}
-      act={() => call(rpc.deleteMemory, { id: memory.id }).then(close)}
+      act={() => call(rpc.deleteMemory, { id: memory.id }).then(() => leave(memory.id))}
     >
       {t(
         "Its text and its links are erased, and can't be brought back. Archiving keeps it from agents, and can be undone.",
-        "내용과 연결이 지워지며 되돌릴 수 없습니다. 에이전트가 쓰지 않게만 하려면 보관하세요. 보관은 되돌릴 수 있습니다.",
+        "내용과 연결이 지워지며 되돌릴 수 없습니다. 에이전트가 쓰지 않게만 하려면 보관해 주세요. 보관은 되돌릴 수 있습니다.",
       )}
     </ConfirmButton>
   );

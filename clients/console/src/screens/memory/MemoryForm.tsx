@@ -1,13 +1,13 @@
 import { type Memory, Memory_Type } from "hivecorp-client/memory";
 import { useRights } from "@/api/caller";
 import { call, rpc } from "@/api/calls";
-import { here, navigate, setParameters } from "@/lib/address";
+import { setParameters } from "@/lib/address";
 import { type Form, updateMask, useForm } from "@/lib/form";
 import { splitList } from "@/lib/format";
 import { t } from "@/lib/language";
 import { useRoles, useRoomIds } from "@/parts/choices";
 import { FormDialog } from "@/ui/FormDialog";
-import { SelectField, TextArea, TextField } from "@/ui/fields";
+import { SelectField, TextArea, TextField, VERBATIM } from "@/ui/fields";
 import { isStanding, refusal, typeName, typeNamed, typeOptions } from "./access";
 import { isImportMark, tagsOf } from "./summary";
 
@@ -15,7 +15,7 @@ export type Placing = { type: string; roomId: string; roles: string };
 type Values = Placing & { title: string; content: string; tags: string; source: string };
 
 function close(): void {
-  navigate(here({ edit: undefined }), { replace: true });
+  setParameters({ edit: undefined });
 }
 
 function valuesOf(memory: Memory): Values {
@@ -90,7 +90,7 @@ export function EditMemory({ memory }: { memory: Memory }) {
       <p className="muted">
         {t(
           "An edit keeps no old version. If the facts changed, supersede the memory.",
-          "수정하면 이전 내용이 남지 않습니다. 사실이 바뀌었다면 기억을 대체하세요.",
+          "수정하면 이전 내용이 남지 않습니다. 사실이 바뀌었다면 기억을 대체해 주세요.",
         )}
       </p>
       <Fields form={form} />
@@ -184,6 +184,7 @@ export function PlacingFields<Own extends Placing>(props: {
       <TextField
         form={form}
         name="roomId"
+        {...VERBATIM}
         label={t("Room", "대화방")}
         placeholder={t("The whole company", "회사 전체")}
         suggestions={rooms}
@@ -192,6 +193,7 @@ export function PlacingFields<Own extends Placing>(props: {
       <TextField
         form={form}
         name="roles"
+        {...VERBATIM}
         label={t("Roles", "역할")}
         placeholder={t("Every role", "모든 역할")}
         suggestions={roles}
