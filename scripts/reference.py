@@ -29,9 +29,10 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 class ProtoFile:
-    def __init__(self, service: str) -> None:
-        raw = (ROOT / f"clients/python/src/hive/{service}/v1/descriptors.binpb").read_bytes()
-        self.file = pb.FileDescriptorSet.FromString(raw).file[-1]
+    def __init__(self, package: str, name: str) -> None:
+        raw = (ROOT / f"clients/python/src/hive/{package}/v1/descriptors.binpb").read_bytes()
+        files = pb.FileDescriptorSet.FromString(raw).file
+        [self.file] = (each for each in files if each.name.endswith(f"/{name}.proto"))
         self.comments = {
             tuple(at.path): " ".join(at.leading_comments.split())
             for at in self.file.source_code_info.location
@@ -133,5 +134,6 @@ def write(page: str, sections: Iterator[str]) -> None:
 
 if __name__ == "__main__":
     for name in ("memory", "tools", "agent", "work"):
-        write(f"{name}.md", ProtoFile(name).sections())
+        write(f"{name}.md", ProtoFile(name, name).sections())
+    write("growth.md", ProtoFile("work", "growth").sections())
     write("settings.md", settings_sections())

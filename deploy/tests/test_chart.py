@@ -178,6 +178,7 @@ def test_the_ingress_sends_each_api_to_its_service(render):
         "/hive.memory.v1.MemoryService": "hive-memory",
         "/hive.tools.v1.ToolRegistryService": "hive-tools",
         "/hive.work.v1.WorkService": "hive-work",
+        "/hive.work.v1.GrowthService": "hive-work",
     }
 
 

@@ -97,6 +97,14 @@ class Company:
         waiting = make("CreateTask", "w", task=task | {"blocked_by": [self.task]}).id
         sprint = {"room_id": "hr", "goal": secret}
         self.sprint = make("StartSprint", "r", sprint=sprint, task_ids=[waiting]).id
+        self.proposal, self.applied = (
+            make("CreateProposal", key, proposal={"change": {"instruction": line}}).id
+            for key, line in {
+                "open": {"agent_id": "chief", "text": f"Mind {secret}"},
+                "applied": {"agent_id": "cto", "text": "Be brief"},
+            }.items()
+        )
+        api.call("ApplyProposal", {"id": self.applied}, self.admin)
         self.spare_task = make("CreateTask", "s", task=task | {"blocked_by": [self.task]}).id
 
     def start_work(self):
@@ -117,7 +125,7 @@ class Company:
     def read_back(self):
         lists = ["ExportRecords", "ListSources", "ListTools", "ListGrants", "ListExecutions"]
         lists += ["ListRepositories", "ListAgents", "ListTurns"]
-        lists += ["ListTasks", "ListSprints", "ListSchedules", "ListWorkEvents"]
+        lists += ["ListTasks", "ListSprints", "ListSchedules", "ListWorkEvents", "ListProposals"]
         return [self.api.call(name, {}, self.admin) for name in lists]
 
     def _has_posted_its_news(self):
@@ -168,6 +176,8 @@ class Company:
             "SearchMessages": Example(as_cto | {"query": "salary"}, "room role"),
             "ListRooms": Example({}),
             "ListThreads": Example(room, "room"),
+            "FindContradictions": Example({}),
+            "GroupTexts": Example({"texts": ["Use won", "use won."]}),
             "DeleteRoom": Example(room, "admin"),
             "AssembleContext": Example(as_cto | {"query": "salary"}, "room role"),
             "GetCaller": Example({}),
@@ -215,6 +225,7 @@ class Company:
             "GetWorkspaceDiff": Example(thread, owned),
             "SubmitWorkspace": Example(thread, f"{owned} admin"),
             "RestoreWorkspace": Example(thread, f"{owned} admin"),
+            "DeleteWorkspace": Example(thread, f"{owned} admin"),
             "MergeWorkspace": Example(thread, f"{owned} approve"),
             "SteerTurn": Example({"turn_id": self.paused, "text": "be brief"}, owned),
             "Chat": Example(room | {"text": "salary?"}, "room role"),
@@ -266,6 +277,16 @@ class Company:
             "ListWorkEvents": Example({}),
             "PauseWork": Example({"principal": "owner"}, "admin"),
             "PurgeWork": Example(room, "admin"),
+            "FindProposals": Example({}),
+            "CreateProposal": Example({"proposal": {"change": {"lesson": new}}}, "room"),
+            "GetProposal": Example({"id": self.proposal}, "company role"),
+            "ListProposals": Example({}),
+            "ApplyProposal": Example({"id": self.proposal}, "company role admin"),
+            "RejectProposal": Example({"id": self.proposal}, "company role admin"),
+            "RevertProposal": Example({"id": self.applied}, "company role admin"),
+            "StartTrial": Example({"id": self.proposal}, "company role approve"),
+            "CancelTrial": Example({"id": self.proposal}, "company role approve"),
+            "GetMetrics": Example(room, "room"),
         }
 
 

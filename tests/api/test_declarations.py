@@ -10,13 +10,13 @@ from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.options.v1 import options_pb2
 from hive.tools.v1 import tools_pb2
-from hive.work.v1 import work_pb2
+from hive.work.v1 import growth_pb2, work_pb2
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.programs import ROOT
 
 METHODS = {
     method.name: method
-    for module in (agent_pb2, memory_pb2, tools_pb2, work_pb2)
+    for module in (agent_pb2, memory_pb2, tools_pb2, work_pb2, growth_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }

@@ -25,7 +25,7 @@ spec:
 ---
 {{ include "hive.ingress" (list $ (dict "id" "ingress" "name" .Release.Name) .Values.ingress "ingress") }}
           {{- /* The agent service takes the rest, which includes health and reflection. */}}
-          {{- range $id, $path := dict "memory" "/hive.memory.v1.MemoryService" "tools" "/hive.tools.v1.ToolRegistryService" "work" "/hive.work.v1.WorkService" "agent" "/" }}
+          {{- range $path, $id := dict "/hive.memory.v1.MemoryService" "memory" "/hive.tools.v1.ToolRegistryService" "tools" "/hive.work.v1.WorkService" "work" "/hive.work.v1.GrowthService" "work" "/" "agent" }}
           {{- with get $parts $id }}
           - path: {{ $path }}
             pathType: Prefix

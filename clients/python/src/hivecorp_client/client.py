@@ -15,7 +15,9 @@ from hive.memory.v1 import memory_pb2 as memory
 from hive.memory.v1.memory_pb2_grpc import MemoryServiceStub
 from hive.tools.v1 import tools_pb2 as tools
 from hive.tools.v1.tools_pb2_grpc import ToolRegistryServiceStub
+from hive.work.v1 import growth_pb2 as growth
 from hive.work.v1 import work_pb2 as work
+from hive.work.v1.growth_pb2_grpc import GrowthServiceStub
 from hive.work.v1.work_pb2_grpc import WorkServiceStub
 from hivecorp_client.calls import RetryingChannel, Token, with_request_id
 from hivecorp_client.connections import default_address, open_channel
@@ -30,7 +32,7 @@ type WorkEvents = Iterator[work.WorkEvent]
 class Hive:
     """A connection to Hive. It is safe to share between threads.
 
-    `memory`, `tools`, `agent` and `work` have every RPC of their service, as in
+    `memory`, `tools`, `agent`, `work` and `growth` have every RPC of their service, as in
     `hive.memory.GetMemory(GetMemoryRequest(id=...), timeout=5)`. A failure is a HiveError.
     """
 
@@ -86,6 +88,7 @@ class Hive:
         self.tools = ToolRegistryServiceStub(channel_to(self.addresses["tools"]))
         self.agent = AgentServiceStub(channel_to(self.addresses["agent"]))
         self.work = WorkServiceStub(channel_to(self.work_address))
+        self.growth = GrowthServiceStub(channel_to(self.work_address))
 
     def with_token(self, token: Token) -> Self:
         """A client for another caller on the same connections. Closing either closes both."""
@@ -272,6 +275,7 @@ class Hive:
             tools.DESCRIPTOR: self.tools,
             agent.DESCRIPTOR: self.agent,
             work.DESCRIPTOR: self.work,
+            growth.DESCRIPTOR: self.growth,
         }
         proto_file = request.DESCRIPTOR.file
         (service,) = proto_file.services_by_name.values()

@@ -52,6 +52,10 @@ def _store_rating(
     _check(turn, request)
     rating = Rating(verdict=request.verdict, comment=request.comment, principal=caller.user)
     rating.lesson_id = turn.rating.lesson_id
+    if not turn.HasField("rating"):
+        rating.create_time.FromMicroseconds(sql.now())
+    elif turn.rating.HasField("create_time"):
+        rating.create_time.CopyFrom(turn.rating.create_time)
     if turn.HasField("rating") and turn.rating != rating:
         raise AlreadyExists(
             f"this turn was rated {Rating.Verdict.Name(turn.rating.verdict)} already, and a turn "

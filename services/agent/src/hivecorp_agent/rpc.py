@@ -116,6 +116,8 @@ class AgentServicer:
         await self.deps.tools.purge_executions(caller, room_id)
         await self.deps.memory.delete_room(caller, room_id)
         await self.deps.database.write(turns.purge, caller.company, room_id)
+        if self.deps.work:  # a proposal may have quoted the room meanwhile
+            await self.deps.work.purge_work(caller, room_id)
         await self.deps.database.scrub()
         return Empty()
 

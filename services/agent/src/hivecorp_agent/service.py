@@ -66,8 +66,11 @@ async def open_service(settings: AgentSettings) -> AsyncIterator[Service]:
             expire_events = partial(retention.expire_events, database, seconds)
             await enter(every(min(3600, seconds), expire_events, "expire events"))
         yield Service(
-            descriptor=agent_pb2.DESCRIPTOR.services_by_name["AgentService"],
-            servicer=AgentServicer(deps, runner, streams),
+            servicers={
+                agent_pb2.DESCRIPTOR.services_by_name["AgentService"]: AgentServicer(
+                    deps, runner, streams
+                )
+            },
             database=database,
             drain=runner.drain,
         )

@@ -15,7 +15,7 @@ from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.options.v1 import options_pb2
 from hive.tools.v1 import tools_pb2
-from hive.work.v1 import work_pb2
+from hive.work.v1 import growth_pb2, work_pb2
 from hivecorp_gateway.refusals import Refusal
 from hivecorp_gateway.settings import GatewaySettings
 from hivecorp_runtime.api.channels import EXPOSED_KEY, open_channel
@@ -119,6 +119,7 @@ async def open_services(settings: GatewaySettings) -> AsyncIterator[Services]:
         ("memory", memory_pb2.DESCRIPTOR, settings.memory_address),
         ("tools", tools_pb2.DESCRIPTOR, settings.tools_address),
         ("work", work_pb2.DESCRIPTOR, settings.work_address),
+        ("work", growth_pb2.DESCRIPTOR, settings.work_address),
     ]
     async with AsyncExitStack() as stack:
         channels = {

@@ -116,7 +116,9 @@ def serve(pb, tmp_path):
                         notes.released.set()
 
                     yield Service(
-                        pb.DESCRIPTOR.services_by_name["NoteService"], notes, database, drain=drain
+                        {pb.DESCRIPTOR.services_by_name["NoteService"]: notes},
+                        database,
+                        drain=drain,
                     )
 
             stack = everything.enter_context(ExitStack())

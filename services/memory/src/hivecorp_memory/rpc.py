@@ -10,7 +10,9 @@ from hivecorp_memory.context.assemble import assemble_context
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.learning import feedback, upkeep
 from hivecorp_memory.records import company_settings, links, memories, rooms, threads
+from hivecorp_memory.search.contradictions.search import find_contradictions
 from hivecorp_memory.search.excerpts import fit_in_response
+from hivecorp_memory.search.grouping import group_texts
 from hivecorp_memory.search.memories.replaced import may_replace
 from hivecorp_memory.search.memories.search import search_memories
 from hivecorp_memory.search.messages.search import search_messages
@@ -54,6 +56,16 @@ class MemoryServicer:
         self, request: pb.SearchMemoriesRequest, caller: Caller
     ) -> pb.SearchMemoriesResponse:
         return await search_memories(self.deps, request, caller)
+
+    async def FindContradictions(
+        self, request: pb.FindContradictionsRequest, caller: Caller
+    ) -> pb.FindContradictionsResponse:
+        return await find_contradictions(self.deps, request, caller)
+
+    async def GroupTexts(
+        self, request: pb.GroupTextsRequest, caller: Caller
+    ) -> pb.GroupTextsResponse:
+        return await group_texts(self.deps, request)
 
     async def LinkMemories(self, request: pb.LinkMemoriesRequest, caller: Caller) -> pb.Link:
         return await self.deps.database.write(links.link, request.link, caller)

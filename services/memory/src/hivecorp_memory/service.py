@@ -39,7 +39,8 @@ async def open_service(settings: MemorySettings) -> AsyncIterator[Service]:
             every(3600, partial(database.write, deps.request_ids.expire), "expire request ids")
         )
         yield Service(
-            descriptor=memory_pb2.DESCRIPTOR.services_by_name["MemoryService"],
-            servicer=MemoryServicer(deps),
+            servicers={
+                memory_pb2.DESCRIPTOR.services_by_name["MemoryService"]: MemoryServicer(deps)
+            },
             database=database,
         )

@@ -11,7 +11,7 @@ from hivecorp_runtime.auth.identity import Caller, matches
 from hivecorp_runtime.errors import PermissionDenied
 from hivecorp_tools.store import executions
 from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow
-from hivecorp_tools.store.grants import Approval
+from hivecorp_tools.store.grants import EVERY_ROLE, Approval
 
 NOT_GRANTED = Grant.APPROVAL_UNSPECIFIED
 
@@ -36,15 +36,28 @@ class RoleScope:
 
 
 def approval_for(granted: Iterable[Grant], name: str, risk: Tool.Risk.ValueType) -> Approval:
-    """ASK, ALLOW or NOT_GRANTED, given the grants of a role scope. Where they differ, ASK wins."""
-    approval = NOT_GRANTED
+    """ASK, ALLOW or NOT_GRANTED, given the grants of a role scope. They come oldest first.
+
+    Where they differ, ASK wins, unless a later grant for the same role waives it.
+    """
+    by_default = Grant.ALLOW if risk == Tool.READ else Grant.ASK
+    is_granted = False
+    asking_roles: set[str] = set()
     for grant in granted:
-        if risk <= (grant.max_risk or Tool.DANGEROUS) and _name_matches(grant.tool_pattern, name):
-            by_default = Grant.ALLOW if risk == Tool.READ else Grant.ASK
-            approval = grant.approval or by_default
-            if approval == Grant.ASK:
-                break
-    return approval
+        if risk > (grant.max_risk or Tool.DANGEROUS) or not _name_matches(grant.tool_pattern, name):
+            continue
+        role = grant.role.casefold()
+        if grant.approval != Grant.WAIVE:
+            is_granted = True
+            if (grant.approval or by_default) == Grant.ASK:
+                asking_roles.add(role)
+        elif role == EVERY_ROLE:
+            asking_roles.clear()
+        else:
+            asking_roles -= {role, EVERY_ROLE}
+    if not is_granted:
+        return NOT_GRANTED
+    return Grant.ASK if asking_roles else Grant.ALLOW
 
 
 def readable_execution(conn: sa.Connection, caller: Caller, execution_id: str) -> ExecutionRow:

@@ -236,6 +236,11 @@ class ToolsServicer:
         await calls.restore(self.deps, caller, request)
         return pb.RestoreWorkspaceResponse()
 
+    async def DeleteWorkspace(
+        self, request: pb.DeleteWorkspaceRequest, caller: Caller
+    ) -> pb.DeleteWorkspaceResponse:
+        raise NotImplementedError
+
     async def MergeWorkspace(
         self, request: pb.MergeWorkspaceRequest, caller: Caller
     ) -> pb.MergeWorkspaceResponse:

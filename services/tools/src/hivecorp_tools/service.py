@@ -77,10 +77,11 @@ async def open_service(settings: ToolsSettings) -> AsyncIterator[Service]:
         stack.push_async_callback(runner.drain)
 
         yield Service(
-            descriptor=tools_pb2.DESCRIPTOR.services_by_name["ToolRegistryService"],
-            servicer=ToolsServicer(
-                deps, kinds, runner, PreparedCompanies(deps), SnapshotCache(deps)
-            ),
+            servicers={
+                tools_pb2.DESCRIPTOR.services_by_name["ToolRegistryService"]: ToolsServicer(
+                    deps, kinds, runner, PreparedCompanies(deps), SnapshotCache(deps)
+                )
+            },
             database=database,
             drain=runner.drain,
         )

@@ -17,6 +17,11 @@ def acting_for(company: str, user: str, room_id: str, *roles: str) -> Caller:
     return Caller(user, company, roles=folded, rooms=(room_id,), only_room=room_id)
 
 
+def company_reader(company: str) -> Caller:
+    """This service itself, to read every room's history. It is no admin, and never writes."""
+    return Caller("hive-work", company, roles=("*",), rooms=("*",))
+
+
 def require_starter(caller: Caller, room_id: str, roles: Iterable[str], *, approve: bool) -> str:
     """The user that the work will run for: the caller, or who approved the caller's tool call."""
     person = caller.approver or caller

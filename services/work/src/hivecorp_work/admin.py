@@ -1,11 +1,11 @@
-"""PauseWork: an admin stops all that one person started, on every board."""
+"""What only an admin does: stopping all that one person started, and purging a room."""
 
 from hive.work.v1.work_pb2 import PauseWorkResponse, Sprint, Task
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_work.board.state import Board
 from hivecorp_work.schedules import calls as schedule_calls
 from hivecorp_work.sprints import calls as sprint_calls
-from hivecorp_work.store import schedules, sprints, tasks
+from hivecorp_work.store import proposals, rooms, schedules, sprints, tasks
 from hivecorp_work.store.tasks import ACTIVE
 
 
@@ -29,3 +29,8 @@ def pause_work(board: Board, caller: Caller, principal: str) -> PauseWorkRespons
             board.stop_for_person(task, Task.PAUSED, reason + asked)
             response.task_count += 1
     return response
+
+
+def purge_room(board: Board, room_id: str) -> None:
+    proposals.purge(board.conn, board.company, room_id)
+    rooms.purge(board.conn, board.company, room_id)

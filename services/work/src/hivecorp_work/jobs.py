@@ -1,4 +1,4 @@
-"""The jobs that this replica runs. A job is the next step of one task, sprint or schedule."""
+"""The jobs that this replica runs. A job is the next step of a task, a trial or the like."""
 
 import asyncio
 from collections import Counter

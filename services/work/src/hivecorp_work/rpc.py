@@ -1,11 +1,14 @@
-"""WorkService's RPCs. Each hands the work on, and answers with what is stored afterwards."""
+"""The RPCs of both services. Each hands the work on, and answers with what is stored afterwards."""
 
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 
 from google.protobuf.empty_pb2 import Empty
 
+from hive.work.v1 import growth_pb2
 from hive.work.v1 import work_pb2 as pb
+from hive.work.v1.growth_pb2 import Proposal
+from hivecorp_runtime.api.paging import within_response
 from hivecorp_runtime.api.validation import required
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_work import access, admin, events
@@ -13,11 +16,14 @@ from hivecorp_work.board.change import change
 from hivecorp_work.board.state import Board
 from hivecorp_work.dependencies import Dependencies
 from hivecorp_work.events import Streams
+from hivecorp_work.growth import decisions as proposal_decisions
+from hivecorp_work.growth import metrics, proposals
+from hivecorp_work.growth.search import Searches
+from hivecorp_work.growth.trials import calls as trials
 from hivecorp_work.jobs import JobRunner
 from hivecorp_work.schedules import calls as schedules
 from hivecorp_work.sprints import calls as sprints
 from hivecorp_work.sprints import plans
-from hivecorp_work.store import rooms
 from hivecorp_work.tasks import calls as tasks
 from hivecorp_work.tasks import decisions
 
@@ -121,9 +127,7 @@ class WorkServicer:
     async def PurgeWork(self, request: pb.PurgeWorkRequest, caller: Caller) -> Empty:
         caller.require_admin("purge a room's board")
         room_id = required(request.room_id, "room_id")
-        await change(
-            self.deps, caller.company, lambda board: rooms.purge(board.conn, board.company, room_id)
-        )
+        await change(self.deps, caller.company, lambda board: admin.purge_room(board, room_id))
         await self.runner.stop_lost_jobs()
         await self.deps.database.scrub()
         return Empty()
@@ -133,6 +137,70 @@ class WorkServicer:
     ) -> pb.Sprint:
         await change(self.deps, caller.company, lambda board: how(board, caller, sprint_id))
         return await self.deps.database.read(sprints.get, caller, sprint_id)
+
+
+@dataclass(frozen=True)
+class GrowthServicer:
+    deps: Dependencies
+    searches: Searches
+
+    async def FindProposals(
+        self, request: growth_pb2.FindProposalsRequest, caller: Caller
+    ) -> growth_pb2.FindProposalsResponse:
+        await self.searches.schedule(caller.company)
+        new = await self.searches.search(caller.company)
+        seen = (proposals.shown(caller, each) for each in new if proposals.may_see(caller, each))
+        return growth_pb2.FindProposalsResponse(proposals=within_response(seen))
+
+    async def CreateProposal(
+        self, request: growth_pb2.CreateProposalRequest, caller: Caller
+    ) -> Proposal:
+        return await self._get(caller, await proposals.create(self.deps, caller, request))
+
+    async def GetProposal(self, request: growth_pb2.GetProposalRequest, caller: Caller) -> Proposal:
+        return await self._get(caller, request.id)
+
+    async def ListProposals(
+        self, request: growth_pb2.ListProposalsRequest, caller: Caller
+    ) -> growth_pb2.ListProposalsResponse:
+        _require_named_room(caller, request.room_id)
+        await self.searches.schedule(caller.company)
+        return await self.deps.database.read(proposals.list_page, caller, request)
+
+    async def ApplyProposal(
+        self, request: growth_pb2.ApplyProposalRequest, caller: Caller
+    ) -> Proposal:
+        await proposal_decisions.apply(self.deps, caller, request)
+        return await self._get(caller, request.id)
+
+    async def RejectProposal(
+        self, request: growth_pb2.RejectProposalRequest, caller: Caller
+    ) -> Proposal:
+        await proposal_decisions.reject(self.deps, caller, request)
+        return await self._get(caller, request.id)
+
+    async def RevertProposal(
+        self, request: growth_pb2.RevertProposalRequest, caller: Caller
+    ) -> Proposal:
+        await proposal_decisions.revert(self.deps, caller, request)
+        return await self._get(caller, request.id)
+
+    async def StartTrial(self, request: growth_pb2.StartTrialRequest, caller: Caller) -> Proposal:
+        await trials.start(self.deps, caller, request)
+        return await self._get(caller, request.id)
+
+    async def CancelTrial(self, request: growth_pb2.CancelTrialRequest, caller: Caller) -> Proposal:
+        await trials.cancel(self.deps, caller, request)
+        return await self._get(caller, request.id)
+
+    async def GetMetrics(
+        self, request: growth_pb2.GetMetricsRequest, caller: Caller
+    ) -> growth_pb2.Metrics:
+        _require_named_room(caller, request.room_id)
+        return await metrics.get(self.deps, caller, request)
+
+    async def _get(self, caller: Caller, proposal_id: str) -> Proposal:
+        return await self.deps.database.read(proposals.get, caller, proposal_id)
 
 
 def _require_named_room(caller: Caller, room_id: str) -> None:

@@ -36,6 +36,16 @@ class WorkSettings(ServerSettings):
     """How long a sprint lasts at most, unless it sets its own end."""
     schedule_max_failures: int = Field(3, ge=1)
     """How many runs of a schedule may fail in a row before it pauses itself."""
+    growth_search_hours: float = Field(24, ge=0, le=24 * 366)
+    """How often each company's history is searched for proposals. 0: only on request."""
+    growth_history_days: int = Field(90, ge=31, le=3660)
+    """How far back that search looks."""
+    retrospectives: bool = True
+    """Whether a sprint that closes with rework or a stuck task gets a turn that looks back."""
+    trial_max_tasks: int = Field(12, ge=5, le=50)
+    """The most tasks that a trial runs again, unless it says otherwise."""
+    trial_max_tokens: int = Field(50_000_000, ge=1, le=10**15)
+    """The tokens, cached ones included, that a trial may use, unless it sets its own."""
     max_running_jobs: int = Field(200, ge=1)
     """Tasks and schedules that a replica looks after at once, shared among companies. More wait."""
     work_lease_seconds: float = Field(15, gt=0)

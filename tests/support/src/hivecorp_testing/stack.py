@@ -12,7 +12,7 @@ import grpc
 from hive.agent.v1 import agent_pb2, agent_pb2_grpc
 from hive.memory.v1 import memory_pb2_grpc
 from hive.tools.v1 import tools_pb2_grpc
-from hive.work.v1 import work_pb2_grpc
+from hive.work.v1 import growth_pb2_grpc, work_pb2_grpc
 from hivecorp_testing.servers import portal, running
 
 
@@ -30,6 +30,7 @@ class Stubs:
         self.memory = memory_pb2_grpc.MemoryServiceStub(self._channels[1])
         self.tools = tools_pb2_grpc.ToolRegistryServiceStub(self._channels[2])
         self.work = work_pb2_grpc.WorkServiceStub(self._channels[3])
+        self.growth = growth_pb2_grpc.GrowthServiceStub(self._channels[3])
 
     def __enter__(self):
         return self

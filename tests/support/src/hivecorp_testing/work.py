@@ -3,6 +3,7 @@
 from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.tools.v1 import tools_pb2
+from hive.work.v1 import growth_pb2
 from hive.work.v1 import work_pb2 as pb
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.model import call
@@ -51,6 +52,7 @@ class Work(Stubs):
     def call(self, name, /, metadata=None, **fields):
         for stub, module in (
             (self.work, pb),
+            (self.growth, growth_pb2),
             (self.agent, agent_pb2),
             (self.tools, tools_pb2),
             (self.memory, memory_pb2),

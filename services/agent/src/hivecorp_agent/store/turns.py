@@ -23,6 +23,7 @@ from hivecorp_runtime.errors import NotFound, PermissionDenied, quoted
 
 FINAL = (Turn.COMPLETED, Turn.FAILED, Turn.CANCELLED)
 _ROWS_AT_ONCE = 200
+_TURNS_AT_ONCE = 101  # a default page, and the row that shows that there is a next one
 
 
 class TurnRow(NamedTuple):
@@ -52,6 +53,12 @@ class StatusRow(NamedTuple):
     standing: str
 
 
+class ListedRow(NamedTuple):
+    turn: Turn
+    role: str
+    standing: str
+
+
 class EventRow(NamedTuple):
     role: str
     """Whose work it shows. For a `delegated` event, that is the child's role."""
@@ -71,8 +78,8 @@ _EVENTS = (
 
 
 def first_id_at(microseconds: int) -> str:
-    """Sorts just before the ids of the turns accepted from then on: see `sql.new_id`."""
-    return f"turn_{max(microseconds, 0):014x}"
+    """Sorts just before the ids of the turns accepted from then on."""
+    return sql.first_id_at("turn", microseconds)
 
 
 def get(conn: sa.Connection, caller: Caller, turn_id: str) -> Turn:
@@ -178,11 +185,11 @@ def pauses(conn: sa.Connection, company: str, turn_id: str) -> list[TurnEvent]:
     return list(conn.scalars(query.order_by(events.c.sequence.desc())))
 
 
-def statuses_before(
+def listed_before(
     conn: sa.Connection, caller: Caller, request: ListTurnsRequest, before_id: str
-) -> list[StatusRow]:
+) -> list[ListedRow]:
     """The next turns that fit the request, the newest first, readable or not."""
-    query = sql.select(StatusRow, turns).filter_by(
+    query = sql.select(ListedRow, turns).filter_by(
         company=caller.company, parent_id=request.parent_turn_id
     )
     if request.parent_turn_id:
@@ -194,8 +201,10 @@ def statuses_before(
         query = query.filter_by(thread_id=request.thread_id)
     if request.state:
         query = query.filter_by(state=request.state)
-    query = query.where(turns.c.id < before_id).order_by(turns.c.id.desc()).limit(_ROWS_AT_ONCE)
-    return sql.rows(conn, StatusRow, query)
+    if request.HasField("start_time"):
+        query = query.where(turns.c.id > first_id_at(request.start_time.ToMicroseconds()))
+    query = query.where(turns.c.id < before_id).order_by(turns.c.id.desc()).limit(_TURNS_AT_ONCE)
+    return sql.rows(conn, ListedRow, query)
 
 
 def purge(conn: sa.Connection, company: str, room_id: str) -> None:

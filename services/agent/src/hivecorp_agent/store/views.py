@@ -6,14 +6,26 @@ agent whose role the caller lacks.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Final
 
 import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import ApprovalRequired, ListTurnsRequest, Recall, Turn, TurnEvent
 from hivecorp_agent.store import standing, turns
-from hivecorp_agent.store.turns import EventRow, StatusRow
+from hivecorp_agent.store.turns import EventRow, ListedRow, StatusRow
 from hivecorp_runtime.api.paging import Page
 from hivecorp_runtime.auth.identity import Caller
+
+_BRIEF_CHARACTERS = 500
+_NOT_IN_BRIEF: Final = (
+    "reply",
+    "memory_ids",
+    "knowledge_ids",
+    "pending_approvals",
+    "output_tools",
+    "outputs",
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +37,9 @@ class EventBatch:
 
 
 def get_turn(conn: sa.Connection, caller: Caller, turn_id: str) -> Turn:
-    return _View(conn, caller).turn(turns.readable_status(conn, caller, turn_id))
+    status = turns.readable_status(conn, caller, turn_id)
+    turn = turns.read(conn, caller.company, turn_id)
+    return _View(conn, caller).turn(ListedRow(turn, status.role, status.standing))
 
 
 def events_after(conn: sa.Connection, caller: Caller, turn_id: str, after: int) -> EventBatch:
@@ -41,16 +55,26 @@ def list_turns(
     conn: sa.Connection, caller: Caller, request: ListTurnsRequest
 ) -> tuple[list[Turn], str]:
     view = _View(conn, caller)
+    may_enter = cache(caller.may_enter)
 
     def readable(before: str) -> Iterator[tuple[str, Turn]]:
-        while rows := turns.statuses_before(conn, caller, request, before):
+        while rows := turns.listed_before(conn, caller, request, before):
             for row in rows:
-                if caller.may_enter(row.room_id) and caller.may_act_as(row.role):
-                    yield row.id, view.turn(row)
-            before = rows[-1].id
+                if may_enter(row.turn.room_id) and caller.may_act_as(row.role):
+                    yield row.turn.id, _brief(row) if request.brief else view.turn(row)
+            before = rows[-1].turn.id
 
     page = Page(request, caller, "~")  # sorts after every id
     return page.fill(readable(page.after))
+
+
+def _brief(row: ListedRow) -> Turn:
+    turn = row.turn
+    turn.role = row.role
+    turn.text, turn.subject = turn.text[:_BRIEF_CHARACTERS], turn.subject[:_BRIEF_CHARACTERS]
+    for field in _NOT_IN_BRIEF:
+        turn.ClearField(field)
+    return turn
 
 
 class _View:
@@ -59,9 +83,10 @@ class _View:
         self._caller = caller
         self._standing_by_digest: dict[str, Sequence[Recall.Memory]] = {"": []}
 
-    def turn(self, status: StatusRow) -> Turn:
-        turn = turns.read(self._conn, self._caller.company, status.id)
-        turn.memory_ids.extend(memory.id for memory in self._standing(status))
+    def turn(self, row: ListedRow) -> Turn:
+        turn = row.turn
+        turn.role = row.role  # release 0.1.0 kept it only in its column
+        turn.memory_ids.extend(memory.id for memory in self._standing(row.standing))
         self._hide_unreadable(turn.pending_approvals)
         return turn
 
@@ -75,7 +100,7 @@ class _View:
             case "recalled" | "finished" as kind:
                 if event.turn_id != status.id:
                     status = self._status(event.turn_id)
-                memories = self._standing(status)
+                memories = self._standing(status.standing)
                 if kind == "recalled":
                     event.recalled.standing.extend(memories)
                 else:
@@ -96,8 +121,7 @@ class _View:
     def _status(self, turn_id: str) -> StatusRow:
         return turns.status(self._conn, self._caller.company, turn_id)
 
-    def _standing(self, status: StatusRow) -> Sequence[Recall.Memory]:
-        digest = status.standing
+    def _standing(self, digest: str) -> Sequence[Recall.Memory]:
         if digest not in self._standing_by_digest:
             memories = standing.get(self._conn, self._caller.company, digest)
             self._standing_by_digest[digest] = memories

@@ -91,10 +91,8 @@ def draft_turn(
     """The agent that would answer the request, and its turn, not yet stored."""
     agent = agents.get(conn, caller, request.agent_id or agents.DEFAULT_ID)
     agent = agents.with_defaults(agent, settings, in_repository=bool(request.repository_id))
-    if request.max_tokens:
-        agent.limits.max_tokens = min(agent.limits.max_tokens, request.max_tokens)
     span = trace.get_current_span().get_span_context()
-    return agent, new_turn(
+    turn = new_turn(
         agent,
         room_id=request.room_id,
         thread_id=request.thread_id,
@@ -107,6 +105,9 @@ def draft_turn(
         principal=caller.user,
         trace_id=trace.format_trace_id(span.trace_id) if span.is_valid else "",
     )
+    if request.max_tokens:
+        agent.limits.max_tokens = min(agent.limits.max_tokens, request.max_tokens)
+    return agent, turn
 
 
 def _stored_context(conn: sa.Connection, caller: Caller, turn: Turn) -> StoredContext:

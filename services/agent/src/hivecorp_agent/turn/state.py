@@ -457,6 +457,8 @@ def new_turn(agent: Agent, **fields: Any) -> Turn:
     turn = Turn(
         id=sql.new_id("turn"), agent_id=agent.id, agent_etag=agent.etag, model=agent.model, **fields
     )
+    turn.role = agent.role
+    turn.limits.CopyFrom(agent.limits)
     turn.create_time.FromMicroseconds(sql.now())
     return turn
 

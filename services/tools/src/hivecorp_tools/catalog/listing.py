@@ -11,6 +11,7 @@ from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import PermissionDenied
 from hivecorp_tools.access import NOT_GRANTED, RoleScope, approval_for
 from hivecorp_tools.dependencies import Dependencies
+from hivecorp_tools.sources.builtin.source import ASK_ANYWAY
 from hivecorp_tools.store import grants, sources, tools
 from hivecorp_tools.store.tools import ToolRow, ToolSummaryRow
 
@@ -34,6 +35,7 @@ def describe_tool(deps: Dependencies, tool: ToolRow, granted: Sequence[pb.Grant]
     message = tool.to_message()
     message.unavailable_reason = why_unavailable(deps, tool)
     message.approval = approval_for(granted, tool.name, tool.risk)
+    message.asks_anyway = tool.name in ASK_ANYWAY
     return message
 
 

@@ -53,7 +53,7 @@ async def _decide_and_run(
             await runner.run(row, tool, arguments, approver=caller)
             return
     else:
-        refusal = "A person denied this call, so it did not run."
+        refusal = executions.DENIED_BY_PERSON
         if request.reason:
             refusal += f" Their reason: {request.reason}"
     await _record_decision(deps, caller, request, Execution.DENIED, output=refusal)

@@ -15,5 +15,5 @@ def list_readable(
     page = Page(request, caller, "")
     rows = executions.newest_first(conn, caller.company, request, page.after)
     readable = (row for row in rows if not why_unreadable(caller, row))
-    found, token = page.fill((row.id, row.to_message()) for row in readable)
+    found, token = page.fill((row.id, row.to_message(brief=request.brief)) for row in readable)
     return ListExecutionsResponse(executions=found, next_page_token=token)

@@ -19,6 +19,8 @@ UNKNOWN_OUTCOME = (
     "The service stopped while this call ran, so it may or may not have had its effect. "
     "Check before calling it again."
 )
+DENIED_BY_PERSON = "A person denied this call, so it did not run."
+"""How the output of such a call has begun in every release, which is all that marks it."""
 _NOT_APPROVED_IN_TIME = "Nobody approved this call in time, so it did not run."
 _OUTPUT_EXPIRED = "The output of this call has expired, and is no longer stored."
 # For each state that can lapse, the state that follows and its output.
@@ -28,6 +30,7 @@ _AFTER_LAPSE = {
 }
 _LEASE_SECONDS = 10
 _BATCH = 50
+_BRIEF_CHARACTERS = 300
 
 _c = executions.c
 
@@ -72,13 +75,15 @@ class ExecutionRow(NamedTuple):
         """Who called ExecuteTool, with the rights that they had then."""
         return Caller.from_claims(json.loads(self.claims_json))
 
-    def to_message(self) -> Execution:
+    def to_message(self, *, brief: bool = False) -> Execution:
+        length = _BRIEF_CHARACTERS if brief else None
+        is_denied = self.state == Execution.DENIED
         message = Execution(
             id=self.id,
             tool_name=self.tool_name,
-            arguments_json=self.arguments_json,
+            arguments_json=self.arguments_json[:length],
             state=self.state,
-            output=self.output,
+            output=self.output[:length],
             output_expired=self.output_expired,
             truncated=self.truncated,
             role=self.role,
@@ -90,8 +95,10 @@ class ExecutionRow(NamedTuple):
             principal=self.principal,
             decider=self.decider,
             decision_reason=self.decision_reason,
+            denied_by_person=is_denied and self.output.startswith(DENIED_BY_PERSON),
         )
-        if self.expire_time:  # only a call that was put to a person has all its arguments
+        # Only a call that was put to a person has all its arguments.
+        if self.expire_time and not brief:
             message.summary = summarize_call(self.tool_name, self.arguments_json)
         for timestamp, microseconds in [
             (message.create_time, self.create_time),
@@ -231,6 +238,8 @@ def newest_first(
         "turn_id": request.turn_id,
     }
     conditions = [_c[column] == value for column, value in filters.items() if value]
+    if request.HasField("start_time"):
+        conditions.append(_c.id > sql.first_id_at("exec", request.start_time.ToMicroseconds()))
     query = _SELECT.where(_c.company == company, *conditions).order_by(_c.id.desc()).limit(_BATCH)
     while True:
         batch = query.where(_c.id < before_id) if before_id else query

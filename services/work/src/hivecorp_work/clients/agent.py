@@ -2,6 +2,8 @@
 
 from contextlib import aclosing
 
+from google.protobuf.field_mask_pb2 import FieldMask
+
 from hive.agent.v1 import agent_pb2 as pb
 from hive.agent.v1.agent_pb2_grpc import AgentServiceStub
 from hivecorp_runtime.api.peers import Peer
@@ -37,3 +39,12 @@ class AgentClient:
     async def cancel_turn(self, caller: Caller, turn_id: str) -> pb.Turn:
         request = pb.CancelTurnRequest(id=turn_id)
         return await self._peer.call(self._stub.CancelTurn, request, caller)
+
+    async def list_turns(
+        self, caller: Caller, request: pb.ListTurnsRequest
+    ) -> pb.ListTurnsResponse:
+        return await self._peer.call(self._stub.ListTurns, request, caller)
+
+    async def update_agent(self, person: Caller, agent: pb.Agent, path: str) -> pb.Agent:
+        request = pb.UpdateAgentRequest(agent=agent, update_mask=FieldMask(paths=[path]))
+        return await self._peer.call(self._stub.UpdateAgent, request, person, own_token=True)

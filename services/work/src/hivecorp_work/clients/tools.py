@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 
 from hive.tools.v1 import tools_pb2 as pb
 from hive.tools.v1.tools_pb2_grpc import ToolRegistryServiceStub
+from hivecorp_runtime.api.paging import MAX_PAGE_SIZE
 from hivecorp_runtime.api.peers import Peer
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError
@@ -44,6 +45,41 @@ class ToolsClient:
         """Names the caller as approver: work in a repository runs only for one who approved it."""
         approved = replace(caller, approver=replace(caller, approve=True))
         return await self._call_origin(self._stub.MergeWorkspace, request, approved)
+
+    async def open_workspace(self, caller: Caller, request: pb.OpenWorkspaceRequest) -> None:
+        await self._call_origin(self._stub.OpenWorkspace, request, caller)
+
+    async def delete_workspace(self, caller: Caller, request: pb.DeleteWorkspaceRequest) -> None:
+        await self._call(self._stub.DeleteWorkspace, request, caller, seconds=_CHECK_SECONDS)
+
+    async def list_executions(
+        self, caller: Caller, request: pb.ListExecutionsRequest
+    ) -> pb.ListExecutionsResponse:
+        return await self._call(self._stub.ListExecutions, request, caller)
+
+    async def tool(self, caller: Caller, role: str, name: str) -> pb.Tool | None:
+        """The tool as the role has it, if it does."""
+        request = pb.ListToolsRequest(role=role, query=name, page_size=MAX_PAGE_SIZE)
+        page = await self._call(self._stub.ListTools, request, caller)
+        return next((each for each in page.tools if each.name == name), None)
+
+    async def grants(self, caller: Caller, role: str = "") -> list[pb.Grant]:
+        request = pb.ListGrantsRequest(role=role, page_size=MAX_PAGE_SIZE)
+        grants: list[pb.Grant] = []
+        while True:
+            page = await self._call(self._stub.ListGrants, request, caller)
+            grants += page.grants
+            if not page.next_page_token:
+                return grants
+            request.page_token = page.next_page_token
+
+    async def create_grant(self, person: Caller, grant: pb.Grant) -> None:
+        request = pb.CreateGrantRequest(grant=grant)
+        await self._call(self._stub.CreateGrant, request, person, own_token=True)
+
+    async def delete_grant(self, person: Caller, grant_id: str) -> None:
+        request = pb.DeleteGrantRequest(id=grant_id)
+        await self._call(self._stub.DeleteGrant, request, person, own_token=True)
 
     async def _call_origin[Request: Message, Response](
         self,

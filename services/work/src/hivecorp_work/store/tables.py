@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import ChatRequest, Usage
 from hive.tools.v1.tools_pb2 import MergeWorkspaceRequest
+from hive.work.v1.growth_pb2 import Proposal
 from hive.work.v1.work_pb2 import Schedule, Sprint, Task, WorkEvent
 from hivecorp_runtime.api.request_ids import request_ids_table
 from hivecorp_runtime.db import sql
@@ -30,6 +31,7 @@ tasks = sa.Table(
     sa.Column("reviewed_in", sql.Text, nullable=False, server_default=""),
     # A merge that was asked for, and whose result has not been stored.
     sa.Column("merge", sql.Serialized(MergeWorkspaceRequest)),
+    sa.Column("update_time", sa.BigInteger, nullable=False, server_default="0"),
     sa.Index("tasks_by_state", "company", "state", "id"),
     sa.Index("tasks_by_room", "company", "room_id", "state", "id"),
     sa.Index("tasks_by_sprint", "company", "sprint_id", "state", "id"),
@@ -121,4 +123,26 @@ sequences = sa.Table(
     metadata,
     sa.Column("company", sql.Text, primary_key=True),
     sa.Column("last_sequence", sa.BigInteger, nullable=False),
+)
+
+proposals = sa.Table(
+    "proposals",
+    metadata,
+    sa.Column("company", sql.Text, primary_key=True),
+    sa.Column("id", sql.Text, primary_key=True),
+    sa.Column("state", sa.Integer, nullable=False),
+    # The key of the finding that led to it, if that has one.
+    sa.Column("finding", sql.Text, nullable=False),
+    sa.Column("proposal", sql.Serialized(Proposal), nullable=False),
+    # While its change is being made or undone: the proposal as it will be afterwards.
+    sa.Column("pending", sql.Serialized(Proposal)),
+    sa.Index("proposals_by_state", "company", "state", "id"),
+)
+
+# How often a company has purged a room, so that what was read before a purge is not stored after.
+purges = sa.Table(
+    "purges",
+    metadata,
+    sa.Column("company", sql.Text, primary_key=True),
+    sa.Column("purge_count", sa.BigInteger, nullable=False),
 )

@@ -87,6 +87,7 @@ def put(conn: sa.Connection, company: str, task: Task) -> None:
         "state": task.state,
         "principal": task.principal,
         "awaits_approval": bool(task.waiting_turn_id),
+        "update_time": task.update_time.ToMicroseconds(),
         "task": task,
     }
     if not update(conn, company, task.id, **columns):
@@ -135,6 +136,12 @@ def in_states(
     """Oldest first."""
     query = sa.select(_c.task).filter_by(company=company, **filters).where(_c.state.in_(states))
     return sorted(conn.scalars(query), key=lambda task: task.id)
+
+
+def changed_since(conn: sa.Connection, company: str, start: int, before: str) -> Sequence[Task]:
+    """The next few, newest first."""
+    query = sa.select(_c.task).where(_c.company == company, _c.update_time >= start, _c.id < before)
+    return conn.scalars(query.order_by(_c.id.desc()).limit(100)).all()
 
 
 def newest_first(

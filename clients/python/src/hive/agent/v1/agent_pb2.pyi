@@ -231,6 +231,9 @@ class Turn(_message.Message):
     OUTPUT_TOOLS_FIELD_NUMBER: _builtins.int
     OUTPUTS_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    LIMITS_FIELD_NUMBER: _builtins.int
+    ISOLATION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     room_id: _builtins.str
@@ -273,6 +276,8 @@ class Turn(_message.Message):
     """As in ChatRequest."""
     subject: _builtins.str
     """As in ChatRequest."""
+    role: _builtins.str
+    """The role that its agent had."""
     @_builtins.property
     def error(self) -> Global___Status:
         """Why it is FAILED or CANCELLED."""
@@ -327,6 +332,16 @@ class Turn(_message.Message):
         JSON object.
         """
 
+    @_builtins.property
+    def limits(self) -> Global___Limits:
+        """The limits that its agent had, with the service's settings filled in, and before a request
+        lowered them. Unset on a turn of release 0.1.0.
+        """
+
+    @_builtins.property
+    def isolation(self) -> Global___Isolation:
+        """As in ChatRequest."""
+
     def __init__(
         self,
         *,
@@ -362,14 +377,66 @@ class Turn(_message.Message):
         output_tools: _abc.Iterable[Global___OutputTool] | None = ...,
         outputs: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         subject: _builtins.str = ...,
+        role: _builtins.str = ...,
+        limits: Global___Limits | None = ...,
+        isolation: Global___Isolation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "rating", b"rating", "timings", b"timings", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "isolation", b"isolation", "limits", b"limits", "rating", b"rating", "timings", b"timings", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_etag", b"agent_etag", "agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "knowledge_ids", b"knowledge_ids", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "output_tools", b"output_tools", "outputs", b"outputs", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "repository_id", b"repository_id", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "subject", b"subject", "text", b"text", "thread_id", b"thread_id", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "unattended", b"unattended", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_etag", b"agent_etag", "agent_id", b"agent_id", "author", b"author", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "isolation", b"isolation", "knowledge_ids", b"knowledge_ids", "limits", b"limits", "memory_ids", b"memory_ids", "message_id", b"message_id", "model", b"model", "notices", b"notices", "output_tools", b"output_tools", "outputs", b"outputs", "parent_turn_id", b"parent_turn_id", "pending_approvals", b"pending_approvals", "principal", b"principal", "rating", b"rating", "reply", b"reply", "repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "state", b"state", "steps", b"steps", "stop_reason", b"stop_reason", "subject", b"subject", "text", b"text", "thread_id", b"thread_id", "timings", b"timings", "tool_names", b"tool_names", "trace_id", b"trace_id", "unattended", b"unattended", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Turn: _TypeAlias = Turn  # noqa: Y015
+
+@_typing.final
+class Isolation(_message.Message):
+    """Keeps a turn apart from the company, for a trial or a retrospective. The turn leaves nothing in its
+    room, in memory or in what tools learn, recalls no message, delegates nothing and can't be rated.
+    Its only tools are its output tools and, in a repository, those that stay inside its clone.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KNOWN_BEFORE_FIELD_NUMBER: _builtins.int
+    LESSON_FIELD_NUMBER: _builtins.int
+    LESSON_TITLE_FIELD_NUMBER: _builtins.int
+    WITHOUT_MEMORY_ID_FIELD_NUMBER: _builtins.int
+    INSTRUCTION_FIELD_NUMBER: _builtins.int
+    LIMITS_FIELD_NUMBER: _builtins.int
+    lesson: _builtins.str
+    """A lesson to put among what it recalls."""
+    lesson_title: _builtins.str
+    """That lesson's title."""
+    without_memory_id: _builtins.str
+    """A memory to leave out of its prompt."""
+    instruction: _builtins.str
+    """A line to add to its agent's instructions."""
+    @_builtins.property
+    def known_before(self) -> _timestamp_pb2.Timestamp:
+        """If set, it recalls only the lessons, knowledge and decisions that were last written before this."""
+
+    @_builtins.property
+    def limits(self) -> Global___Limits:
+        """Limits in place of its agent's, as far as they are set."""
+
+    def __init__(
+        self,
+        *,
+        known_before: _timestamp_pb2.Timestamp | None = ...,
+        lesson: _builtins.str = ...,
+        lesson_title: _builtins.str = ...,
+        without_memory_id: _builtins.str = ...,
+        instruction: _builtins.str = ...,
+        limits: Global___Limits | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["known_before", b"known_before", "limits", b"limits"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["instruction", b"instruction", "known_before", b"known_before", "lesson", b"lesson", "lesson_title", b"lesson_title", "limits", b"limits", "without_memory_id", b"without_memory_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Isolation: _TypeAlias = Isolation  # noqa: Y015
 
 @_typing.final
 class OutputTool(_message.Message):
@@ -680,6 +747,7 @@ class Rating(_message.Message):
     COMMENT_FIELD_NUMBER: _builtins.int
     PRINCIPAL_FIELD_NUMBER: _builtins.int
     LESSON_ID_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
     verdict: Global___Rating.Verdict.ValueType
     """The verdict."""
     comment: _builtins.str
@@ -688,6 +756,10 @@ class Rating(_message.Message):
     """The user who rated it."""
     lesson_id: _builtins.str
     """The memory made from the comment, if one was asked for."""
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was given. Unset on a rating of release 0.1.0."""
+
     def __init__(
         self,
         *,
@@ -695,10 +767,11 @@ class Rating(_message.Message):
         comment: _builtins.str = ...,
         principal: _builtins.str = ...,
         lesson_id: _builtins.str = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["comment", b"comment", "lesson_id", b"lesson_id", "principal", b"principal", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comment", b"comment", "create_time", b"create_time", "lesson_id", b"lesson_id", "principal", b"principal", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1368,6 +1441,7 @@ class ChatRequest(_message.Message):
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     OUTPUT_TOOLS_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
+    ISOLATION_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """Any text. The room is created by its first message. Required."""
     text: _builtins.str
@@ -1400,6 +1474,10 @@ class ChatRequest(_message.Message):
     def output_tools(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputTool]:
         """At most 8 tools for the turn's results, of 16 KiB together."""
 
+    @_builtins.property
+    def isolation(self) -> Global___Isolation:
+        """Keeps the turn apart from the company. For the work service, and admins."""
+
     def __init__(
         self,
         *,
@@ -1414,10 +1492,11 @@ class ChatRequest(_message.Message):
         max_tokens: _builtins.int = ...,
         output_tools: _abc.Iterable[Global___OutputTool] | None = ...,
         subject: _builtins.str = ...,
+        isolation: Global___Isolation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["isolation", b"isolation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "subject", b"subject", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "isolation", b"isolation", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "subject", b"subject", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1440,6 +1519,7 @@ class PreviewTurnRequest(_message.Message):
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     OUTPUT_TOOLS_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
+    ISOLATION_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """The room whose history is used. Required."""
     text: _builtins.str
@@ -1464,6 +1544,10 @@ class PreviewTurnRequest(_message.Message):
     def output_tools(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputTool]:
         """As in ChatRequest."""
 
+    @_builtins.property
+    def isolation(self) -> Global___Isolation:
+        """As in ChatRequest."""
+
     def __init__(
         self,
         *,
@@ -1478,10 +1562,11 @@ class PreviewTurnRequest(_message.Message):
         max_tokens: _builtins.int = ...,
         output_tools: _abc.Iterable[Global___OutputTool] | None = ...,
         subject: _builtins.str = ...,
+        isolation: Global___Isolation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["isolation", b"isolation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "subject", b"subject", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "author", b"author", "isolation", b"isolation", "max_tokens", b"max_tokens", "output_tools", b"output_tools", "repository_id", b"repository_id", "request_id", b"request_id", "room_id", b"room_id", "subject", b"subject", "text", b"text", "thread_id", b"thread_id", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1698,6 +1783,8 @@ class ListTurnsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     THREAD_ID_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    BRIEF_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """Only this room's. Empty: every room's."""
     state: Global___Turn.State.ValueType
@@ -1710,6 +1797,14 @@ class ListTurnsRequest(_message.Message):
     """The `next_page_token` of the page before."""
     thread_id: _builtins.str
     """Only this thread's; "" is the main line. Unset: every thread's."""
+    brief: _builtins.bool
+    """For reading many: cuts `text` and `subject` to 500 characters, and leaves out `reply`,
+    `memory_ids`, `knowledge_ids`, `pending_approvals`, `output_tools` and `outputs`.
+    """
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Only those that were accepted at this time or later."""
+
     def __init__(
         self,
         *,
@@ -1719,10 +1814,12 @@ class ListTurnsRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         thread_id: _builtins.str | None = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        brief: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id", "thread_id", b"thread_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id", "start_time", b"start_time", "thread_id", b"thread_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id", "page_size", b"page_size", "page_token", b"page_token", "parent_turn_id", b"parent_turn_id", "room_id", b"room_id", "state", b"state", "thread_id", b"thread_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id", "brief", b"brief", "page_size", b"page_size", "page_token", b"page_token", "parent_turn_id", b"parent_turn_id", "room_id", b"room_id", "start_time", b"start_time", "state", b"state", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__thread_id: _TypeAlias = _typing.Literal["thread_id"]  # noqa: Y015
     _WhichOneofArgType__thread_id: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id"]  # noqa: Y015

@@ -1116,8 +1116,11 @@ class SearchMemoriesResponse(_message.Message):
         SCORE_FIELD_NUMBER: _builtins.int
         SIGNALS_FIELD_NUMBER: _builtins.int
         PASSAGES_FIELD_NUMBER: _builtins.int
+        ON_SUBJECT_FIELD_NUMBER: _builtins.int
         score: _builtins.float
         """Higher is better. Scores compare only within one response."""
+        on_subject: _builtins.bool
+        """Whether it seems to be about what the query asks, and not merely the nearest there is. A guess."""
         @_builtins.property
         def memory(self) -> Global___Memory:
             """The memory. A long one holds the passages that matched, and has `excerpt` set."""
@@ -1137,10 +1140,11 @@ class SearchMemoriesResponse(_message.Message):
             score: _builtins.float = ...,
             signals: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
             passages: _abc.Iterable[_builtins.str] | None = ...,
+            on_subject: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "passages", b"passages", "score", b"score", "signals", b"signals"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "on_subject", b"on_subject", "passages", b"passages", "score", b"score", "signals", b"signals"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1167,6 +1171,154 @@ class SearchMemoriesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SearchMemoriesResponse: _TypeAlias = SearchMemoriesResponse  # noqa: Y015
+
+@_typing.final
+class FindContradictionsRequest(_message.Message):
+    """The request of FindContradictions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    page_token: _builtins.str
+    """The previous response's next_page_token."""
+    def __init__(
+        self,
+        *,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindContradictionsRequest: _TypeAlias = FindContradictionsRequest  # noqa: Y015
+
+@_typing.final
+class FindContradictionsResponse(_message.Message):
+    """The response of FindContradictions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Pair(_message.Message):
+        """Two memories that seem to disagree. Whoever may read the older may also read the newer."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        OLDER_FIELD_NUMBER: _builtins.int
+        NEWER_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def older(self) -> Global___Memory:
+            """The older. A long one holds the passage that disagrees, and has `excerpt` set."""
+
+        @_builtins.property
+        def newer(self) -> Global___Memory:
+            """The newer, likewise."""
+
+        def __init__(
+            self,
+            *,
+            older: Global___Memory | None = ...,
+            newer: Global___Memory | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["newer", b"newer", "older", b"older"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["newer", b"newer", "older", b"older"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PAIRS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Fetches the next page. Empty on the last one."""
+    @_builtins.property
+    def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___FindContradictionsResponse.Pair]:
+        """What this page found."""
+
+    def __init__(
+        self,
+        *,
+        pairs: _abc.Iterable[Global___FindContradictionsResponse.Pair] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "pairs", b"pairs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindContradictionsResponse: _TypeAlias = FindContradictionsResponse  # noqa: Y015
+
+@_typing.final
+class GroupTextsRequest(_message.Message):
+    """The request of GroupTexts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most 5,000 texts, of at most 2,000 characters each."""
+
+    def __init__(
+        self,
+        *,
+        texts: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["texts", b"texts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GroupTextsRequest: _TypeAlias = GroupTextsRequest  # noqa: Y015
+
+@_typing.final
+class GroupTextsResponse(_message.Message):
+    """The response of GroupTexts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Group(_message.Message):
+        """Texts that say the same."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        INDEXES_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def indexes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+            """Their places in the request, from 0. The first is the one that is most like the others."""
+
+        def __init__(
+            self,
+            *,
+            indexes: _abc.Iterable[_builtins.int] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["indexes", b"indexes"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    GROUPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___GroupTextsResponse.Group]:
+        """The groups of two or more. A text is in at most one."""
+
+    def __init__(
+        self,
+        *,
+        groups: _abc.Iterable[Global___GroupTextsResponse.Group] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GroupTextsResponse: _TypeAlias = GroupTextsResponse  # noqa: Y015
 
 @_typing.final
 class LinkMemoriesRequest(_message.Message):

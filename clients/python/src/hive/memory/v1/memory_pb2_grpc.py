@@ -74,6 +74,16 @@ class MemoryServiceStub:
                 request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.SearchMemoriesRequest.SerializeToString,
                 response_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.SearchMemoriesResponse.FromString,
                 _registered_method=True)
+        self.FindContradictions = channel.unary_unary(
+                '/hive.memory.v1.MemoryService/FindContradictions',
+                request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.FindContradictionsRequest.SerializeToString,
+                response_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.FindContradictionsResponse.FromString,
+                _registered_method=True)
+        self.GroupTexts = channel.unary_unary(
+                '/hive.memory.v1.MemoryService/GroupTexts',
+                request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.GroupTextsRequest.SerializeToString,
+                response_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.GroupTextsResponse.FromString,
+                _registered_method=True)
         self.LinkMemories = channel.unary_unary(
                 '/hive.memory.v1.MemoryService/LinkMemories',
                 request_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.LinkMemoriesRequest.SerializeToString,
@@ -238,6 +248,21 @@ class MemoryServiceServicer:
 
     def SearchMemories(self, request, context):
         """Finds memories by words, meaning, date, type and links. Archived ones are left out.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindContradictions(self, request, context):
+        """Guesses, with no model call, which of the caller's memories contradict an older one. A page
+        covers some of the memories, the latest first, so it may be empty and still have a next one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GroupTexts(self, request, context):
+        """Guesses, with no model call, which of some short texts say or ask the same. It stores nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -438,6 +463,16 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.SearchMemories,
                     request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.SearchMemoriesRequest.FromString,
                     response_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.SearchMemoriesResponse.SerializeToString,
+            ),
+            'FindContradictions': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindContradictions,
+                    request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.FindContradictionsRequest.FromString,
+                    response_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.FindContradictionsResponse.SerializeToString,
+            ),
+            'GroupTexts': grpc.unary_unary_rpc_method_handler(
+                    servicer.GroupTexts,
+                    request_deserializer=hive_dot_memory_dot_v1_dot_memory__pb2.GroupTextsRequest.FromString,
+                    response_serializer=hive_dot_memory_dot_v1_dot_memory__pb2.GroupTextsResponse.SerializeToString,
             ),
             'LinkMemories': grpc.unary_unary_rpc_method_handler(
                     servicer.LinkMemories,
@@ -743,6 +778,60 @@ class MemoryService:
             '/hive.memory.v1.MemoryService/SearchMemories',
             hive_dot_memory_dot_v1_dot_memory__pb2.SearchMemoriesRequest.SerializeToString,
             hive_dot_memory_dot_v1_dot_memory__pb2.SearchMemoriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindContradictions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.memory.v1.MemoryService/FindContradictions',
+            hive_dot_memory_dot_v1_dot_memory__pb2.FindContradictionsRequest.SerializeToString,
+            hive_dot_memory_dot_v1_dot_memory__pb2.FindContradictionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GroupTexts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.memory.v1.MemoryService/GroupTexts',
+            hive_dot_memory_dot_v1_dot_memory__pb2.GroupTextsRequest.SerializeToString,
+            hive_dot_memory_dot_v1_dot_memory__pb2.GroupTextsResponse.FromString,
             options,
             channel_credentials,
             insecure,

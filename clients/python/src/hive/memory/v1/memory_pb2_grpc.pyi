@@ -54,6 +54,12 @@ class MemoryServiceStub:
     """Lists the memories that the caller may read, in the order in which they were stored."""
     SearchMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]
     """Finds memories by words, meaning, date, type and links. Archived ones are left out."""
+    FindContradictions: _grpc.UnaryUnaryMultiCallable[_memory_pb2.FindContradictionsRequest, _memory_pb2.FindContradictionsResponse]
+    """Guesses, with no model call, which of the caller's memories contradict an older one. A page
+    covers some of the memories, the latest first, so it may be empty and still have a next one.
+    """
+    GroupTexts: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GroupTextsRequest, _memory_pb2.GroupTextsResponse]
+    """Guesses, with no model call, which of some short texts say or ask the same. It stores nothing."""
     LinkMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.LinkMemoriesRequest, _memory_pb2.Link]
     """Links two memories, so that finding one brings up the other. A repeat sets the weight."""
     ListLinks: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListLinksRequest, _memory_pb2.ListLinksResponse]
@@ -131,6 +137,12 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     """Lists the memories that the caller may read, in the order in which they were stored."""
     SearchMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]  # type: ignore[assignment]
     """Finds memories by words, meaning, date, type and links. Archived ones are left out."""
+    FindContradictions: _aio.UnaryUnaryMultiCallable[_memory_pb2.FindContradictionsRequest, _memory_pb2.FindContradictionsResponse]  # type: ignore[assignment]
+    """Guesses, with no model call, which of the caller's memories contradict an older one. A page
+    covers some of the memories, the latest first, so it may be empty and still have a next one.
+    """
+    GroupTexts: _aio.UnaryUnaryMultiCallable[_memory_pb2.GroupTextsRequest, _memory_pb2.GroupTextsResponse]  # type: ignore[assignment]
+    """Guesses, with no model call, which of some short texts say or ask the same. It stores nothing."""
     LinkMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.LinkMemoriesRequest, _memory_pb2.Link]  # type: ignore[assignment]
     """Links two memories, so that finding one brings up the other. A repeat sets the weight."""
     ListLinks: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListLinksRequest, _memory_pb2.ListLinksResponse]  # type: ignore[assignment]
@@ -247,6 +259,24 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.SearchMemoriesResponse, _abc.Awaitable[_memory_pb2.SearchMemoriesResponse]]:
         """Finds memories by words, meaning, date, type and links. Archived ones are left out."""
+
+    @_abc_1.abstractmethod
+    def FindContradictions(
+        self,
+        request: _memory_pb2.FindContradictionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.FindContradictionsResponse, _abc.Awaitable[_memory_pb2.FindContradictionsResponse]]:
+        """Guesses, with no model call, which of the caller's memories contradict an older one. A page
+        covers some of the memories, the latest first, so it may be empty and still have a next one.
+        """
+
+    @_abc_1.abstractmethod
+    def GroupTexts(
+        self,
+        request: _memory_pb2.GroupTextsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.GroupTextsResponse, _abc.Awaitable[_memory_pb2.GroupTextsResponse]]:
+        """Guesses, with no model call, which of some short texts say or ask the same. It stores nothing."""
 
     @_abc_1.abstractmethod
     def LinkMemories(

@@ -490,6 +490,7 @@ class Tool(_message.Message):
     UNAVAILABLE_REASON_FIELD_NUMBER: _builtins.int
     APPROVAL_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    ASKS_ANYWAY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`<source>__<operation>`, or bare for a builtin. It fits `[a-zA-Z0-9_-]{1,64}`, and stays the
     same from sync to sync.
@@ -514,6 +515,8 @@ class Tool(_message.Message):
     """
     etag: _builtins.str
     """Changes whenever the tool does. Send it with an update to be refused if it is stale."""
+    asks_anyway: _builtins.bool
+    """Output only. Whether some or all of its calls wait for a person whatever the grants say."""
     def __init__(
         self,
         *,
@@ -527,10 +530,11 @@ class Tool(_message.Message):
         unavailable_reason: _builtins.str = ...,
         approval: Global___Grant.Approval.ValueType = ...,
         etag: _builtins.str = ...,
+        asks_anyway: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "description", b"description", "disabled", b"disabled", "etag", b"etag", "input_schema_json", b"input_schema_json", "name", b"name", "operation", b"operation", "risk", b"risk", "source_id", b"source_id", "unavailable_reason", b"unavailable_reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "asks_anyway", b"asks_anyway", "description", b"description", "disabled", b"disabled", "etag", b"etag", "input_schema_json", b"input_schema_json", "name", b"name", "operation", b"operation", "risk", b"risk", "source_id", b"source_id", "unavailable_reason", b"unavailable_reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -538,7 +542,7 @@ Global___Tool: _TypeAlias = Tool  # noqa: Y015
 
 @_typing.final
 class Grant(_message.Message):
-    """Lets a role use tools. Where grants overlap, asking wins."""
+    """Lets a role use tools. Where grants overlap, asking wins, unless a later one waives it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -554,6 +558,8 @@ class Grant(_message.Message):
         """Every call waits for a person."""
         ALLOW: Grant._Approval.ValueType  # 2
         """Every call runs."""
+        WAIVE: Grant._Approval.ValueType  # 3
+        """Grants nothing by itself. Calls that the role's older grants would ask about run unasked."""
 
     class Approval(_Approval, metaclass=_ApprovalEnumTypeWrapper):
         """Whether a person decides on each call."""
@@ -564,6 +570,8 @@ class Grant(_message.Message):
     """Every call waits for a person."""
     ALLOW: Grant.Approval.ValueType  # 2
     """Every call runs."""
+    WAIVE: Grant.Approval.ValueType  # 3
+    """Grants nothing by itself. Calls that the role's older grants would ask about run unasked."""
 
     ID_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
@@ -681,6 +689,7 @@ class Execution(_message.Message):
     THREAD_ID_FIELD_NUMBER: _builtins.int
     REPOSITORY_ID_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
+    DENIED_BY_PERSON_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     tool_name: _builtins.str
@@ -720,6 +729,8 @@ class Execution(_message.Message):
     """The repository in whose clone it ran, if any."""
     summary: _builtins.str
     """For a plan or a schedule, all of the arguments as text for people. Show it in their place."""
+    denied_by_person: _builtins.bool
+    """Whether it is DENIED because a person said no."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was asked for."""
@@ -760,10 +771,11 @@ class Execution(_message.Message):
         thread_id: _builtins.str = ...,
         repository_id: _builtins.str = ...,
         summary: _builtins.str = ...,
+        denied_by_person: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "decide_time", b"decide_time", "end_time", b"end_time", "expire_time", b"expire_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "create_time", b"create_time", "decide_time", b"decide_time", "decider", b"decider", "decision_reason", b"decision_reason", "end_time", b"end_time", "expire_time", b"expire_time", "id", b"id", "output", b"output", "output_expired", b"output_expired", "principal", b"principal", "repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "state", b"state", "summary", b"summary", "thread_id", b"thread_id", "tool_name", b"tool_name", "truncated", b"truncated", "turn_id", b"turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "create_time", b"create_time", "decide_time", b"decide_time", "decider", b"decider", "decision_reason", b"decision_reason", "denied_by_person", b"denied_by_person", "end_time", b"end_time", "expire_time", b"expire_time", "id", b"id", "output", b"output", "output_expired", b"output_expired", "principal", b"principal", "repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "state", b"state", "summary", b"summary", "thread_id", b"thread_id", "tool_name", b"tool_name", "truncated", b"truncated", "turn_id", b"turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1803,6 +1815,8 @@ class ListExecutionsRequest(_message.Message):
     TURN_ID_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    BRIEF_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     """Only calls made as this role."""
     tool_name: _builtins.str
@@ -1817,6 +1831,12 @@ class ListExecutionsRequest(_message.Message):
     """The most to return: 100 if unset, and at most 1,000."""
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
+    brief: _builtins.bool
+    """For reading many: cuts `arguments_json` and `output` to 300 characters, and leaves out `summary`."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Only calls that were made at this time or later."""
+
     def __init__(
         self,
         *,
@@ -1827,10 +1847,12 @@ class ListExecutionsRequest(_message.Message):
         turn_id: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        brief: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "role", b"role", "room_id", b"room_id", "state", b"state", "tool_name", b"tool_name", "turn_id", b"turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "page_size", b"page_size", "page_token", b"page_token", "role", b"role", "room_id", b"room_id", "start_time", b"start_time", "state", b"state", "tool_name", b"tool_name", "turn_id", b"turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2127,6 +2149,7 @@ class OpenWorkspaceRequest(_message.Message):
     ROOM_ID_FIELD_NUMBER: _builtins.int
     THREAD_ID_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
     repository_id: _builtins.str
     """The repository. Required."""
     room_id: _builtins.str
@@ -2135,6 +2158,10 @@ class OpenWorkspaceRequest(_message.Message):
     """The thread. Empty: the room's main line."""
     role: _builtins.str
     """The role that would work there. Empty is the caller's roles."""
+    commit: _builtins.str
+    """Makes a new thread's clone at this commit, for a trial. It has no later commit and can fetch
+    none, SubmitWorkspace checks it as it is, and it is never merged. For the work service, and admins.
+    """
     def __init__(
         self,
         *,
@@ -2142,14 +2169,62 @@ class OpenWorkspaceRequest(_message.Message):
         room_id: _builtins.str = ...,
         thread_id: _builtins.str = ...,
         role: _builtins.str = ...,
+        commit: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commit", b"commit", "repository_id", b"repository_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___OpenWorkspaceRequest: _TypeAlias = OpenWorkspaceRequest  # noqa: Y015
+
+@_typing.final
+class DeleteWorkspaceRequest(_message.Message):
+    """The request of DeleteWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_ID_FIELD_NUMBER: _builtins.int
+    ROOM_ID_FIELD_NUMBER: _builtins.int
+    THREAD_ID_FIELD_NUMBER: _builtins.int
+    repository_id: _builtins.str
+    """The repository. Required."""
+    room_id: _builtins.str
+    """The room. Required."""
+    thread_id: _builtins.str
+    """The thread. Empty: the room's main line."""
+    def __init__(
+        self,
+        *,
+        repository_id: _builtins.str = ...,
+        room_id: _builtins.str = ...,
+        thread_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository_id", b"repository_id", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteWorkspaceRequest: _TypeAlias = DeleteWorkspaceRequest  # noqa: Y015
+
+@_typing.final
+class DeleteWorkspaceResponse(_message.Message):
+    """The response of DeleteWorkspace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteWorkspaceResponse: _TypeAlias = DeleteWorkspaceResponse  # noqa: Y015
 
 @_typing.final
 class GetWorkspaceDiffRequest(_message.Message):
@@ -2277,6 +2352,7 @@ class SubmitWorkspaceResponse(_message.Message):
     DIFF_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
     CHANGED_FILES_FIELD_NUMBER: _builtins.int
+    BASE_COMMIT_FIELD_NUMBER: _builtins.int
     commit: _builtins.str
     """The thread's work. It is kept until the next submission, whatever happens in the clone."""
     tree: _builtins.str
@@ -2291,6 +2367,8 @@ class SubmitWorkspaceResponse(_message.Message):
     """What merging it would change."""
     truncated: _builtins.bool
     """Whether `diff` was cut, at about 2 MiB."""
+    base_commit: _builtins.str
+    """The commit of `merge_branch` that the work is based on."""
     @_builtins.property
     def changed_files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The first 1,000 files that existed before, and that it changes, renames or deletes."""
@@ -2306,10 +2384,11 @@ class SubmitWorkspaceResponse(_message.Message):
         diff: _builtins.str = ...,
         truncated: _builtins.bool = ...,
         changed_files: _abc.Iterable[_builtins.str] | None = ...,
+        base_commit: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed_files", b"changed_files", "check_output", b"check_output", "commit", b"commit", "conflict", b"conflict", "diff", b"diff", "passed", b"passed", "tree", b"tree", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_commit", b"base_commit", "changed_files", b"changed_files", "check_output", b"check_output", "commit", b"commit", "conflict", b"conflict", "diff", b"diff", "passed", b"passed", "tree", b"tree", "truncated", b"truncated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -191,6 +191,11 @@ class ToolRegistryServiceStub:
                 request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceRequest.SerializeToString,
                 response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceResponse.FromString,
                 _registered_method=True)
+        self.DeleteWorkspace = channel.unary_unary(
+                '/hive.tools.v1.ToolRegistryService/DeleteWorkspace',
+                request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.DeleteWorkspaceRequest.SerializeToString,
+                response_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.DeleteWorkspaceResponse.FromString,
+                _registered_method=True)
         self.MergeWorkspace = channel.unary_unary(
                 '/hive.tools.v1.ToolRegistryService/MergeWorkspace',
                 request_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.MergeWorkspaceRequest.SerializeToString,
@@ -433,6 +438,14 @@ class ToolRegistryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeleteWorkspace(self, request, context):
+        """Deletes a thread's clone, and so any work that was not merged. A thread that has none is no
+        error. For the work service, after a trial, and for admins.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def MergeWorkspace(self, request, context):
         """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
         and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
@@ -600,6 +613,11 @@ def add_ToolRegistryServiceServicer_to_server(servicer, server):
                     servicer.RestoreWorkspace,
                     request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceRequest.FromString,
                     response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceResponse.SerializeToString,
+            ),
+            'DeleteWorkspace': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteWorkspace,
+                    request_deserializer=hive_dot_tools_dot_v1_dot_tools__pb2.DeleteWorkspaceRequest.FromString,
+                    response_serializer=hive_dot_tools_dot_v1_dot_tools__pb2.DeleteWorkspaceResponse.SerializeToString,
             ),
             'MergeWorkspace': grpc.unary_unary_rpc_method_handler(
                     servicer.MergeWorkspace,
@@ -1446,6 +1464,33 @@ class ToolRegistryService:
             '/hive.tools.v1.ToolRegistryService/RestoreWorkspace',
             hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceRequest.SerializeToString,
             hive_dot_tools_dot_v1_dot_tools__pb2.RestoreWorkspaceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteWorkspace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hive.tools.v1.ToolRegistryService/DeleteWorkspace',
+            hive_dot_tools_dot_v1_dot_tools__pb2.DeleteWorkspaceRequest.SerializeToString,
+            hive_dot_tools_dot_v1_dot_tools__pb2.DeleteWorkspaceResponse.FromString,
             options,
             channel_credentials,
             insecure,

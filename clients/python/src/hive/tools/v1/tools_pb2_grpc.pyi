@@ -119,6 +119,10 @@ class ToolRegistryServiceStub:
     """Puts a thread's files and commits back as SubmitWorkspace last kept them, if it ever did. For
     the work service, after a review, and for admins.
     """
+    DeleteWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.DeleteWorkspaceRequest, _tools_pb2.DeleteWorkspaceResponse]
+    """Deletes a thread's clone, and so any work that was not merged. A thread that has none is no
+    error. For the work service, after a trial, and for admins.
+    """
     MergeWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]
     """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
     and pushes it if that passes. A check that fails is an OK call. A conflict or a rejected push is
@@ -216,6 +220,10 @@ class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
     RestoreWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.RestoreWorkspaceRequest, _tools_pb2.RestoreWorkspaceResponse]  # type: ignore[assignment]
     """Puts a thread's files and commits back as SubmitWorkspace last kept them, if it ever did. For
     the work service, after a review, and for admins.
+    """
+    DeleteWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.DeleteWorkspaceRequest, _tools_pb2.DeleteWorkspaceResponse]  # type: ignore[assignment]
+    """Deletes a thread's clone, and so any work that was not merged. A thread that has none is no
+    error. For the work service, after a trial, and for admins.
     """
     MergeWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]  # type: ignore[assignment]
     """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
@@ -497,6 +505,16 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_tools_pb2.RestoreWorkspaceResponse, _abc.Awaitable[_tools_pb2.RestoreWorkspaceResponse]]:
         """Puts a thread's files and commits back as SubmitWorkspace last kept them, if it ever did. For
         the work service, after a review, and for admins.
+        """
+
+    @_abc_1.abstractmethod
+    def DeleteWorkspace(
+        self,
+        request: _tools_pb2.DeleteWorkspaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tools_pb2.DeleteWorkspaceResponse, _abc.Awaitable[_tools_pb2.DeleteWorkspaceResponse]]:
+        """Deletes a thread's clone, and so any work that was not merged. A thread that has none is no
+        error. For the work service, after a trial, and for admins.
         """
 
     @_abc_1.abstractmethod

@@ -151,6 +151,7 @@ class Task(_message.Message):
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     FAILURES_FIELD_NUMBER: _builtins.int
+    BASE_COMMIT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server. It is also the id of the task's thread."""
     room_id: _builtins.str
@@ -199,6 +200,8 @@ class Task(_message.Message):
     """Changes with all but its `usage`. Send it back to be refused if it is stale."""
     failures: _builtins.int
     """Output only. How many attempts have fallen short since a person last started it."""
+    base_commit: _builtins.str
+    """Output only. The commit that its work was based on when it was first checked."""
     @_builtins.property
     def blocked_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of at most 50 tasks of its room that must be DONE first. A cycle is refused."""
@@ -255,10 +258,11 @@ class Task(_message.Message):
         update_time: _timestamp_pb2.Timestamp | None = ...,
         etag: _builtins.str = ...,
         failures: _builtins.int = ...,
+        base_commit: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "agent_role", b"agent_role", "attempts", b"attempts", "blocked_by", b"blocked_by", "cause", b"cause", "check_command", b"check_command", "checked", b"checked", "comments", b"comments", "create_time", b"create_time", "description", b"description", "etag", b"etag", "failures", b"failures", "id", b"id", "max_tokens", b"max_tokens", "merged_commit", b"merged_commit", "principal", b"principal", "reason", b"reason", "repository_check", b"repository_check", "repository_id", b"repository_id", "reviewer_id", b"reviewer_id", "reviewer_role", b"reviewer_role", "room_id", b"room_id", "source_turn_id", b"source_turn_id", "sprint_id", b"sprint_id", "state", b"state", "title", b"title", "update_time", b"update_time", "usage", b"usage", "waiting_turn_id", b"waiting_turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "agent_role", b"agent_role", "attempts", b"attempts", "base_commit", b"base_commit", "blocked_by", b"blocked_by", "cause", b"cause", "check_command", b"check_command", "checked", b"checked", "comments", b"comments", "create_time", b"create_time", "description", b"description", "etag", b"etag", "failures", b"failures", "id", b"id", "max_tokens", b"max_tokens", "merged_commit", b"merged_commit", "principal", b"principal", "reason", b"reason", "repository_check", b"repository_check", "repository_id", b"repository_id", "reviewer_id", b"reviewer_id", "reviewer_role", b"reviewer_role", "room_id", b"room_id", "source_turn_id", b"source_turn_id", "sprint_id", b"sprint_id", "state", b"state", "title", b"title", "update_time", b"update_time", "usage", b"usage", "waiting_turn_id", b"waiting_turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

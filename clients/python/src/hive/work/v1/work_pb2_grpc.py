@@ -302,8 +302,8 @@ class WorkServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PurgeWork(self, request, context):
-        """Deletes a room's tasks, sprints, schedules and events. PurgeRoom calls it, and also stops the
-        room's turns. For admins.
+        """Deletes a room's tasks, sprints, schedules and events, and the proposals that quote it. PurgeRoom
+        calls it, and also stops the room's turns. For admins.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -90,8 +90,8 @@ class WorkServiceStub:
     stop and need a person. For admins.
     """
     PurgeWork: _grpc.UnaryUnaryMultiCallable[_work_pb2.PurgeWorkRequest, _empty_pb2.Empty]
-    """Deletes a room's tasks, sprints, schedules and events. PurgeRoom calls it, and also stops the
-    room's turns. For admins.
+    """Deletes a room's tasks, sprints, schedules and events, and the proposals that quote it. PurgeRoom
+    calls it, and also stops the room's turns. For admins.
     """
 
 @_typing.type_check_only
@@ -155,8 +155,8 @@ class WorkServiceAsyncStub(WorkServiceStub):
     stop and need a person. For admins.
     """
     PurgeWork: _aio.UnaryUnaryMultiCallable[_work_pb2.PurgeWorkRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Deletes a room's tasks, sprints, schedules and events. PurgeRoom calls it, and also stops the
-    room's turns. For admins.
+    """Deletes a room's tasks, sprints, schedules and events, and the proposals that quote it. PurgeRoom
+    calls it, and also stops the room's turns. For admins.
     """
 
 class WorkServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -343,8 +343,8 @@ class WorkServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _work_pb2.PurgeWorkRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Deletes a room's tasks, sprints, schedules and events. PurgeRoom calls it, and also stops the
-        room's turns. For admins.
+        """Deletes a room's tasks, sprints, schedules and events, and the proposals that quote it. PurgeRoom
+        calls it, and also stops the room's turns. For admins.
         """
 
 def add_WorkServiceServicer_to_server(servicer: WorkServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -66,6 +66,11 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{now():014x}{secrets.token_hex(6)}"
 
 
+def first_id_at(prefix: str, microseconds: int) -> str:
+    """Sorts just before the ids that `new_id` makes from that time on."""
+    return f"{prefix}_{max(microseconds, 0):014x}"
+
+
 def select(row_type: type[NamedTuple], table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
     """Selects the columns that are named by the row type's fields, for `rows` or `first`.
 

@@ -54,14 +54,14 @@ class Handlers:
         self._streams = Capacity(settings.max_open_streams, "HIVE_MAX_OPEN_STREAMS")
 
     def add_to(self, server: grpc.aio.Server) -> None:
-        descriptor = self._service.descriptor
-        handlers = {method.name: self._handler(method) for method in descriptor.methods}
-        server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(descriptor.full_name, handlers)]
-        )
+        for descriptor in self._service.servicers:
+            handlers = {method.name: self._handler(method) for method in descriptor.methods}
+            server.add_generic_rpc_handlers(
+                [grpc.method_handlers_generic_handler(descriptor.full_name, handlers)]
+            )
 
     def _handler(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[bytes, Message]":
-        implementation = getattr(self._service.servicer, method.name)
+        implementation = getattr(self._service.servicers[method.containing_service], method.name)
         service = method.containing_service.full_name
 
         async def handle(raw: bytes, context: Context) -> Message | None:

@@ -53,7 +53,8 @@ async def serving(settings: ServerSettings, open_services: OpenServices) -> Asyn
         services = [await stack.enter_async_context(each) for each in open_services(address)]
         for service in services:
             Handlers(service, settings).add_to(server)
-        add_reflection(server, [service.descriptor for service in services])
+        descriptors = [descriptor for service in services for descriptor in service.servicers]
+        add_reflection(server, descriptors)
 
         status = health.aio.HealthServicer()
         await status.set(LIVENESS, _SERVING)
@@ -70,7 +71,7 @@ async def serving(settings: ServerSettings, open_services: OpenServices) -> Asyn
             await each.start()
             stack.push_async_callback(each.stop, settings.shutdown_grace_seconds)
 
-        log.info("serving", address=address, services=[s.descriptor.full_name for s in services])
+        log.info("serving", address=address, services=[each.full_name for each in descriptors])
         try:
             yield address
         finally:
@@ -80,7 +81,11 @@ async def serving(settings: ServerSettings, open_services: OpenServices) -> Asyn
 
 
 async def _report_health(status: health.aio.HealthServicer, services: Sequence[Service]) -> None:
-    healthy = {s.descriptor.full_name: s.database.health.is_good for s in services}
+    healthy = {
+        descriptor.full_name: service.database.health.is_good
+        for service in services
+        for descriptor in service.servicers
+    }
     for name, up in (healthy | {"": all(healthy.values())}).items():
         await status.set(name, _SERVING if up else _NOT_SERVING)
 

@@ -1,6 +1,6 @@
 """What a service hands to the server."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from google.protobuf.descriptor import ServiceDescriptor
@@ -10,9 +10,8 @@ from hivecorp_runtime.db.database import Database
 
 @dataclass(frozen=True)
 class Service:
-    descriptor: ServiceDescriptor
-    servicer: object
-    """Has `async def Name(self, request, caller)` for each RPC; a generator if it streams."""
+    servicers: Mapping[ServiceDescriptor, object]
+    """Each has `async def Name(self, request, caller)` for an RPC; a generator if it streams."""
     database: Database
     """The service is healthy while this is."""
     drain: Callable[[], Awaitable[None]] | None = None

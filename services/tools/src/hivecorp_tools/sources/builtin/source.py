@@ -53,6 +53,7 @@ _TOOLS = [
 ]
 BUILTINS = {tool.name: tool for tool in _TOOLS}
 ONLY_BY_NAME = {tool.name for tool in _TOOLS if tool.only_by_name}
+ASK_ANYWAY = {tool.name for tool in _TOOLS if tool.always_asks}
 
 
 @dataclass(frozen=True)

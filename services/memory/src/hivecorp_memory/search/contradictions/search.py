@@ -1,0 +1,2 @@
+async def find_contradictions(deps, request, caller):
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+async def group_texts(deps, request):
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Each detector finds one pattern in a company's history, with no model call."""

@@ -1,0 +1,2 @@
+async def get(deps, caller, request):
+    raise NotImplementedError
