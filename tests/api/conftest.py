@@ -53,6 +53,7 @@ class Example:
     fields: dict
     needs: str = ""
     """What a caller is refused without: company (owning the ids), room, role, admin, approve."""
+    status: str = "OK"
 
 
 class Company:
@@ -284,7 +285,10 @@ class Company:
             "ApplyProposal": Example({"id": self.proposal}, "company role admin"),
             "RejectProposal": Example({"id": self.proposal}, "company role admin"),
             "RevertProposal": Example({"id": self.applied}, "company role admin"),
-            "StartTrial": Example({"id": self.proposal}, "company role approve"),
+            # It has no finished tasks to run again.
+            "StartTrial": Example(
+                {"id": self.proposal}, "company role approve", "FAILED_PRECONDITION"
+            ),
             "CancelTrial": Example({"id": self.proposal}, "company role approve"),
             "GetMetrics": Example(room, "room"),
         }

@@ -26,7 +26,7 @@ def test_every_example_works_for_the_companys_admin(api, new_company):
         if "Workspace" in name:
             company.start_work()
         code, said = api.outcome(name, company.examples[name].fields, company.admin)
-        assert code == "OK", f"{name}: {said}"
+        assert code == company.examples[name].status, f"{name}: {said}"
 
 
 def test_no_rpc_shows_or_changes_anything_for_a_caller_who_lacks_something(api, new_company):

@@ -57,13 +57,22 @@ def test_every_request_id_returns_the_first_result_and_refuses_other_content(api
         "CreateRepository": ["repository", "id"],
         "CreateTask": ["task", "title"],
         "CreateSchedule": ["schedule", "text"],
+        "CreateProposal": ["proposal", "change", "lesson", "content"],
         "StartSprint": ["sprint", "goal"],
         "SteerTurn": ["text"],
         "ExecuteTool": ["room_id"],
         "Chat": ["text"],
     }
     for name in named(
-        api, "Create", "BatchCreate", "Append", "Record", "ExecuteTool", "Chat", "Steer", "Start"
+        api,
+        "Create",
+        "BatchCreate",
+        "Append",
+        "Record",
+        "ExecuteTool",
+        "Chat",
+        "Steer",
+        "StartSprint",
     ):
         fields = copy.deepcopy(company.examples[name].fields) | {"request_id": "again"}
         first = api.call(name, fields, company.admin)
