@@ -83,7 +83,7 @@ export function explain(
     return new HiveError("UNAVAILABLE", message, "UNREACHABLE");
   }
   if (code === "UNIMPLEMENTED" && isWork) {
-    const cause = `${address} has no work service, which tasks, sprints and schedules need`;
+    const cause = `${address} has no work service, which tasks, sprints, schedules and growth need`;
     const cure = "run `hive-work`, and set HIVE_WORK_ADDRESS to its address";
     return new HiveError(code, `${cause}; ${cure}`, "NO_WORK_SERVICE");
   }

@@ -15,6 +15,7 @@ import {
 } from "./gen/hive/agent/v1/agent_pb.js";
 import { MemoryService } from "./gen/hive/memory/v1/memory_pb.js";
 import { ToolRegistryService } from "./gen/hive/tools/v1/tools_pb.js";
+import { GrowthService } from "./gen/hive/work/v1/growth_pb.js";
 import { type WatchWorkRequestSchema, WorkService } from "./gen/hive/work/v1/work_pb.js";
 import { type Events, follow, type Start } from "./turns.js";
 import { followWork, type WorkEvents } from "./work.js";
@@ -51,12 +52,13 @@ export interface WatchWorkOptions {
   heartbeats?: boolean;
 }
 
-/** A connection to Hive. `memory`, `tools`, `agent` and `work` have every RPC of their service. */
+/** A connection to Hive. `memory`, `tools`, `agent`, `work` and `growth` have every RPC. */
 export class Hive {
   readonly memory: Client<typeof MemoryService>;
   readonly tools: Client<typeof ToolRegistryService>;
   readonly agent: Client<typeof AgentService>;
   readonly work: Client<typeof WorkService>;
+  readonly growth: Client<typeof GrowthService>;
   readonly #connections = new Map<string, Connection>();
   readonly #streams = new Set<AbortController>();
   readonly #retryMs: number;
@@ -76,7 +78,9 @@ export class Hive {
       to(options.toolsAddress || env.HIVE_TOOLS_ADDRESS),
     );
     this.agent = createClient(AgentService, to());
-    this.work = createClient(WorkService, to(options.workAddress || env.HIVE_WORK_ADDRESS));
+    const work = to(options.workAddress || env.HIVE_WORK_ADDRESS);
+    this.work = createClient(WorkService, work);
+    this.growth = createClient(GrowthService, work);
     this.#retryMs = options.patienceMs ?? 10_000;
   }
 

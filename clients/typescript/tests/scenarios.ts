@@ -2,6 +2,7 @@
 import type { DescService } from "@bufbuild/protobuf";
 import { Hive, HiveError } from "hivecorp-client";
 import { AgentService, type TurnEvent } from "hivecorp-client/agent";
+import { GrowthService } from "hivecorp-client/growth";
 import { MemoryService } from "hivecorp-client/memory";
 import { ToolRegistryService } from "hivecorp-client/tools";
 import { WorkEvent_Kind, WorkService } from "hivecorp-client/work";
@@ -36,6 +37,7 @@ const scenarios: Record<string, (hive: Hive) => Promise<unknown>> = {
     await callEachUnary(ToolRegistryService, hive.tools);
     await callEachUnary(AgentService, hive.agent);
     await callEachUnary(WorkService, hive.work);
+    await callEachUnary(GrowthService, hive.growth);
     report("done");
   },
   async watchWork(hive) {

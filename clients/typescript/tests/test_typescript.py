@@ -13,7 +13,7 @@ from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.options.v1 import options_pb2
 from hive.tools.v1 import tools_pb2
-from hive.work.v1 import work_pb2
+from hive.work.v1 import growth_pb2, work_pb2
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.examples import check_example, copy_checkout, succeed
 from hivecorp_testing.manual import code_blocks
@@ -255,7 +255,7 @@ def test_only_the_calls_that_the_protos_mark_as_slow_get_a_long_deadline(run):
 
     is_slow = {
         f"/{service.full_name}/{method.name}": method.GetOptions().Extensions[options_pb2.slow]
-        for module in (memory_pb2, tools_pb2, agent_pb2, work_pb2)
+        for module in (memory_pb2, tools_pb2, agent_pb2, work_pb2, growth_pb2)
         for service in module.DESCRIPTOR.services_by_name.values()
         for method in service.methods
         if not method.server_streaming
