@@ -95,6 +95,11 @@ def _check(turn: Turn, request: RateTurnRequest) -> None:
         raise InvalidArgument(f"comment is over {_LONGEST_COMMENT} bytes", reason="TOO_LONG")
     if turn.parent_turn_id:
         raise FailedPrecondition(f"this turn was delegated; rate {turn.parent_turn_id} instead")
+    if turn.HasField("isolation"):
+        raise FailedPrecondition(
+            "this turn is of a trial or a retrospective, and teaches nothing; rate another",
+            reason="TURN_ISOLATED",
+        )
     if turn.state != Turn.COMPLETED:
         state = Turn.State.Name(turn.state)
         raise FailedPrecondition(f"this turn is {state}; only a COMPLETED one can be rated")

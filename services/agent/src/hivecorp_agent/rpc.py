@@ -179,3 +179,6 @@ def _check_message(request: pb.ChatRequest | pb.PreviewTurnRequest, caller: Call
     caller.require_room(required(request.room_id, "room_id"))
     required(request.text, "text")
     output_tools.check_definitions(request.output_tools)
+    # It changes the agent's instructions and limits, which only an admin may otherwise.
+    if request.HasField("isolation") and caller.via != "work":
+        caller.require_admin("run an isolated turn")

@@ -212,6 +212,8 @@ class ToolsServicer:
         return await calls.describe_workspace(self.deps, caller, request)
 
     async def OpenWorkspace(self, request: pb.OpenWorkspaceRequest, caller: Caller) -> pb.Workspace:
+        if request.commit:
+            _require_work_service(caller)
         await self.companies.prepare(caller.company)
         return await calls.describe_workspace(self.deps, caller, request)
 
@@ -239,7 +241,10 @@ class ToolsServicer:
     async def DeleteWorkspace(
         self, request: pb.DeleteWorkspaceRequest, caller: Caller
     ) -> pb.DeleteWorkspaceResponse:
-        raise NotImplementedError
+        _require_work_service(caller)
+        await self.companies.prepare(caller.company)
+        await calls.delete(self.deps, caller, request)
+        return pb.DeleteWorkspaceResponse()
 
     async def MergeWorkspace(
         self, request: pb.MergeWorkspaceRequest, caller: Caller

@@ -59,7 +59,10 @@ def own_tools(colleagues: Mapping[str, str]) -> list[Json]:
 
 def pinned_for(turn: Turn, workspace: Workspace | None) -> tuple[str, ...]:
     """The tools that are always offered if the role has them, and not counted in the limit."""
-    names = [*_BOARD, *(tool.name for tool in turn.output_tools)]
+    outputs = [tool.name for tool in turn.output_tools]
+    if turn.HasField("isolation"):  # it has no others
+        return (*outputs, *_CODING) if workspace else tuple(outputs)
+    names = [*_BOARD, *outputs]
     if not (turn.output_tools or turn.parent_turn_id):  # those turns have been given one job
         names += _PLANNING
     if workspace:

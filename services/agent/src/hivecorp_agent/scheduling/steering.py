@@ -38,6 +38,11 @@ def _store(
 ) -> tuple[Turn, int]:
     """The root turn, and the message's position among those sent to it."""
     root = turns.get_root(conn, caller, request.turn_id)
+    if root.HasField("isolation"):
+        raise FailedPrecondition(
+            "this turn is of a trial or a retrospective, and reads no message; send a new one",
+            reason="TURN_ISOLATED",
+        )
     if earlier := deps.request_ids.replay(conn, caller, request):
         return root, int(earlier)
     starter = queue.hold(conn, caller.company, root)

@@ -51,6 +51,8 @@ def _ended_turns(
     after = first_id_at(first_day * days.MICROSECONDS)
     while rows := sql.rows(conn, _TurnRow, query.where(turns.c.id > after)):
         for role, turn in rows:
+            if turn.HasField("isolation"):
+                continue
             is_wanted = turn.state in FINAL and request.agent_id.casefold() in ("", turn.agent_id)
             if is_wanted and caller.may_enter(turn.room_id) and caller.may_act_as(role):
                 yield turn

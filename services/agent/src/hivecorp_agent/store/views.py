@@ -60,6 +60,8 @@ def list_turns(
     def readable(before: str) -> Iterator[tuple[str, Turn]]:
         while rows := turns.listed_before(conn, caller, request, before):
             for row in rows:
+                if row.turn.HasField("isolation") and not request.include_isolated:
+                    continue
                 if may_enter(row.turn.room_id) and caller.may_act_as(row.role):
                     yield row.turn.id, _brief(row) if request.brief else view.turn(row)
             before = rows[-1].turn.id

@@ -13,6 +13,7 @@ import structlog
 
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.store import steering
+from hivecorp_agent.turn.isolation import is_isolated
 from hivecorp_agent.turn.journal import (
     Interrupted,
     interrupt_if_peer_is_away,
@@ -65,7 +66,8 @@ async def _run(deps: Dependencies, turn: LiveTurn) -> None:
                 turn.pause(approvals)
                 return
 
-    await gather(post_reply(deps, turn), record_use(deps, turn), record_tool_use(deps, turn))
+    if not is_isolated(turn.record):
+        await gather(post_reply(deps, turn), record_use(deps, turn), record_tool_use(deps, turn))
     if turn.progress.out_of_steps:
         raise step_limit_error(turn)
     turn.complete()
@@ -97,6 +99,6 @@ async def stop_turn(deps: Dependencies, turn: LiveTurn, error: HiveError) -> Non
         if not child.is_finished:
             await stop_turn(deps, child, error)
     await stop_tool_calls(deps, turn)
-    if error.reason == REFUSAL:
+    if error.reason == REFUSAL and not is_isolated(turn.record):
         await withhold_message(deps, turn)
     turn.stop(error)

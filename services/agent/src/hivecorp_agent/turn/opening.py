@@ -1,7 +1,7 @@
 """Opening a turn: asking memory what the model should know, and tools what it should have."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
@@ -20,6 +20,8 @@ from hivecorp_agent.prompt.build import build_prompt, render_standing
 from hivecorp_agent.settings import AgentSettings
 from hivecorp_agent.store import kept_tools
 from hivecorp_agent.text import excerpt, subject_of
+from hivecorp_agent.turn import isolation
+from hivecorp_agent.turn.isolation import is_isolated
 from hivecorp_agent.turn.journal import interrupt_on_database_error
 from hivecorp_agent.turn.posting import post_message
 from hivecorp_agent.turn.state import LiveTurn, Opening, new_turn
@@ -48,10 +50,13 @@ async def open_turn(deps: Dependencies, turn: LiveTurn) -> None:
     with turn.timed("context_seconds"):
         with interrupt_on_database_error():
             stored = await deps.database.read(_stored_context, turn.caller, turn.record)
-        if not turn.record.parent_turn_id:
+        if not (turn.record.parent_turn_id or is_isolated(turn.record)):
             turn.attach_message(await post_message(deps, turn))
         workspace = None
-        if turn.record.repository_id:
+        if turn.record.repository_id and is_isolated(turn.record):
+            # Its caller has opened the clone at a commit. Opening one here would give the latest.
+            workspace = await deps.tools.get_workspace(turn.caller, turn.record, turn.role)
+        elif turn.record.repository_id:
             workspace = await deps.tools.open_workspace(turn.caller, turn.record, turn.role)
         opening = await _prepare(
             deps,
@@ -91,6 +96,8 @@ def draft_turn(
     """The agent that would answer the request, and its turn, not yet stored."""
     agent = agents.get(conn, caller, request.agent_id or agents.DEFAULT_ID)
     agent = agents.with_defaults(agent, settings, in_repository=bool(request.repository_id))
+    if request.HasField("isolation"):
+        isolation.change_agent(agent, request.isolation)
     span = trace.get_current_span().get_span_context()
     turn = new_turn(
         agent,
@@ -105,6 +112,8 @@ def draft_turn(
         principal=caller.user,
         trace_id=trace.format_trace_id(span.trace_id) if span.is_valid else "",
     )
+    if request.HasField("isolation"):
+        turn.isolation.CopyFrom(request.isolation)
     if request.max_tokens:
         agent.limits.max_tokens = min(agent.limits.max_tokens, request.max_tokens)
     return agent, turn
@@ -127,14 +136,21 @@ async def _prepare(
     before_sequence: int,
 ) -> Opening:
     started = time.monotonic()
-    wanted = [*offered.ALWAYS, *offered.pinned_for(turn, workspace), *stored.kept_tools]
+    pinned = offered.pinned_for(turn, workspace)
+    if is_isolated(turn):
+        retrieving = _get_named_tools(deps, caller, agent, turn, pinned)
+    else:
+        wanted = [*offered.ALWAYS, *pinned, *stored.kept_tools]
+        retrieving = _retrieve_tools(deps, caller, agent, turn, wanted, before_sequence)
     context, retrieved = await gather(
         deps.memory.assemble_context(caller, _context_request(agent, turn, before_sequence)),
-        _retrieve_tools(deps, caller, agent, turn, wanted, before_sequence),
+        retrieving,
     )
     has_tools = retrieved is not None
     opening = Opening(
-        prompt=build_prompt(agent, turn, context, retrieved, workspace),
+        prompt=build_prompt(
+            agent, turn, isolation.with_lesson(context, turn), retrieved, workspace
+        ),
         recalled=_summarise(context, retrieved, seconds=time.monotonic() - started),
         notices=_notices(context, has_tools),
         time_zone=context.time_zone,
@@ -146,7 +162,7 @@ async def _prepare(
 
 
 def _context_request(agent: Agent, turn: Turn, before_sequence: int) -> AssembleContextRequest:
-    return AssembleContextRequest(
+    request = AssembleContextRequest(
         role=agent.role,
         room_id=turn.room_id,
         thread_id=turn.thread_id,
@@ -154,6 +170,22 @@ def _context_request(agent: Agent, turn: Turn, before_sequence: int) -> Assemble
         max_tokens=agent.limits.context_tokens,
         before_sequence=before_sequence,
     )
+    if is_isolated(turn):
+        isolation.narrow_context(request, turn.isolation)
+    return request
+
+
+async def _get_named_tools(
+    deps: Dependencies, caller: Caller, agent: Agent, turn: Turn, names: Sequence[str]
+) -> RetrieveForTaskResponse | None:
+    """Those of the tools that the role has, and none that a search would add."""
+    if not turn.repository_id:
+        return RetrieveForTaskResponse()
+    request = RetrieveForTaskRequest(
+        task=subject_of(turn), role=agent.role, runnable_only=True, tool_names=names
+    )
+    retrieved = await deps.tools.retrieve_for_task(caller, request)
+    return RetrieveForTaskResponse(named_tools=retrieved.named_tools)
 
 
 async def _retrieve_tools(
@@ -193,7 +225,8 @@ def _with_tools(
 ) -> Opening:
     colleagues = stored.colleagues if agent.limits.max_depth else {}
     pinned = opening.prompt.pinned
-    own = [*offered.own_tools(colleagues), *map(output_tools.definition, turn.output_tools)]
+    own = [] if is_isolated(turn) else offered.own_tools(colleagues)
+    own += map(output_tools.definition, turn.output_tools)
     tools = offered.choose(own, retrieved, limit, pinned)
     preface = opening.prompt.preface
     if left_out := offered.not_offered(tools, retrieved):
@@ -203,7 +236,7 @@ def _with_tools(
         opening,
         prompt=replace(opening.prompt, tools=tools, preface=preface),
         read_only_tools=(offered.FIND_TOOLS, *offered.read_only_names(retrieved)),
-        tools_to_keep=None if to_keep == stored.kept_tools else to_keep,
+        tools_to_keep=None if is_isolated(turn) or to_keep == stored.kept_tools else to_keep,
     )
 
 

@@ -9,6 +9,7 @@ from hive.memory.v1.memory_pb2 import ChatMessage
 from hive.tools.v1.tools_pb2 import RecordToolUseRequest
 from hivecorp_agent.dependencies import Dependencies
 from hivecorp_agent.text import excerpt, subject_of, to_json
+from hivecorp_agent.turn.isolation import is_isolated
 from hivecorp_agent.turn.limits import seconds_left
 from hivecorp_agent.turn.progress import ToolCall
 from hivecorp_agent.turn.state import LiveTurn
@@ -43,7 +44,7 @@ async def post_calls(
     retry_seconds: float | None = None,
 ) -> None:
     """Appends a short note of each call, so that the role's later turns know what was done."""
-    if not calls:
+    if not calls or is_isolated(turn.record):
         return
     texts = [_note(call) for call in calls]
     notes = [_from_agent(turn, ChatMessage.TOOL, text, [turn.role]) for text in texts]

@@ -12,6 +12,7 @@ from hivecorp_agent.prompt import output_tools
 from hivecorp_agent.prompt import tools as offered
 from hivecorp_agent.text import to_json
 from hivecorp_agent.turn.delegation import RunTurn, delegate, finish_with_report
+from hivecorp_agent.turn.isolation import is_isolated
 from hivecorp_agent.turn.journal import interrupt_if_peer_is_away
 from hivecorp_agent.turn.posting import post_calls
 from hivecorp_agent.turn.progress import ToolCall
@@ -87,6 +88,8 @@ async def _run(
     outputs = {tool.name: tool for tool in turn.record.output_tools}
     try:
         match call.name:
+            case name if is_isolated(turn.record) and name not in turn.prompt.pinned:
+                raise PermissionDenied("this turn has only the tools that it was offered")
             case offered.DELEGATE:
                 agent_id, task = _argument(call, "agent_id"), _argument(call, "task")
                 return await delegate(deps, turn, call, agent_id, task, run_child)
@@ -115,6 +118,7 @@ async def _execute(deps: Dependencies, turn: LiveTurn, call: ToolCall) -> list[A
         author=turn.agent.id,
         turn_id=turn.record.id,
         unattended=turn.record.unattended,
+        isolated=is_isolated(turn.record),
     )
     try:
         execution = await deps.tools.execute_tool(turn.caller, request)

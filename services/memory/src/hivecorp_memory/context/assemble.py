@@ -22,7 +22,7 @@ from hive.memory.v1.memory_pb2 import (
 from hivecorp_client.rendering import render_memories
 from hivecorp_memory.access import Reader
 from hivecorp_memory.context.budget import NEWEST_MESSAGES, Budget, saving_for, take_recent
-from hivecorp_memory.context.recall import ContextSearch
+from hivecorp_memory.context.recall import ContextSearch, is_wanted
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search import excerpts, shelving
 from hivecorp_memory.search.messages.search import open_room
@@ -110,6 +110,8 @@ def _add_standing(
 ) -> None:
     standing = memory_store.standing(conn, reader.company, request.room_id)
     for memory in filter(reader.may_read, standing):
+        if not is_wanted(memory, request):
+            continue
         if budget.spend([memory]):
             context.standing.append(memory)
         else:
@@ -119,6 +121,8 @@ def _add_standing(
 def _history_newest_first(
     conn: sa.Connection, reader: Reader, request: AssembleContextRequest
 ) -> Iterator[ChatMessage]:
+    if request.without_messages:
+        return iter(())
     newest_first = message_store.scan_room(
         conn,
         reader.company,

@@ -40,6 +40,15 @@ _INTERJECTION_CHARACTERS = 4  # "Okay" and 맞아요 are on no subject
 _MAX_MESSAGES_TO_REPLY = 32  # how far after a message its reply is looked for
 
 
+def is_wanted(memory: Memory, request: AssembleContextRequest) -> bool:
+    """Whether the request's `known_before` and `without_memory_id` leave the memory in."""
+    if memory.id == request.without_memory_id:
+        return False
+    if not request.HasField("known_before"):
+        return True
+    return memory.update_time.ToMicroseconds() < request.known_before.ToMicroseconds()
+
+
 @dataclass(frozen=True)
 class ContextSearch:
     """Searches for one AssembleContext request, and returns only what is relevant, best first.
@@ -66,6 +75,10 @@ class ContextSearch:
             return []
         with index.lock:
             allowed = allowed_memories(index, self.reader, self.request.room_id, _SEARCHED_TYPES)
+            if self.request.without_memory_id:
+                allowed &= ~index.with_ids([self.request.without_memory_id])
+            if self.request.HasField("known_before"):
+                allowed &= index.numbers("time") < self.request.known_before.ToMicroseconds()
             constraints = parse_constraints(query_text, index, allowed, self.zone)
             limit = _MAX_LISTED_MEMORIES if constraints.asks_for_list else _MAX_MEMORIES
             embedder = self.deps.shelves.embedder
@@ -80,10 +93,13 @@ class ContextSearch:
             if is_follow_up and self._last_exchange:
                 ranked = ranker.rank(self._last_exchange, Constraints(), _MAX_MEMORIES)
                 hits = _interleave([hit for hit in ranked if hit.relevant], hits)
-        return self._read_memories(hits)
+        # The index has only the time at which each was created, and not that of its last edit.
+        return [memory for memory in self._read_memories(hits) if is_wanted(memory, self.request)]
 
     def messages(self, query: MessageQuery, vector: QueryVector | None) -> list[list[ChatMessage]]:
         """Groups of one or two: a message that was found, then its question or answer if any."""
+        if self.request.without_messages:
+            return []
         found = self._find_messages(query, vector)
         if self._is_vague and self._last_exchange:
             exchange = MessageQuery(topic="", terms=self._last_exchange.terms)

@@ -18,13 +18,19 @@ from hivecorp_tools.execution.metrics import count_outcome
 from hivecorp_tools.execution.permission import not_granted_message, tool_and_approval
 from hivecorp_tools.execution.runner import ExecutionRunner
 from hivecorp_tools.json_values import Json
-from hivecorp_tools.sources.builtin.source import always_asks, complete_arguments, runs_unasked_in
+from hivecorp_tools.sources.builtin.source import (
+    always_asks,
+    complete_arguments,
+    runs_unasked_in,
+    stays_inside,
+)
 from hivecorp_tools.sources.protocol import ProposedCall
 from hivecorp_tools.store import executions
 from hivecorp_tools.store.executions import ExecutionKey, ExecutionRow
 from hivecorp_tools.store.grants import Approval
 from hivecorp_tools.store.tools import ToolRow
 from hivecorp_tools.workspaces.calls import find_thread
+from hivecorp_tools.workspaces.clones import Thread
 
 log = structlog.get_logger(__name__)
 
@@ -81,10 +87,13 @@ async def _store_and_run(
             request.repository_id,
             request.author,
         )
+        thread = None
         if request.repository_id:
             thread = await deps.database.read(find_thread, deps, caller, request)
             if runs_unasked_in(thread, tool):
                 approval = Grant.ALLOW
+        if request.isolated:
+            _require_isolated(thread, tool, approval)
         arguments = await complete_arguments(deps, tool, call)
         # What is stored, and so what a person approves, is what runs.
         if arguments != json.loads(request.arguments_json.strip() or "{}"):
@@ -109,6 +118,21 @@ async def _store_and_run(
             role=request.role,
         )
     return row.id
+
+
+def _require_isolated(thread: Thread | None, tool: ToolRow, approval: Approval) -> None:
+    if thread is None or not thread.folder.is_pinned:
+        cause = "it has no clone that was opened at a commit"
+    elif not stays_inside(thread, tool):
+        cause = "that tool can reach outside its clone"
+    elif approval == Grant.ASK:
+        cause = "that tool needs a person's approval"
+    else:
+        return
+    raise PermissionDenied(
+        f"an isolated turn can't run {tool.name}, as {cause}; do without it",
+        reason="TOOL_NOT_ISOLATED",
+    )
 
 
 def _store_once(

@@ -90,13 +90,13 @@ async def describe_workspace(
     if not await deps.database.read(_may_read_files, caller, request.role):
         return workspace
     if isinstance(request, pb.OpenWorkspaceRequest):
+        if request.commit:
+            await clones.pin(thread, request.commit)
         await _open(thread)
     workspace.readable = True
     workspace.setup_command = repository.setup_command
     workspace.check_command = repository.check_command
-    workspace.instructions = await mirrors.read_instructions(
-        deps.settings, thread.folder.repository
-    )
+    workspace.instructions = await mirrors.read_instructions(deps.settings, thread.folder.source)
     return workspace
 
 
@@ -126,11 +126,25 @@ async def restore(deps: Dependencies, caller: Caller, request: pb.RestoreWorkspa
     await submissions.restore(await deps.database.read(_readable_thread, deps, caller, request))
 
 
+async def delete(deps: Dependencies, caller: Caller, request: pb.DeleteWorkspaceRequest) -> None:
+    """Also where the room may no longer use the repository."""
+    caller.require_room(required(request.room_id, "room_id"))
+    repository_id = required(request.repository_id, "repository_id")
+    row = await deps.database.read(repositories.get, caller.company, repository_id)
+    folder = folders.repository_folder(deps.settings, caller.company, row.key)
+    await clones.delete(deps.settings, folder.thread(request.room_id, request.thread_id))
+
+
 async def merge(
     deps: Dependencies, caller: Caller, request: pb.MergeWorkspaceRequest
 ) -> pb.MergeWorkspaceResponse:
     _check_message(request.message)
     thread = await deps.database.read(_readable_thread, deps, caller, request)
+    if thread.folder.is_pinned:
+        raise FailedPrecondition(
+            "this thread's clone was opened at a commit, for a trial, and is never merged",
+            reason="WORKSPACE_PINNED",
+        )
     if request.HasField("submission"):
         return await submissions.merge(thread, request.submission)
     if commit := await deps.database.read(deps.request_ids.replay, caller, request):

@@ -10,6 +10,8 @@
         kept.bundle               the work, while there is no clone
         submitted.bundle          the work as SubmitWorkspace last kept it
         approved.bundle           the work on which a person last approved the setup command
+        base                      the commit at which the clone was first made
+        pinned/mirror.git         for a clone at an earlier commit, the mirror as it was then
         pushed                    the commit that the last merge was about to push
     rooms/<room>/<thread>.merges  for each merge that was about to be pushed, a line "start commit"
 .trash/                           what is being deleted
@@ -62,6 +64,23 @@ class ThreadFolder:
         return RepositoryFolder(self.path.parents[2])
 
     @property
+    def pinned(self) -> RepositoryFolder:
+        return RepositoryFolder(self.path / "pinned")
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.pinned.path.exists()
+
+    @property
+    def source(self) -> RepositoryFolder:
+        """Whose mirror the thread's clone and its checks are made from, and can fetch from."""
+        return self.pinned if self.is_pinned else self.repository
+
+    @property
+    def base(self) -> Path:
+        return self.path / "base"
+
+    @property
     def use_lock(self) -> Path:
         """Shared by all that use the clone, and taken alone to remove it."""
         return self.path / "use.lock"
@@ -96,7 +115,7 @@ class ThreadFolder:
         return self.path.with_suffix(".merges")
 
     def clone(self, author: str = "") -> WorkFolder:
-        return self.repository.work_folder(self.path, author)
+        return self.source.work_folder(self.path, author)
 
 
 def company_workspace(settings: ToolsSettings, company: str) -> Path:

@@ -116,9 +116,9 @@ async def run_checks(
     await work.git.run("update-ref", _RESULT, commit)
     await work.git.run("update-ref", _SETUP, setup_at)
     async with folders.scratch_folder(settings, thread.folder) as scratch:
-        checkout = thread.folder.repository.work_folder(scratch, "Hive")
+        checkout = thread.folder.source.work_folder(scratch, "Hive")
         await checkouts.create(
-            settings, thread.folder.repository, checkout, str(work.git.directory), _RESULT, _SETUP
+            settings, thread.folder.source, checkout, str(work.git.directory), _RESULT, _SETUP
         )
         await checkouts.set_up(settings, checkout, repository.setup_command, setup_at)
         await checkouts.check_out(settings, checkout, commit, repository.merge_branch)

@@ -73,6 +73,37 @@ async def refresh(
     return Heads(branch, start)
 
 
+async def copy_as_of(
+    settings: ToolsSettings,
+    folder: RepositoryFolder,
+    repository: Repository,
+    commit: str,
+    target: RepositoryFolder,
+) -> None:
+    """Makes a mirror that has the commit and its history, and no other object."""
+    git, earlier = mirror_git(settings, folder), mirror_git(settings, target)
+    async with locked(folder.path / "mirror.lock", git.seconds, shared=True):
+        # The setup has a network, so it gets no more of the commit than `branch` has taken in.
+        shared = await git.attempt("merge-base", commit, f"refs/heads/{repository.branch}")
+        if shared.status:
+            raise FailedPrecondition(
+                f"the history of repository {quoted(repository.id)} has no commit {commit}; "
+                "give one of its `merge_branch`",
+                reason="COMMIT_NOT_FOUND",
+            )
+        await earlier.create()
+        await earlier.run("fetch", "--no-tags", str(folder.mirror), f"{commit}:{_START}")
+    await earlier.run("update-ref", f"refs/heads/{repository.merge_branch}", commit)
+    branch = f"refs/heads/{repository.branch}"
+    await earlier.run("update-ref", branch, shared.stdout.decode().strip())
+    await earlier.run("symbolic-ref", "HEAD", branch)
+
+
+async def last_heads(git: Git) -> Heads:
+    """Of a mirror that `copy_as_of` made."""
+    return Heads(*(await git.run("rev-parse", "HEAD", _START)).split())
+
+
 async def last_start(git: Git) -> str:
     """`Heads.start` as of the last refresh."""
     return await git.run("rev-parse", "--verify", _START)

@@ -29,13 +29,16 @@ git -c core.hooksPath=/dev/null -c commit.gpgSign=false commit --quiet --allow-e
 async def submit(thread: Thread, request: pb.SubmitWorkspaceRequest) -> pb.SubmitWorkspaceResponse:
     heads = await thread.refresh_mirror()
     async with clones.use_clone(thread):
+        base_commit = clones.base_commit(thread.folder)
         try:
             await _commit_in_clone(thread, request.message)
         except FailedPrecondition as error:  # the clone is in a state that its agent must mend
-            return pb.SubmitWorkspaceResponse(conflict=str(error))
+            return pb.SubmitWorkspaceResponse(conflict=str(error), base_commit=base_commit)
         async with read_commits(thread.settings, thread.folder) as work:
             await work.copy_to(thread.folder.submitted_work)
-            return await _check(thread, work, heads, request.check_commands)
+            response = await _check(thread, work, heads, request.check_commands)
+    response.base_commit = base_commit
+    return response
 
 
 async def restore(thread: Thread) -> None:

@@ -116,7 +116,7 @@ async def _read_bundle(
     settings: ToolsSettings, thread: ThreadFolder, saved: Path | None
 ) -> AsyncIterator[tuple[Git, Path, str]]:
     """ThreadWork's `git`, `bundle` and `start`, from a saved bundle or else from the clone."""
-    start = await mirrors.last_start(mirrors.mirror_git(settings, thread.repository))
+    start = await mirrors.last_start(mirrors.mirror_git(settings, thread.source))
     async with folders.scratch_folder(settings, thread) as scratch:
         bundle = scratch / "work.bundle"
         if saved:
@@ -125,9 +125,7 @@ async def _read_bundle(
             await bundles.save(settings, thread.clone(), start, bundle)
         git = Git(scratch / "work.git", settings.max_command_seconds)
         await git.create()
-        (git.directory / "objects/info/alternates").write_text(
-            f"{thread.repository.mirror}/objects\n"
-        )
+        (git.directory / "objects/info/alternates").write_text(f"{thread.source.mirror}/objects\n")
         await git.run("fetch", "--no-auto-gc", str(bundle), f"{bundles.WORK}:{bundles.WORK}")
         yield git, bundle, start
 

@@ -392,8 +392,9 @@ Global___Turn: _TypeAlias = Turn  # noqa: Y015
 @_typing.final
 class Isolation(_message.Message):
     """Keeps a turn apart from the company, for a trial or a retrospective. The turn leaves nothing in its
-    room, in memory or in what tools learn, recalls no message, delegates nothing and can't be rated.
-    Its only tools are its output tools and, in a repository, those that stay inside its clone.
+    room, in memory or in what tools learn, recalls no message, delegates nothing and can't be rated or
+    steered. Its only tools are its output tools and, in a repository, the file and shell tools, which
+    run as ExecuteToolRequest.isolated says. It counts in usage and budgets, but not in ListOutcomes.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -404,6 +405,7 @@ class Isolation(_message.Message):
     WITHOUT_MEMORY_ID_FIELD_NUMBER: _builtins.int
     INSTRUCTION_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
+    LESSON_SOURCE_FIELD_NUMBER: _builtins.int
     lesson: _builtins.str
     """A lesson to put among what it recalls."""
     lesson_title: _builtins.str
@@ -412,9 +414,11 @@ class Isolation(_message.Message):
     """A memory to leave out of its prompt."""
     instruction: _builtins.str
     """A line to add to its agent's instructions."""
+    lesson_source: _builtins.str
+    """The source that the prompt gives for `lesson`."""
     @_builtins.property
     def known_before(self) -> _timestamp_pb2.Timestamp:
-        """If set, it recalls only the lessons, knowledge and decisions that were last written before this."""
+        """If set, it knows only the memories, standing or not, that were last written before this."""
 
     @_builtins.property
     def limits(self) -> Global___Limits:
@@ -429,10 +433,11 @@ class Isolation(_message.Message):
         without_memory_id: _builtins.str = ...,
         instruction: _builtins.str = ...,
         limits: Global___Limits | None = ...,
+        lesson_source: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["known_before", b"known_before", "limits", b"limits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["instruction", b"instruction", "known_before", b"known_before", "lesson", b"lesson", "lesson_title", b"lesson_title", "limits", b"limits", "without_memory_id", b"without_memory_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["instruction", b"instruction", "known_before", b"known_before", "lesson", b"lesson", "lesson_source", b"lesson_source", "lesson_title", b"lesson_title", "limits", b"limits", "without_memory_id", b"without_memory_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1785,6 +1790,7 @@ class ListTurnsRequest(_message.Message):
     THREAD_ID_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
     BRIEF_FIELD_NUMBER: _builtins.int
+    INCLUDE_ISOLATED_FIELD_NUMBER: _builtins.int
     room_id: _builtins.str
     """Only this room's. Empty: every room's."""
     state: Global___Turn.State.ValueType
@@ -1801,6 +1807,8 @@ class ListTurnsRequest(_message.Message):
     """For reading many: cuts `text` and `subject` to 500 characters, and leaves out `reply`,
     `memory_ids`, `knowledge_ids`, `pending_approvals`, `output_tools` and `outputs`.
     """
+    include_isolated: _builtins.bool
+    """Also lists the turns of trials and retrospectives, which have `isolation`."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Only those that were accepted at this time or later."""
@@ -1816,10 +1824,11 @@ class ListTurnsRequest(_message.Message):
         thread_id: _builtins.str | None = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         brief: _builtins.bool = ...,
+        include_isolated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id", "start_time", b"start_time", "thread_id", b"thread_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id", "brief", b"brief", "page_size", b"page_size", "page_token", b"page_token", "parent_turn_id", b"parent_turn_id", "room_id", b"room_id", "start_time", b"start_time", "state", b"state", "thread_id", b"thread_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id", "brief", b"brief", "include_isolated", b"include_isolated", "page_size", b"page_size", "page_token", b"page_token", "parent_turn_id", b"parent_turn_id", "room_id", b"room_id", "start_time", b"start_time", "state", b"state", "thread_id", b"thread_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__thread_id: _TypeAlias = _typing.Literal["thread_id"]  # noqa: Y015
     _WhichOneofArgType__thread_id: _TypeAlias = _typing.Literal["_thread_id", b"_thread_id"]  # noqa: Y015

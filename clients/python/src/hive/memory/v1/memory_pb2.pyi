@@ -2058,6 +2058,9 @@ class AssembleContextRequest(_message.Message):
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     BEFORE_SEQUENCE_FIELD_NUMBER: _builtins.int
     THREAD_ID_FIELD_NUMBER: _builtins.int
+    WITHOUT_MESSAGES_FIELD_NUMBER: _builtins.int
+    KNOWN_BEFORE_FIELD_NUMBER: _builtins.int
+    WITHOUT_MEMORY_ID_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     """The role of the agent that will read the context. Empty: the caller's roles."""
     room_id: _builtins.str
@@ -2074,6 +2077,14 @@ class AssembleContextRequest(_message.Message):
     """The thread whose latest messages are `recent`. Empty: the room's main line. The search for
     older messages covers the whole room.
     """
+    without_messages: _builtins.bool
+    """Gives no message, and searches by none."""
+    without_memory_id: _builtins.str
+    """A memory to leave out."""
+    @_builtins.property
+    def known_before(self) -> _timestamp_pb2.Timestamp:
+        """If set, it gives only the memories, standing or not, that were last written before this."""
+
     def __init__(
         self,
         *,
@@ -2083,10 +2094,13 @@ class AssembleContextRequest(_message.Message):
         max_tokens: _builtins.int = ...,
         before_sequence: _builtins.int = ...,
         thread_id: _builtins.str = ...,
+        without_messages: _builtins.bool = ...,
+        known_before: _timestamp_pb2.Timestamp | None = ...,
+        without_memory_id: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["known_before", b"known_before"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["before_sequence", b"before_sequence", "max_tokens", b"max_tokens", "query", b"query", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["before_sequence", b"before_sequence", "known_before", b"known_before", "max_tokens", b"max_tokens", "query", b"query", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id", "without_memory_id", b"without_memory_id", "without_messages", b"without_messages"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

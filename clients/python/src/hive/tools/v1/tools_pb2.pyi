@@ -1648,6 +1648,7 @@ class ExecuteToolRequest(_message.Message):
     REPOSITORY_ID_FIELD_NUMBER: _builtins.int
     UNATTENDED_FIELD_NUMBER: _builtins.int
     READ_ONLY_FIELD_NUMBER: _builtins.int
+    ISOLATED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The tool's name."""
     arguments_json: _builtins.str
@@ -1674,6 +1675,10 @@ class ExecuteToolRequest(_message.Message):
     """Says that no person is waiting, so that an approval lasts HIVE_UNATTENDED_APPROVAL_SECONDS."""
     read_only: _builtins.bool
     """Refuses the call, with FAILED_PRECONDITION, unless the tool's risk is READ."""
+    isolated: _builtins.bool
+    """Refuses the call, with PERMISSION_DENIED, unless it stays inside a clone that was opened at a
+    `commit`, and needs no approval. So only the file tools and a sandboxed `shell_exec` run.
+    """
     def __init__(
         self,
         *,
@@ -1688,10 +1693,11 @@ class ExecuteToolRequest(_message.Message):
         repository_id: _builtins.str = ...,
         unattended: _builtins.bool = ...,
         read_only: _builtins.bool = ...,
+        isolated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "name", b"name", "read_only", b"read_only", "repository_id", b"repository_id", "request_id", b"request_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id", "turn_id", b"turn_id", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "author", b"author", "isolated", b"isolated", "name", b"name", "read_only", b"read_only", "repository_id", b"repository_id", "request_id", b"request_id", "role", b"role", "room_id", b"room_id", "thread_id", b"thread_id", "turn_id", b"turn_id", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2358,7 +2364,7 @@ class SubmitWorkspaceResponse(_message.Message):
     tree: _builtins.str
     """That commit's tree."""
     conflict: _builtins.str
-    """If the work can't be committed or merged, why. The fields below are then empty."""
+    """If the work can't be committed or merged, why. The fields below, but `base_commit`, are then empty."""
     passed: _builtins.bool
     """Whether the checks passed."""
     check_output: _builtins.str
@@ -2368,7 +2374,9 @@ class SubmitWorkspaceResponse(_message.Message):
     truncated: _builtins.bool
     """Whether `diff` was cut, at about 2 MiB."""
     base_commit: _builtins.str
-    """The commit of `merge_branch` that the work is based on."""
+    """The commit at which the thread's clone was made, whatever was merged into it since. Empty for a
+    clone of an earlier release.
+    """
     @_builtins.property
     def changed_files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The first 1,000 files that existed before, and that it changes, renames or deletes."""

@@ -440,7 +440,7 @@ class ToolRegistryServiceServicer:
 
     def DeleteWorkspace(self, request, context):
         """Deletes a thread's clone, and so any work that was not merged. A thread that has none is no
-        error. For the work service, after a trial, and for admins.
+        error. It waits for calls that are running there. For the work service, and for admins.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

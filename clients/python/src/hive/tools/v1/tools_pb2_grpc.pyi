@@ -121,7 +121,7 @@ class ToolRegistryServiceStub:
     """
     DeleteWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.DeleteWorkspaceRequest, _tools_pb2.DeleteWorkspaceResponse]
     """Deletes a thread's clone, and so any work that was not merged. A thread that has none is no
-    error. For the work service, after a trial, and for admins.
+    error. It waits for calls that are running there. For the work service, and for admins.
     """
     MergeWorkspace: _grpc.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]
     """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
@@ -223,7 +223,7 @@ class ToolRegistryServiceAsyncStub(ToolRegistryServiceStub):
     """
     DeleteWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.DeleteWorkspaceRequest, _tools_pb2.DeleteWorkspaceResponse]  # type: ignore[assignment]
     """Deletes a thread's clone, and so any work that was not merged. A thread that has none is no
-    error. For the work service, after a trial, and for admins.
+    error. It waits for calls that are running there. For the work service, and for admins.
     """
     MergeWorkspace: _aio.UnaryUnaryMultiCallable[_tools_pb2.MergeWorkspaceRequest, _tools_pb2.MergeWorkspaceResponse]  # type: ignore[assignment]
     """Merges a thread's work into `merge_branch`, runs the check on the result in a clean checkout,
@@ -514,7 +514,7 @@ class ToolRegistryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_tools_pb2.DeleteWorkspaceResponse, _abc.Awaitable[_tools_pb2.DeleteWorkspaceResponse]]:
         """Deletes a thread's clone, and so any work that was not merged. A thread that has none is no
-        error. For the work service, after a trial, and for admins.
+        error. It waits for calls that are running there. For the work service, and for admins.
         """
 
     @_abc_1.abstractmethod

@@ -62,5 +62,6 @@ TOOL = BuiltinTool(
     why_unavailable=(sandbox.why_unavailable,),
     complete_arguments=_check_timeout,
     runs_unasked_in=_runs_unasked_in,
+    needs_sandbox_to_stay_inside=True,
     earlier_digests=("37e0140fd4e0d99c6b49f6d0",),
 )

@@ -142,6 +142,14 @@ def runs_unasked_in(thread: Thread, tool: ToolRow) -> bool:
     return bool(builtin and builtin.runs_unasked_in and builtin.runs_unasked_in(thread))
 
 
+def stays_inside(thread: Thread, tool: ToolRow) -> bool:
+    """Whether a call of the tool can reach nothing but this thread's clone."""
+    builtin = BUILTINS.get(tool.name)
+    if not builtin or not builtin.works_in_folder:
+        return False
+    return thread.settings.shell == "sandbox" or not builtin.needs_sandbox_to_stay_inside
+
+
 def fit_output(tool: ToolRow, text: str, call: ToolInvocation, settings: ToolsSettings) -> Output:
     """The output of a call that succeeded, cut as a builtin says or else as any other is."""
     builtin = BUILTINS.get(tool.name)

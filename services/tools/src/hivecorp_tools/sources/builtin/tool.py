@@ -49,6 +49,8 @@ class BuiltinTool:
     """Whether the call asks a person whatever the grants say."""
     runs_unasked_in: Callable[[Thread], bool] | None = None
     """Whether a granted call in this thread's clone runs even if its grant asks."""
+    needs_sandbox_to_stay_inside: bool = False
+    """Whether only the sandbox keeps a call within its folder."""
     why_beyond_approver: Callable[[ProposedCall, Caller], str] | None = None
     """Why it takes more than the call's room and role to approve it, if the person lacks that."""
     earlier_digests: tuple[str, ...] = ()
