@@ -10,10 +10,14 @@ from hivecorp_runtime.db import sql
 from hivecorp_work.settings import WorkSettings
 from hivecorp_work.store import jobs, schedules, sprints, tasks
 from hivecorp_work.store.tasks import ACTIVE, State
+from hivecorp_work.text import one_line
 
 type Cause = Task.Cause.ValueType
 type Kind = WorkEvent.Kind.ValueType
 type Outcome = Attempt.Outcome.ValueType
+
+REWORK = (Attempt.CHECK_FAILED, Attempt.CONFLICT, Attempt.REJECTED, Attempt.UNFINISHED)
+_WAITS_KEPT = 50
 
 
 class Board:
@@ -74,6 +78,8 @@ class Board:
         reason: str = "",
         news: str = "",
         cause: Cause = Task.CAUSE_UNSPECIFIED,
+        *,
+        is_stuck: bool = False,
     ) -> None:
         """The only way in which a task changes state. Whatever it had under way stops."""
         if state in ACTIVE or task.state in ACTIVE:
@@ -84,6 +90,7 @@ class Board:
             end_attempt(task, Attempt.SUCCEEDED if state == Task.DONE else Attempt.STOPPED)
         if state != Task.DONE:
             task.checked = False
+        _note_history(task, state, reason if is_stuck else "")
         task.state, task.reason, task.cause, task.waiting_turn_id = state, reason, cause, ""
         self.moves.append(state)
         if cause == Task.QUESTION:
@@ -91,8 +98,13 @@ class Board:
         else:
             self.save_task(task, news, WorkEvent.NEEDS_PERSON if cause else WorkEvent.PROGRESS)
 
-    def stop_for_person(self, task: Task, cause: Cause, reason: str) -> None:
-        self.move(task, Task.NEEDS_PERSON, reason, f"needs a person: {reason}", cause)
+    def stop_for_person(
+        self, task: Task, cause: Cause, reason: str, *, is_stuck: bool = False
+    ) -> None:
+        """`is_stuck` says that its agents' work led here, as it always has with its own tokens."""
+        is_stuck = is_stuck or cause == Task.TOKEN_LIMIT
+        news = f"needs a person: {reason}"
+        self.move(task, Task.NEEDS_PERSON, reason, news, cause, is_stuck=is_stuck)
 
     def spent_budget(self, task: Task) -> tuple[Cause, str] | None:
         if _tokens_left(task) <= 0:
@@ -118,6 +130,25 @@ def end_attempt(task: Task, outcome: Outcome, reason: str = "") -> None:
     attempt = task.attempts[-1]
     attempt.outcome, attempt.reason = outcome, reason
     attempt.end_time.FromMicroseconds(sql.now())
+    if outcome in REWORK:
+        task.rework_time.CopyFrom(attempt.end_time)
+
+
+def _note_history(task: Task, state: State, stuck_reason: str) -> None:
+    """What a task's attempts can't tell later: they are dropped, and checked again at a merge."""
+    now = sql.now()
+    attempt = task.attempts[-1] if task.attempts else Attempt()
+    if attempt.HasField("check") and not task.HasField("first_check_passed"):
+        task.first_check_passed = attempt.check.passed
+    if task.waits and not task.waits[-1].HasField("end_time"):
+        task.waits[-1].end_time.FromMicroseconds(now)
+    if state == Task.NEEDS_PERSON:
+        task.waits.add(stuck_reason=one_line(stuck_reason)).start_time.FromMicroseconds(now)
+        del task.waits[:-_WAITS_KEPT]
+    if state == Task.DONE:
+        task.done_time.FromMicroseconds(now)
+    else:
+        task.ClearField("done_time")
 
 
 def name_of(task: Task) -> str:

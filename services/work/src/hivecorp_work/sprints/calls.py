@@ -22,7 +22,7 @@ from hivecorp_work.store.tasks import OPEN
 from hivecorp_work.tasks.definitions import require_open
 from hivecorp_work.text import check_length, one_line
 
-MUTABLE = ("goal", "end_time", "max_tokens", "max_parallel")
+MUTABLE = ("goal", "end_time", "max_tokens", "max_parallel", "skip_retrospective")
 _GOAL_CHARACTERS = 2000
 
 

@@ -104,6 +104,8 @@ def _retry(board: Board, task: Task, user: str, said: str) -> None:
     kept = [each for each in task.blocked_by if board.task(each).state != Task.CANCELLED]
     task.blocked_by[:] = kept
     tasks.put_blockers(board.conn, board.company, task)
+    if task.state in (Task.CHECKING, Task.IN_REVIEW, Task.DONE):
+        task.rework_time.FromMicroseconds(sql.now())
     news = f"was started again by {user}{said or '.'}" if task.attempts else ""
     definitions.start(board, task, news)
 

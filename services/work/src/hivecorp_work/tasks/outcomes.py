@@ -49,12 +49,14 @@ def attempt_ended(board: Board, task: Task, turn: Turn) -> None:
     elif _is_outage(turn):
         fall_short(board, task, Attempt.OUTAGE, turn.error.message)
     else:
-        board.stop_for_person(task, Task.FAILURE, f"its turn stopped: {turn.error.message}")
+        reason = f"its turn stopped: {turn.error.message}"
+        board.stop_for_person(task, Task.FAILURE, reason, is_stuck=turn.stop_reason == "refusal")
 
 
 def checked(board: Board, task: Task, work: SubmitWorkspaceResponse) -> None:
     attempt = task.attempts[-1]
     attempt.commit, attempt.tree = work.commit, work.tree
+    task.base_commit = task.base_commit or work.base_commit
     if work.conflict:
         fall_short(board, task, Attempt.CONFLICT, work.conflict)
         return
@@ -92,7 +94,8 @@ def review_ended(board: Board, task: Task, turn: Turn) -> None:
     else:
         why = f" ({turn.error.message})" if turn.error.message else ""
         reason = f"{task.reviewer_id} gave no verdict{why}; review the work, and accept or retry"
-        board.stop_for_person(task, Task.FAILURE, reason)
+        is_stuck = turn.state == Turn.COMPLETED or turn.error.reason in _TURN_LIMITS
+        board.stop_for_person(task, Task.FAILURE, reason, is_stuck=is_stuck)
 
 
 def merged(board: Board, task: Task, response: MergeWorkspaceResponse) -> None:
@@ -136,10 +139,10 @@ def fall_short(board: Board, task: Task, outcome: Outcome, reason: str) -> None:
         board.stop_for_person(task, Task.FAILURE, f"it can't be merged; {cure}. Cause: {reason}")
     elif repeats:
         why = f"{task.agent_id} handed in the same files twice, and {reason}"
-        board.stop_for_person(task, Task.NO_PROGRESS, why)
+        board.stop_for_person(task, Task.NO_PROGRESS, why, is_stuck=True)
     elif task.failures >= board.settings.task_max_attempts:
         why = f"{count(task.failures, 'attempt')} fell short; in the last, {reason}"
-        board.stop_for_person(task, Task.ATTEMPT_LIMIT, why)
+        board.stop_for_person(task, Task.ATTEMPT_LIMIT, why, is_stuck=outcome != Attempt.OUTAGE)
     else:
         why = f"attempt {attempt.number} fell short: {reason}"
         board.move(task, Task.TODO, why, f"goes back to {task.agent_id}; {why}")

@@ -152,6 +152,10 @@ class Task(_message.Message):
     ETAG_FIELD_NUMBER: _builtins.int
     FAILURES_FIELD_NUMBER: _builtins.int
     BASE_COMMIT_FIELD_NUMBER: _builtins.int
+    DONE_TIME_FIELD_NUMBER: _builtins.int
+    FIRST_CHECK_PASSED_FIELD_NUMBER: _builtins.int
+    REWORK_TIME_FIELD_NUMBER: _builtins.int
+    WAITS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server. It is also the id of the task's thread."""
     room_id: _builtins.str
@@ -202,6 +206,8 @@ class Task(_message.Message):
     """Output only. How many attempts have fallen short since a person last started it."""
     base_commit: _builtins.str
     """Output only. The commit that its work was based on when it was first checked."""
+    first_check_passed: _builtins.bool
+    """Output only. Whether the first check that Hive ran on its work passed. Unset until one has run."""
     @_builtins.property
     def blocked_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of at most 50 tasks of its room that must be DONE first. A cycle is refused."""
@@ -225,6 +231,20 @@ class Task(_message.Message):
     @_builtins.property
     def update_time(self) -> _timestamp_pb2.Timestamp:
         """Output only. When it last changed."""
+
+    @_builtins.property
+    def done_time(self) -> _timestamp_pb2.Timestamp:
+        """Output only. When it became DONE. Unset in any other state."""
+
+    @_builtins.property
+    def rework_time(self) -> _timestamp_pb2.Timestamp:
+        """Output only. When its work was last sent back: by a check, a conflict, its reviewer, one of its
+        agent's limits, or a person who retried work that was handed in. Unset if it never was.
+        """
+
+    @_builtins.property
+    def waits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Wait]:
+        """Output only. The latest 50 times that it was NEEDS_PERSON, oldest first."""
 
     def __init__(
         self,
@@ -259,14 +279,56 @@ class Task(_message.Message):
         etag: _builtins.str = ...,
         failures: _builtins.int = ...,
         base_commit: _builtins.str = ...,
+        done_time: _timestamp_pb2.Timestamp | None = ...,
+        first_check_passed: _builtins.bool | None = ...,
+        rework_time: _timestamp_pb2.Timestamp | None = ...,
+        waits: _abc.Iterable[Global___Wait] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_first_check_passed", b"_first_check_passed", "create_time", b"create_time", "done_time", b"done_time", "first_check_passed", b"first_check_passed", "rework_time", b"rework_time", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent_id", b"agent_id", "agent_role", b"agent_role", "attempts", b"attempts", "base_commit", b"base_commit", "blocked_by", b"blocked_by", "cause", b"cause", "check_command", b"check_command", "checked", b"checked", "comments", b"comments", "create_time", b"create_time", "description", b"description", "etag", b"etag", "failures", b"failures", "id", b"id", "max_tokens", b"max_tokens", "merged_commit", b"merged_commit", "principal", b"principal", "reason", b"reason", "repository_check", b"repository_check", "repository_id", b"repository_id", "reviewer_id", b"reviewer_id", "reviewer_role", b"reviewer_role", "room_id", b"room_id", "source_turn_id", b"source_turn_id", "sprint_id", b"sprint_id", "state", b"state", "title", b"title", "update_time", b"update_time", "usage", b"usage", "waiting_turn_id", b"waiting_turn_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_check_passed", b"_first_check_passed", "agent_id", b"agent_id", "agent_role", b"agent_role", "attempts", b"attempts", "base_commit", b"base_commit", "blocked_by", b"blocked_by", "cause", b"cause", "check_command", b"check_command", "checked", b"checked", "comments", b"comments", "create_time", b"create_time", "description", b"description", "done_time", b"done_time", "etag", b"etag", "failures", b"failures", "first_check_passed", b"first_check_passed", "id", b"id", "max_tokens", b"max_tokens", "merged_commit", b"merged_commit", "principal", b"principal", "reason", b"reason", "repository_check", b"repository_check", "repository_id", b"repository_id", "reviewer_id", b"reviewer_id", "reviewer_role", b"reviewer_role", "rework_time", b"rework_time", "room_id", b"room_id", "source_turn_id", b"source_turn_id", "sprint_id", b"sprint_id", "state", b"state", "title", b"title", "update_time", b"update_time", "usage", b"usage", "waiting_turn_id", b"waiting_turn_id", "waits", b"waits"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__first_check_passed: _TypeAlias = _typing.Literal["first_check_passed"]  # noqa: Y015
+    _WhichOneofArgType__first_check_passed: _TypeAlias = _typing.Literal["_first_check_passed", b"_first_check_passed"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__first_check_passed) -> _WhichOneofReturnType__first_check_passed | None: ...
+
+Global___Task: _TypeAlias = Task  # noqa: Y015
+
+@_typing.final
+class Wait(_message.Message):
+    """A time in which a task needed a person."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    STUCK_REASON_FIELD_NUMBER: _builtins.int
+    stuck_reason: _builtins.str
+    """Why, in one line, if its agents got stuck. Empty for a question, a pause, an outage and anything
+    else that they could not have avoided.
+    """
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """When it began."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """When it ended. Unset until then."""
+
+    def __init__(
+        self,
+        *,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        stuck_reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time", "stuck_reason", b"stuck_reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Task: _TypeAlias = Task  # noqa: Y015
+Global___Wait: _TypeAlias = Wait  # noqa: Y015
 
 @_typing.final
 class Attempt(_message.Message):
@@ -563,6 +625,10 @@ class Sprint(_message.Message):
     CLOSE_TIME_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     PLANNED_TASKS_FIELD_NUMBER: _builtins.int
+    SKIP_RETROSPECTIVE_FIELD_NUMBER: _builtins.int
+    RETROSPECTIVE_TASK_IDS_FIELD_NUMBER: _builtins.int
+    RETROSPECTIVE_TURN_ID_FIELD_NUMBER: _builtins.int
+    PRINCIPAL_PAUSED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Set by the server."""
     room_id: _builtins.str
@@ -578,7 +644,9 @@ class Sprint(_message.Message):
     state: Global___Sprint.State.ValueType
     """Output only. Where it is."""
     report: _builtins.str
-    """Output only. What was done, what wasn't and why, and the cost. Set when it closes."""
+    """Output only. What was done, what wasn't and why, and the cost. Set when it closes. A
+    retrospective adds a line when it ends, with its own cost.
+    """
     task_count: _builtins.int
     """Output only. How many tasks it has."""
     done_count: _builtins.int
@@ -589,13 +657,21 @@ class Sprint(_message.Message):
     """The turn that planned it, if any."""
     etag: _builtins.str
     """Changes with its settings and its state. Send it with an update to be refused if it is stale."""
+    skip_retrospective: _builtins.bool
+    """Leaves out the turn that looks back when it closes with rework or a stuck task."""
+    retrospective_turn_id: _builtins.str
+    """Output only. The retrospective's turn, once that has started."""
+    principal_paused: _builtins.bool
+    """Output only. Whether PauseWork was called for its `principal`, and nobody has resumed it since.
+    It then gets no retrospective.
+    """
     @_builtins.property
     def end_time(self) -> _timestamp_pb2.Timestamp:
         """When it closes at the latest; within a year. Unset: HIVE_SPRINT_DAYS after its start."""
 
     @_builtins.property
     def usage(self) -> _agent_pb2.Usage:
-        """Output only. The tokens and the cost of its tasks so far."""
+        """Output only. The tokens and the cost of its tasks and its retrospective so far."""
 
     @_builtins.property
     def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -612,6 +688,10 @@ class Sprint(_message.Message):
     @_builtins.property
     def planned_tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlannedTask]:
         """Output only. With `validate_only`, the plan's new tasks, with their defaults filled in."""
+
+    @_builtins.property
+    def retrospective_task_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Output only. The tasks that its retrospective reads, at most 10. Set when it closes, if one is due."""
 
     def __init__(
         self,
@@ -634,10 +714,14 @@ class Sprint(_message.Message):
         close_time: _timestamp_pb2.Timestamp | None = ...,
         etag: _builtins.str = ...,
         planned_tasks: _abc.Iterable[Global___PlannedTask] | None = ...,
+        skip_retrospective: _builtins.bool = ...,
+        retrospective_task_ids: _abc.Iterable[_builtins.str] | None = ...,
+        retrospective_turn_id: _builtins.str = ...,
+        principal_paused: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "create_time", b"create_time", "end_time", b"end_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "create_time", b"create_time", "done_count", b"done_count", "end_time", b"end_time", "etag", b"etag", "goal", b"goal", "id", b"id", "max_parallel", b"max_parallel", "max_tokens", b"max_tokens", "planned_tasks", b"planned_tasks", "principal", b"principal", "report", b"report", "roles", b"roles", "room_id", b"room_id", "source_turn_id", b"source_turn_id", "state", b"state", "task_count", b"task_count", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "create_time", b"create_time", "done_count", b"done_count", "end_time", b"end_time", "etag", b"etag", "goal", b"goal", "id", b"id", "max_parallel", b"max_parallel", "max_tokens", b"max_tokens", "planned_tasks", b"planned_tasks", "principal", b"principal", "principal_paused", b"principal_paused", "report", b"report", "retrospective_task_ids", b"retrospective_task_ids", "retrospective_turn_id", b"retrospective_turn_id", "roles", b"roles", "room_id", b"room_id", "skip_retrospective", b"skip_retrospective", "source_turn_id", b"source_turn_id", "state", b"state", "task_count", b"task_count", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1283,7 +1367,9 @@ class UpdateSprintRequest(_message.Message):
 
     @_builtins.property
     def update_mask(self) -> _field_mask_pb2.FieldMask:
-        """Of `goal`, `end_time`, `max_tokens` and `max_parallel`. Absent: the populated fields."""
+        """Of `goal`, `end_time`, `max_tokens`, `max_parallel` and `skip_retrospective`. Absent: the
+        populated fields.
+        """
 
     def __init__(
         self,
