@@ -15,7 +15,7 @@ from prometheus_client import REGISTRY
 from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.tools.v1 import tools_pb2
-from hive.work.v1 import work_pb2
+from hive.work.v1 import growth_pb2, work_pb2
 from hivecorp_gateway.messages import from_json
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.gateway import (
@@ -70,6 +70,7 @@ def test_every_rpc_answers_as_it_does_over_grpc(hive, web):
     with grpc.insecure_channel(hive.address) as channel:
         reflected = Reflected(channel)
         assert len(reflected.methods) > 80
+        assert "ApplyProposal" in reflected.methods
         for name, method in reflected.methods.items():
             path = f"/{method.containing_service.full_name}/{name}"
             fields = {"max_seconds": 0.01} if name == "WatchWork" else {}
@@ -204,7 +205,7 @@ def filled(message, depth=0):
 
 
 def test_every_request_is_read_as_protobuf_wrote_it():
-    for proto in (agent_pb2, memory_pb2, tools_pb2, work_pb2):
+    for proto in (agent_pb2, memory_pb2, tools_pb2, work_pb2, growth_pb2):
         for service in proto.DESCRIPTOR.services_by_name.values():
             for method in service.methods:
                 kind = GetMessageClass(method.input_type)

@@ -13,6 +13,7 @@ from grpc import StatusCode
 from hive.agent.v1 import agent_pb2 as agent
 from hive.memory.v1 import memory_pb2 as memory
 from hive.tools.v1 import tools_pb2 as tools
+from hive.work.v1 import growth_pb2 as growth
 from hive.work.v1 import work_pb2 as work
 from hivecorp_client import Hive, HiveError, calls
 from hivecorp_testing.checks import eventually
@@ -22,6 +23,7 @@ SERVICES = {
     "tools": tools.DESCRIPTOR.services_by_name["ToolRegistryService"],
     "agent": agent.DESCRIPTOR.services_by_name["AgentService"],
     "work": work.DESCRIPTOR.services_by_name["WorkService"],
+    "growth": growth.DESCRIPTOR.services_by_name["GrowthService"],
 }
 METHODS = {method.name: method for service in SERVICES.values() for method in service.methods}
 NEW_MEMORY = memory.CreateMemoryRequest(memory={"content": "No deploys on Friday"})

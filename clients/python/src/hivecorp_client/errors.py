@@ -67,7 +67,8 @@ class HiveError(Exception):
             cause = message.rpartition("last error: ")[2].removeprefix("UNKNOWN: ")
             return cls(code, f"can't reach Hive at {address}; {cure} ({cause})", "UNREACHABLE")
         if code is grpc.StatusCode.UNIMPLEMENTED and is_work:
-            cause = f"{address} has no work service, which tasks, sprints and schedules need"
+            needing = "tasks, sprints, schedules and growth"
+            cause = f"{address} has no work service, which {needing} need"
             cure = "run `hive-work`, and set HIVE_WORK_ADDRESS to its address"
             return cls(code, f"{cause}; {cure}", NO_WORK_SERVICE)
         if code is grpc.StatusCode.UNIMPLEMENTED:

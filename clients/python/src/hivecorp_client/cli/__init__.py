@@ -18,6 +18,7 @@ from hivecorp_client.cli import (
     doctor,
     exit_codes,
     grants,
+    growth,
     import_export,
     inbox,
     mcp,
@@ -58,6 +59,7 @@ app.add_typer(tasks.app, name="tasks", no_args_is_help=True)
 app.add_typer(sprints.app, name="sprints", no_args_is_help=True)
 app.add_typer(schedules.app, name="schedules", no_args_is_help=True)
 app.add_typer(work.app, name="work", no_args_is_help=True)
+app.add_typer(growth.app, name="growth")
 app.add_typer(memories.app, name="memories", no_args_is_help=True)
 app.add_typer(rooms.app, name="rooms", no_args_is_help=True)
 app.add_typer(sources.app, name="sources", no_args_is_help=True)

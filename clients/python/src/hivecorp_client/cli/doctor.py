@@ -100,7 +100,7 @@ def _check_work(hive: Hive) -> Outcome:
             raise
         if agents_have_work_service(hive):
             return "warning", ADDRESS_IS_MISSING
-        return "skipped", "not installed; tasks, sprints and schedules need `hive-work`"
+        return "skipped", "not installed; tasks, sprints, schedules and growth need `hive-work`"
     answers = f"answers at {hive.work_address}"
     if (tool := _board_tool(hive)) and tool.unavailable_reason:
         return "warning", f"{answers}, but agents can't use it: {tool.unavailable_reason}"

@@ -1,7 +1,7 @@
 """hive grants"""
 
 import re
-from collections.abc import Iterable
+from itertools import dropwhile
 from typing import Annotated, Any
 
 import typer
@@ -20,7 +20,11 @@ from hivecorp_client.cli.output import (
 
 app = typer.Typer(help="Which role may use which tools. Nothing is allowed without a grant.")
 
-_ASKS = {pb.Grant.ASK: "always", pb.Grant.ALLOW: "never"}
+_ASKS = {
+    pb.Grant.ASK: "always",
+    pb.Grant.ALLOW: "never",
+    pb.Grant.WAIVE: "waived, in older grants",
+}
 
 
 @app.command()
@@ -37,41 +41,89 @@ def add(
             help="Whether every call asks a person, or none. By default, all but reads ask.",
         ),
     ] = None,
+    waive: Annotated[
+        bool,
+        typer.Option(
+            "--waive", help="Grant nothing, but let what older grants ask about run unasked."
+        ),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Let a role use tools, also those that are added later."""
+    if waive and ask is not None:
+        raise typer.BadParameter("give only one of --ask, --allow and --waive")
     hive = connect()
     wanted = pb.Grant(role=role, tool_pattern=pattern, max_risk=max_risk)
     if ask is not None:
         wanted.approval = pb.Grant.ASK if ask else pb.Grant.ALLOW
+    elif waive:
+        wanted.approval = pb.Grant.WAIVE
     grant = hive.tools.CreateGrant(pb.CreateGrantRequest(grant=wanted))
     available = hive.items(pb.ListToolsRequest(role=role, page_size=1000))
     covered = [tool for tool in available if _covers(grant, tool)]
-    # Only a warning, since scripts may add the new grant first and then delete the old one.
-    others = hive.items(pb.ListGrantsRequest(role="" if role == "*" else role))
-    _warn_of_grants_that_ask(others, [tool for tool in covered if not _asks(grant, tool)])
+    # Only warnings, since scripts may add the new grant first and then delete the old one.
+    grants = list(hive.items(pb.ListGrantsRequest(role="" if role == "*" else role)))
+    _warn_of_grants_that_ask(grants, role, [tool for tool in covered if not _asks(grant, tool)])
+    _warn_of_waivers(grant, grants, [tool for tool in covered if _asks(grant, tool)])
     if as_json:
         return echo_json(grant)
 
-    asking = sum(tool.approval == pb.Grant.ASK for tool in covered)
+    asking = sum(tool.approval == pb.Grant.ASK or tool.asks_anyway for tool in covered)
     tools = format_count(len(covered), "tool")
-    echo(f"Granted {pattern} to {role} as {grant.id}: {tools}, {asking} of which ask first")
-    if not covered:
+    added = f"Waived asking about {pattern} for" if waive else f"Granted {pattern} to"
+    echo(f"{added} {role} as {grant.id}: {tools}, {asking} of which ask first")
+    if waive and not covered:
+        hint(f"{role} is granted no tool that fits it, and a waiver grants nothing.", "yellow")
+    elif not covered:
         hint(
             "No tool fits it yet. See `hive tools list`; 'shop__*' is all of source shop.",
             "yellow",
         )
 
 
-def _warn_of_grants_that_ask(grants: Iterable[pb.Grant], allowed: list[pb.Tool]) -> None:
+def _warn_of_grants_that_ask(grants: list[pb.Grant], role: str, allowed: list[pb.Tool]) -> None:
     for grant in grants:
-        if names := [tool.name for tool in allowed if _covers(grant, tool) and _asks(grant, tool)]:
-            which = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
+        waivers = _later_waivers(grant, grants, role)
+        asking = [
+            tool
+            for tool in allowed
+            if _covers(grant, tool)
+            and _asks(grant, tool)
+            and not any(_covers(waiver, tool) for waiver in waivers)
+        ]
+        if asking:
             hint(
-                f"The grant of {grant.tool_pattern} to {grant.role} still asks for {which}, and "
-                f"asking wins. Delete it with `hive grants delete {grant.id}`.",
+                f"The grant of {grant.tool_pattern} to {grant.role} still asks for "
+                f"{_some_names(asking)}, and asking wins. Delete it with "
+                f"`hive grants delete {grant.id}`.",
                 "yellow",
             )
+
+
+def _warn_of_waivers(grant: pb.Grant, grants: list[pb.Grant], asked: list[pb.Tool]) -> None:
+    """Adding a grant that exists returns the old one, which a later waiver may have overruled."""
+    for waiver in _later_waivers(grant, grants, grant.role):
+        if waived := [tool for tool in asked if _covers(waiver, tool)]:
+            hint(
+                f"This grant was there already, and a later one waives its asking for "
+                f"{_some_names(waived)}. Delete that with `hive grants delete {waiver.id}`.",
+                "yellow",
+            )
+
+
+def _later_waivers(grant: pb.Grant, grants: list[pb.Grant], role: str) -> list[pb.Grant]:
+    """Those that overrule the grant's asking for `role`. `grants` come oldest first."""
+    later = dropwhile(lambda each: each.id != grant.id, grants)
+    roles = ("*", grant.role.casefold(), role.casefold())
+    return [each for each in later if each.approval == each.WAIVE and each.role.casefold() in roles]
+
+
+def _some_names(tools: list[pb.Tool]) -> str:
+    return tools[0].name if len(tools) == 1 else f"{tools[0].name} and {len(tools) - 1} more"
+
+
+def when_it_asks(grant: pb.Grant) -> str:
+    return _ASKS.get(grant.approval, "unless it reads")
 
 
 def _asks(grant: pb.Grant, tool: pb.Tool) -> bool:
@@ -99,7 +151,7 @@ def list_(
         role=lambda grant: grant.role,
         tools=lambda grant: grant.tool_pattern,
         max_risk=lambda grant: enum_name(grant, "max_risk") or "any",
-        asks=lambda grant: _ASKS.get(grant.approval, "unless it reads"),
+        asks=when_it_asks,
     )
 
 

@@ -10,6 +10,7 @@ import grpc
 from hive.agent.v1.agent_pb2 import GetTurnRequest, Turn
 from hive.tools.v1.tools_pb2 import Execution, ListExecutionsRequest
 from hive.work.v1 import work_pb2 as pb
+from hive.work.v1.growth_pb2 import ListProposalsRequest, Proposal
 from hivecorp_client import Hive, HiveError
 from hivecorp_client.cli.approvals import echo_arguments
 from hivecorp_client.cli.doctor import ADDRESS_IS_MISSING, agents_have_work_service
@@ -19,27 +20,33 @@ from hivecorp_client.cli.output import (
     echo_fields,
     echo_json,
     echo_quoted,
+    echo_wrapped,
+    format_count,
     format_time,
     hint,
     shorten,
 )
+from hivecorp_client.cli.proposal_text import summary_of
 from hivecorp_client.cli.work_text import echo_commands, settling_commands
 from hivecorp_client.errors import NO_WORK_SERVICE
 
 _REQUEST_WIDTH = 400
+# Proposals block no work, so they must not push what does off the screen.
+_PROPOSALS_SHOWN = 5
 
 
 @dataclass
 class Item:
     """Something that waits for a person, and what led to it."""
 
-    kind: Literal["approval", "question", "stuck_task", "paused_schedule"]
+    kind: Literal["approval", "question", "stuck_task", "paused_schedule", "proposal"]
     room_id: str
     commands: list[str]
     execution: Execution | None = None
     task: pb.Task | None = None
     schedule: pb.Schedule | None = None
     sprint: pb.Sprint | None = None
+    proposal: Proposal | None = None
     turn: Turn | None = None
     """The turn in which a person asked for this."""
 
@@ -47,8 +54,8 @@ class Item:
 def inbox(room: RoomFilter = "", as_json: Json = False) -> None:
     """List all that waits for a person, with what led to each and the commands that settle it.
 
-    That is tool calls and plans to approve, agents' questions, tasks that stopped, and schedules
-    that Hive or an admin paused.
+    That is tool calls and plans to approve, agents' questions, tasks that stopped, schedules that
+    Hive or an admin paused, and last the proposals that you may decide on.
     """
     echo_inbox(connect(), room, as_json)
 
@@ -70,12 +77,21 @@ def echo_inbox(hive: Hive, room: str, as_json: bool) -> None:
             hint(f"Only approvals are listed: {ADDRESS_IS_MISSING}.", "yellow")
     items = [*_approvals(hive, room, schedules, has_board), *_stopped(tasks, schedules)]
     _add_origins(hive, items)
+    proposals: list[Item] = []
+    try:
+        if has_board:
+            proposals = list(_proposals(hive, room))
+    except HiveError as error:
+        if error.code is not grpc.StatusCode.UNIMPLEMENTED:
+            failure = error
     if as_json:
-        echo_json([{k: v for k, v in vars(item).items() if v is not None} for item in items])
+        every = [*items, *proposals]
+        echo_json([{k: v for k, v in vars(item).items() if v is not None} for item in every])
     else:
         for item in items:
             _echo_item(item)
-        if not (items or failure):
+        _echo_proposals(proposals)
+        if not (items or proposals or failure):
             hint("Nothing waits.")
     if failure:
         raise failure
@@ -110,6 +126,15 @@ def _stopped(tasks: list[pb.Task], schedules: list[pb.Schedule]) -> Iterator[Ite
         if schedule.paused and schedule.reason:
             commands = [f"hive schedules {verb} {schedule.id}" for verb in ("resume", "delete")]
             yield Item("paused_schedule", schedule.room_id, commands, schedule=schedule)
+
+
+def _proposals(hive: Hive, room: str) -> Iterator[Item]:
+    for proposal in hive.items(ListProposalsRequest(state=Proposal.OPEN, room_id=room)):
+        if proposal.may_decide:
+            room_id = proposal.change.lesson.room_id or proposal.change.answer.room_id
+            # Not `apply`: a title may be cut, and a script may run each item's first command.
+            commands = [f"hive growth show {proposal.id}"]
+            yield Item("proposal", room_id, commands, proposal=proposal)
 
 
 def _add_origins(hive: Hive, items: list[Item]) -> None:
@@ -179,3 +204,16 @@ def _echo_item(item: Item) -> None:
     echo_fields(shown, margin="  ", wrap=True)
     echo_commands(item.commands)
     echo()
+
+
+def _echo_proposals(items: list[Item]) -> None:
+    if items:
+        echo(f"{format_count(len(items), 'proposal')} to decide on", "bold")
+    for item in items[:_PROPOSALS_SHOWN]:
+        assert item.proposal
+        echo_quoted(shorten(item.proposal.title))
+        echo_wrapped(summary_of(item.proposal), "  ", "dim")
+        echo_commands(item.commands)
+        echo()
+    if len(items) > _PROPOSALS_SHOWN:
+        echo(f"{len(items) - _PROPOSALS_SHOWN} older: hive growth list --state open")

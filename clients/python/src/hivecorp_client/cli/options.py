@@ -1,14 +1,17 @@
 """The options and arguments that several commands share."""
 
 import codecs
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from google.protobuf.descriptor import EnumDescriptor
 
-from hivecorp_client import Hive
+from hivecorp_client import Hive, HiveError
 from hivecorp_client.cli.output import hint
 from hivecorp_client.connections import DEFAULT_ROOM as DEFAULT_ROOM
 from hivecorp_client.files.text import decode_file
@@ -92,6 +95,20 @@ def changed_fields(**fields: Any) -> dict[str, Any]:
     if not changes:
         raise typer.BadParameter("nothing to change; give one of the options in --help")
     return changes
+
+
+@contextmanager
+def naming_flags(**flag_of_field: str) -> Iterator[None]:
+    """Makes a refusal name the flag that a person typed, in place of the request's field."""
+    try:
+        yield
+    except HiveError as error:
+        for field, flag in flag_of_field.items():
+            # Within a sentence, a name such as "text" may be just a word.
+            name = re.escape(field)
+            bare = rf"^{name}\b" if field.isalpha() else rf"\b{name}\b"
+            error.message = re.sub(f"`{name}`|{bare}", flag, error.message)
+        raise
 
 
 def confirm(question: str, yes: bool) -> None:

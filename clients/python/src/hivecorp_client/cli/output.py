@@ -214,11 +214,26 @@ def echo_quoted(text: str, margin: str = QUOTE) -> None:
         echo(line)
 
 
+def echo_wrapped(line: str, margin: str = "", style: Style = "") -> None:
+    """Prints one line of prose, which on a terminal is broken between words."""
+    for part in _wrapped(line, len(margin)):
+        echo(margin + part, style)
+
+
 def _wrapped(line: str, taken: int) -> list[str]:
     """The line in parts that fit a terminal of which `taken` cells are in use."""
     if not sys.stdout.isatty():
         return [line]
-    width = max(line_width() - taken, _NARROWEST_TEXT)
+    return _wrap_line(line, max(line_width() - taken, _NARROWEST_TEXT))
+
+
+def wrap(text: str, width: int) -> list[str]:
+    """The whole text in lines of at most `width` cells."""
+    lines = text.replace("\r\n", "\n").split("\n")
+    return [part for line in lines for part in _wrap_line(line, width)]
+
+
+def _wrap_line(line: str, width: int) -> list[str]:
     parts = [""]
     for word in re.findall(r"\S+\s*|\s+", escape_controls(line).expandtabs(4)):
         if cell_len(parts[-1] + word.rstrip()) <= width:

@@ -52,6 +52,13 @@ Ends = Annotated[
 Parallel = Annotated[
     int | None, typer.Option(min=0, max=2**31 - 1, metavar="N", help="How many tasks at once.")
 ]
+Retrospective = Annotated[
+    bool | None,
+    typer.Option(
+        "--retrospective/--no-retrospective",
+        help="Whether a model looks back on any rework or stuck task, as by default.",
+    ),
+]
 
 
 @app.command("list")
@@ -88,6 +95,7 @@ def show(sprint_id: Latest = None, room: RoomFilter = "", as_json: Json = False)
         "started": f"{format_time(sprint.create_time)} by {sprint.principal}",
         "ends": "" if sprint.state == sprint.CLOSED else format_time(sprint.end_time),
         "closed": format_time(sprint.close_time),
+        "retrospective": "off" if sprint.skip_retrospective else "",
         "from turn": sprint.source_turn_id,
     }
     echo_fields({name: text for name, text in fields.items() if text})
@@ -136,6 +144,7 @@ def start(
     ends: Ends = None,
     max_tokens: MaxTokens = None,
     parallel: Parallel = None,
+    retrospective: Retrospective = None,
     as_json: Json = False,
 ) -> None:
     """Start a sprint of new tasks, tasks of the backlog, or both.
@@ -162,6 +171,7 @@ def start(
         end_time=read_end(hive, ends) if ends else None,
         max_tokens=max_tokens or 0,
         max_parallel=parallel or 0,
+        skip_retrospective=retrospective is False,
     )
     request = pb.StartSprintRequest(
         sprint=sprint, repository_id=repo, task_ids=list(dict.fromkeys(task_ids))
@@ -184,6 +194,7 @@ def edit(
     ends: Ends = None,
     max_tokens: MaxTokens = None,
     parallel: Parallel = None,
+    retrospective: Retrospective = None,
     as_json: Json = False,
 ) -> None:
     """Change an open sprint. More tokens restart the tasks that ran out of them."""
@@ -193,6 +204,7 @@ def edit(
         end_time=None if ends is None else read_end(hive, ends),
         max_tokens=max_tokens,
         max_parallel=parallel,
+        skip_retrospective=None if retrospective is None else not retrospective,
     )
     request = pb.UpdateSprintRequest(sprint=pb.Sprint(id=sprint_id, **changes))
     request.update_mask.paths.extend(changes)

@@ -59,6 +59,7 @@ def echo_timeline(turn: Turn, events: Sequence[TurnEvent]) -> None:
     echo()
     summary = {
         "state": enum_name(turn, "state") + (f" ({turn.stop_reason})" if turn.stop_reason else ""),
+        "isolated": f"for a {purpose}" if (purpose := isolated_for(turn)) else "",
         "thread": turn.thread_id,
         "repository": turn.repository_id,
         "error": turn.error.message,
@@ -71,6 +72,13 @@ def echo_timeline(turn: Turn, events: Sequence[TurnEvent]) -> None:
         "reply": turn.reply,
     }
     echo_fields({name: text for name, text in summary.items() if text})
+
+
+def isolated_for(turn: Turn) -> str:
+    """What an isolated turn is part of. Only a trial's works in a repository."""
+    if not turn.HasField("isolation"):
+        return ""
+    return "trial" if turn.repository_id else "retrospective"
 
 
 def _describe(event: TurnEvent) -> str:

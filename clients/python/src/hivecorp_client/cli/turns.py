@@ -20,7 +20,7 @@ from hivecorp_client.cli.output import (
     format_time,
     hint,
 )
-from hivecorp_client.cli.timeline import echo_timeline, read_turn
+from hivecorp_client.cli.timeline import echo_timeline, isolated_for, read_turn
 from hivecorp_client.cli.transcript import Transcript, echo_recalled
 
 app = typer.Typer(help="What an agent did to answer a message.")
@@ -50,6 +50,7 @@ def list_(
         thread=lambda turn: turn.thread_id,
         agent=lambda turn: turn.agent_id,
         state=lambda turn: enum_name(turn, "state"),
+        isolated=isolated_for,
         message=lambda turn: turn.text,
     )
 
