@@ -3,18 +3,17 @@
 from hive.work.v1.work_pb2 import PauseWorkResponse, Sprint, Task
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_work.board.state import Board
+from hivecorp_work.growth.trials import state as trials
 from hivecorp_work.schedules import calls as schedule_calls
 from hivecorp_work.sprints import calls as sprint_calls
-from hivecorp_work.store import proposals, rooms, schedules, sprints, tasks
+from hivecorp_work.store import proposals, rooms, schedules, tasks
 from hivecorp_work.store.tasks import ACTIVE
 
 
 def pause_work(board: Board, caller: Caller, principal: str) -> PauseWorkResponse:
     response = PauseWorkResponse()
     reason = f"{caller.user} paused all that {principal} started"
-    for sprint in sprints.active_of(board.conn, board.company, principal):
-        sprint_calls.pause(board, caller, sprint.id)
-        response.sprint_count += 1
+    response.sprint_count = sprint_calls.pause_all_of(board, caller, principal)
     for schedule in schedules.matching(board.conn, board.company, principal=principal):
         if not schedule.paused:
             schedule_calls.pause(board, schedule, reason)
@@ -28,9 +27,14 @@ def pause_work(board: Board, caller: Caller, principal: str) -> PauseWorkRespons
             asked = f". It had asked: {task.reason}" if task.cause == Task.QUESTION else ""
             board.stop_for_person(task, Task.PAUSED, reason + asked)
             response.task_count += 1
+    for proposal in trials.running(board.conn, board.company):
+        if proposal.trial.principal == principal:
+            trials.stop(board.conn, board.company, proposal, reason)
     return response
 
 
 def purge_room(board: Board, room_id: str) -> None:
+    for proposal in trials.running(board.conn, board.company):  # it may be at work in the room
+        trials.wake(board.conn, board.company, proposal)
     proposals.purge(board.conn, board.company, room_id)
     rooms.purge(board.conn, board.company, room_id)

@@ -52,6 +52,10 @@ class ToolsClient:
     async def delete_workspace(self, caller: Caller, request: pb.DeleteWorkspaceRequest) -> None:
         await self._call(self._stub.DeleteWorkspace, request, caller, seconds=_CHECK_SECONDS)
 
+    async def get_execution(self, caller: Caller, execution_id: str) -> pb.Execution:
+        request = pb.GetExecutionRequest(id=execution_id)
+        return await self._call(self._stub.GetExecution, request, caller)
+
     async def list_executions(
         self, caller: Caller, request: pb.ListExecutionsRequest
     ) -> pb.ListExecutionsResponse:

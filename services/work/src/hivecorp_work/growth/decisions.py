@@ -22,6 +22,7 @@ from hivecorp_work.growth.targets.agents import AgentTarget, InstructionTarget, 
 from hivecorp_work.growth.targets.grants import GrantTarget
 from hivecorp_work.growth.targets.memories import NewMemoryTarget, RetirementTarget
 from hivecorp_work.growth.targets.protocol import Target
+from hivecorp_work.growth.trials import state as trials
 from hivecorp_work.jobs import may_pass
 from hivecorp_work.store import jobs
 from hivecorp_work.store import proposals as store
@@ -220,6 +221,7 @@ def _finish(conn: sa.Connection, company: str, decided: Proposal, target: Target
         return False
     if row.proposal.HasField("trial"):  # it may have gone on meanwhile
         decided.trial.CopyFrom(row.proposal.trial)
+        trials.stop(conn, company, decided, f"{decided.decisions[-1].principal} decided on it")
     # After the change, so that what it wrote is never taken for new evidence.
     decided.decisions[-1].create_time.FromMicroseconds(sql.now())
     store.save(conn, company, decided)

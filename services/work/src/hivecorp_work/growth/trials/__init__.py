@@ -1,0 +1,1 @@
+"""Trials: finished tasks, run again with and without a proposal's change."""
