@@ -70,8 +70,16 @@ def list_turns(
     return page.fill(readable(page.after))
 
 
+def hide_change(turn: Turn) -> None:
+    """A trial's change may quote other rooms, which those who read its turn may not enter."""
+    if turn.HasField("isolation"):
+        for field in ("lesson", "lesson_title", "instruction"):
+            turn.isolation.ClearField(field)
+
+
 def _brief(row: ListedRow) -> Turn:
     turn = row.turn
+    hide_change(turn)
     turn.role = row.role
     turn.text, turn.subject = turn.text[:_BRIEF_CHARACTERS], turn.subject[:_BRIEF_CHARACTERS]
     for field in _NOT_IN_BRIEF:
@@ -90,6 +98,7 @@ class _View:
         turn.role = row.role  # release 0.1.0 kept it only in its column
         turn.memory_ids.extend(memory.id for memory in self._standing(row.standing))
         self._hide_unreadable(turn.pending_approvals)
+        hide_change(turn)
         return turn
 
     def event(self, row: EventRow, status: StatusRow) -> TurnEvent:

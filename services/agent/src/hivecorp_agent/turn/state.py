@@ -49,7 +49,7 @@ from hivecorp_agent.prompt.build import (
 )
 from hivecorp_agent.prompt.compaction import EXECUTION_IDS, compacted
 from hivecorp_agent.prompt.tools import is_permanent, names_to_keep
-from hivecorp_agent.store import standing
+from hivecorp_agent.store import standing, views
 from hivecorp_agent.store.progress_parts import PartChanges
 from hivecorp_agent.store.spending import Spender
 from hivecorp_agent.store.turns import FINAL, EventRow, TurnRow
@@ -393,6 +393,7 @@ class LiveTurn:
         record = self.record
         record.state = state
         record.ClearField("pending_approvals")
+        views.hide_change(record)  # so that it goes with its proposal
         record.end_time.FromMicroseconds(sql.now())
         elapsed = record.end_time.ToDatetime() - record.create_time.ToDatetime()
         record.timings.total_seconds = elapsed.total_seconds()

@@ -340,7 +340,7 @@ class Turn(_message.Message):
 
     @_builtins.property
     def isolation(self) -> Global___Isolation:
-        """As in ChatRequest."""
+        """As in ChatRequest, without the text of its lesson or its instruction."""
 
     def __init__(
         self,

@@ -542,7 +542,7 @@ class Trial(_message.Message):
         FINISHED: Trial._State.ValueType  # 2
         """Final: every pair has run, or the tokens ran out."""
         STOPPED: Trial._State.ValueType  # 3
-        """Final: a person stopped it or decided on the proposal, or it could not go on."""
+        """Final: a person stopped it or decided on the proposal. It is always NOT_ENOUGH_EVIDENCE."""
 
     class State(_State, metaclass=_StateEnumTypeWrapper):
         """Where a trial is."""
@@ -554,7 +554,7 @@ class Trial(_message.Message):
     FINISHED: Trial.State.ValueType  # 2
     """Final: every pair has run, or the tokens ran out."""
     STOPPED: Trial.State.ValueType  # 3
-    """Final: a person stopped it or decided on the proposal, or it could not go on."""
+    """Final: a person stopped it or decided on the proposal. It is always NOT_ENOUGH_EVIDENCE."""
 
     class _Verdict:
         ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -572,7 +572,7 @@ class Trial(_message.Message):
         """The difference could be chance."""
 
     class Verdict(_Verdict, metaclass=_VerdictEnumTypeWrapper):
-        """What the pairs show, by a sign test at the 5% level."""
+        """What the pairs show, by a one-sided sign test at the 5% level."""
 
     VERDICT_UNSPECIFIED: Trial.Verdict.ValueType  # 0
     """The trial has not ended."""
@@ -644,9 +644,11 @@ class Trial(_message.Message):
             PASSED: Trial.Run._Outcome.ValueType  # 1
             """The task's checks passed."""
             FAILED: Trial.Run._Outcome.ValueType  # 2
-            """They failed, or the agent stopped at one of its own limits."""
+            """They failed, or the agent changed no file, asked a person or stopped at one of its limits."""
             VOID: Trial.Run._Outcome.ValueType  # 3
-            """An outage or the trial's budget cut it short, so its pair doesn't count."""
+            """An outage, a person or the trial's budget cut it short. Its pair is no win and no loss, and
+            a verdict must hold however it would have ended.
+            """
 
         class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
             """How a run ended."""
@@ -656,9 +658,11 @@ class Trial(_message.Message):
         PASSED: Trial.Run.Outcome.ValueType  # 1
         """The task's checks passed."""
         FAILED: Trial.Run.Outcome.ValueType  # 2
-        """They failed, or the agent stopped at one of its own limits."""
+        """They failed, or the agent changed no file, asked a person or stopped at one of its limits."""
         VOID: Trial.Run.Outcome.ValueType  # 3
-        """An outage or the trial's budget cut it short, so its pair doesn't count."""
+        """An outage, a person or the trial's budget cut it short. Its pair is no win and no loss, and
+        a verdict must hold however it would have ended.
+        """
 
         OUTCOME_FIELD_NUMBER: _builtins.int
         REASON_FIELD_NUMBER: _builtins.int
@@ -714,7 +718,9 @@ class Trial(_message.Message):
     losses: _builtins.int
     """How many passed only without it."""
     p_value: _builtins.float
-    """Once it has ended: the chance of at least that lead, in its direction, if the change does nothing."""
+    """Once it has ended: the chance of at least that lead, in its direction, if the change does nothing,
+    assuming the worst of each VOID run. 1 if it is STOPPED.
+    """
     max_tokens: _builtins.int
     """The tokens of every kind that its runs may use together."""
     principal: _builtins.str

@@ -155,7 +155,8 @@ class GrowthServiceServicer:
     def StartTrial(self, request, context):
         """Runs finished tasks again with and without an open proposal's change. It returns at once, and
         GetProposal shows the progress. It needs `approve`, and uses only tasks whose room and agent's
-        role the caller has.
+        role the caller has. With fewer than 5 such tasks it is FAILED_PRECONDITION (reason
+        TOO_FEW_TASKS), as it is once a run of an earlier trial has passed or failed (ALREADY_TRIED).
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

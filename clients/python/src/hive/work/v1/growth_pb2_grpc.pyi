@@ -63,7 +63,8 @@ class GrowthServiceStub:
     StartTrial: _grpc.UnaryUnaryMultiCallable[_growth_pb2.StartTrialRequest, _growth_pb2.Proposal]
     """Runs finished tasks again with and without an open proposal's change. It returns at once, and
     GetProposal shows the progress. It needs `approve`, and uses only tasks whose room and agent's
-    role the caller has.
+    role the caller has. With fewer than 5 such tasks it is FAILED_PRECONDITION (reason
+    TOO_FEW_TASKS), as it is once a run of an earlier trial has passed or failed (ALREADY_TRIED).
     """
     CancelTrial: _grpc.UnaryUnaryMultiCallable[_growth_pb2.CancelTrialRequest, _growth_pb2.Proposal]
     """Stops a proposal's trial. One that has ended is left as it is. It needs `approve`."""
@@ -107,7 +108,8 @@ class GrowthServiceAsyncStub(GrowthServiceStub):
     StartTrial: _aio.UnaryUnaryMultiCallable[_growth_pb2.StartTrialRequest, _growth_pb2.Proposal]  # type: ignore[assignment]
     """Runs finished tasks again with and without an open proposal's change. It returns at once, and
     GetProposal shows the progress. It needs `approve`, and uses only tasks whose room and agent's
-    role the caller has.
+    role the caller has. With fewer than 5 such tasks it is FAILED_PRECONDITION (reason
+    TOO_FEW_TASKS), as it is once a run of an earlier trial has passed or failed (ALREADY_TRIED).
     """
     CancelTrial: _aio.UnaryUnaryMultiCallable[_growth_pb2.CancelTrialRequest, _growth_pb2.Proposal]  # type: ignore[assignment]
     """Stops a proposal's trial. One that has ended is left as it is. It needs `approve`."""
@@ -196,7 +198,8 @@ class GrowthServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_growth_pb2.Proposal, _abc.Awaitable[_growth_pb2.Proposal]]:
         """Runs finished tasks again with and without an open proposal's change. It returns at once, and
         GetProposal shows the progress. It needs `approve`, and uses only tasks whose room and agent's
-        role the caller has.
+        role the caller has. With fewer than 5 such tasks it is FAILED_PRECONDITION (reason
+        TOO_FEW_TASKS), as it is once a run of an earlier trial has passed or failed (ALREADY_TRIED).
         """
 
     @_abc_1.abstractmethod
