@@ -12,7 +12,7 @@ from hivecorp_memory.learning import feedback, upkeep
 from hivecorp_memory.records import company_settings, links, memories, rooms, threads
 from hivecorp_memory.search.contradictions.search import find_contradictions
 from hivecorp_memory.search.excerpts import fit_in_response
-from hivecorp_memory.search.grouping import group_texts
+from hivecorp_memory.search.grouping.groups import group_texts
 from hivecorp_memory.search.memories.replaced import may_replace
 from hivecorp_memory.search.memories.search import search_memories
 from hivecorp_memory.search.messages.search import search_messages

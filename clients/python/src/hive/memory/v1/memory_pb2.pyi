@@ -1120,7 +1120,9 @@ class SearchMemoriesResponse(_message.Message):
         score: _builtins.float
         """Higher is better. Scores compare only within one response."""
         on_subject: _builtins.bool
-        """Whether it seems to be about what the query asks, and not merely the nearest there is. A guess."""
+        """Whether it seems to be about what the query asks, and not merely the nearest there is. It is
+        a guess from the text alone, and doesn't mean that the memory holds the answer.
+        """
         @_builtins.property
         def memory(self) -> Global___Memory:
             """The memory. A long one holds the passages that matched, and has `excerpt` set."""
@@ -1257,18 +1259,28 @@ class GroupTextsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TEXTS_FIELD_NUMBER: _builtins.int
+    SUBJECTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """At most 5,000 texts, of at most 2,000 characters each."""
+        """At most 5,000 texts, of at most 2,000 characters each. With an embedder, the first 1,000
+        different texts and subjects are also compared by meaning.
+        """
+
+    @_builtins.property
+    def subjects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """If the texts are replies: for each, what it replies to, in at most 2,000 characters. One that
+        says little by itself, such as "It's 55", is then grouped only with those on its subject.
+        """
 
     def __init__(
         self,
         *,
         texts: _abc.Iterable[_builtins.str] | None = ...,
+        subjects: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["subjects", b"subjects", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1289,7 +1301,7 @@ class GroupTextsResponse(_message.Message):
         INDEXES_FIELD_NUMBER: _builtins.int
         @_builtins.property
         def indexes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-            """Their places in the request, from 0. The first is the one that is most like the others."""
+            """Their places in the request, from 0. The most typical and self-contained come first."""
 
         def __init__(
             self,
@@ -1305,7 +1317,9 @@ class GroupTextsResponse(_message.Message):
     GROUPS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___GroupTextsResponse.Group]:
-        """The groups of two or more. A text is in at most one."""
+        """The groups of two or more. A text is in at most one, and one that says nothing, such as "wrong",
+        is in none. Texts that differ in a number, a name, a negation or a direction are kept apart.
+        """
 
     def __init__(
         self,

@@ -1,2 +1,0 @@
-async def group_texts(deps, request):
-    raise NotImplementedError

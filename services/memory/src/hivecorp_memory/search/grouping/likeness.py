@@ -1,0 +1,165 @@
+"""Whether two texts say the same.
+
+An embedder puts "use pnpm, not npm" right beside "use npm, not pnpm". So closeness only suggests a
+pair, and the two must then not `disagree`.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+from hivecorp_memory.search.grouping import vocabulary
+from hivecorp_memory.search.grouping.statement import Statement, Word
+from hivecorp_search.vectors import QueryVector, cosines
+
+_SAME_WORDS = 0.75
+_SAME_MEANING = 0.72
+_SAME_MEANING_TRANSLATED = 0.62
+_MOST_WORDS, _CLOSE_MEANING = 0.5, 0.55  # enough beside a value or a subject in common
+_RELATED_WORDS, _RELATED_MEANING = 0.5, 0.5  # of two subjects
+_ROLES_COMPARED = 30
+
+
+@dataclass
+class Text:
+    statement: Statement
+    vector: QueryVector | None = None
+
+
+@dataclass(frozen=True)
+class Remark:
+    text: Text
+    subject: Text | None
+
+    @property
+    def needs_subject(self) -> bool:
+        return self.subject is not None and self.text.statement.needs_subject
+
+
+def likeness(a: Remark, b: Remark) -> float:
+    """Up to 1, and 0 unless they are close enough. It doesn't tell whether they `disagree`."""
+    first, second = a.text.statement, b.text.statement
+    if ("number" in first.values) != ("number" in second.values):
+        return 0
+    words, meaning = _shared_words(first, second), _meaning(a.text, b.text)
+    closeness = max(words, meaning)
+    is_close = words >= _MOST_WORDS or meaning >= _CLOSE_MEANING
+    if _have_one_subject(a, b):
+        news = _shared_news(a, b)
+        gives_answer = any(word.kind in vocabulary.ANSWER_KINDS for word in news)
+        is_brief = a.needs_subject or b.needs_subject
+        if gives_answer or (news and (is_close or is_brief)):
+            return max(closeness, _MOST_WORDS)
+    elif a.needs_subject or b.needs_subject:
+        return 0
+    is_translated = first.is_korean != second.is_korean
+    enough = _SAME_MEANING_TRANSLATED if is_translated else _SAME_MEANING
+    return closeness if words >= _SAME_WORDS or meaning >= enough else 0
+
+
+def disagree(a: Remark, b: Remark) -> bool:
+    if a.subject and b.subject and a.needs_subject and b.needs_subject:
+        if _differ(a.subject.statement, b.subject.statement):
+            return True
+    return _differ(a.text.statement, b.text.statement)
+
+
+def _differ(a: Statement, b: Statement) -> bool:
+    return (
+        _give_other_values(a, b)
+        or _denies(a, b)
+        or _denies(b, a)
+        or _exchange_roles(a, b)
+        or _fill_one_template(a, b)
+    )
+
+
+def _shared_words(a: Statement, b: Statement) -> float:
+    shared = sum(map(b.has, a.words)) + sum(map(a.has, b.words))
+    return shared / max(len(a.words) + len(b.words), 1)
+
+
+def _meaning(a: Text, b: Text) -> float:
+    """0 for unrelated texts and 1 for the same, whatever the model."""
+    if not a.vector or not b.vector:
+        return 0
+    unrelated = (_unrelated(a.vector, b.statement) + _unrelated(b.vector, a.statement)) / 2
+    cosine = cosines(a.vector.vector, b.vector.vector[None]).item()
+    return (cosine - unrelated) / max(1 - unrelated, 0.01)
+
+
+def _unrelated(vector: QueryVector, other: Statement) -> float:
+    return vector.korean_mean if other.is_korean else vector.english_mean
+
+
+def _have_one_subject(a: Remark, b: Remark) -> bool:
+    if not a.subject or not b.subject:
+        return False
+    first, second = a.subject.statement, b.subject.statement
+    pairs = (first, second), (second, first), (first, b.text.statement), (second, a.text.statement)
+    is_related = (
+        any(_topic_share(*pair) >= _RELATED_WORDS for pair in pairs)
+        or _meaning(a.subject, b.subject) >= _RELATED_MEANING
+    )
+    return is_related and not _differ(first, second)
+
+
+def _topic_share(of: Statement, within: Statement) -> float:
+    topic = [word for word in of.words if word.kind in ("", "name")]
+    return sum(map(within.has, topic)) / max(len(topic), 1)
+
+
+def _shared_news(a: Remark, b: Remark) -> list[Word]:
+    """What both affirm, and did not merely take from their subjects."""
+    subjects = [each.subject.statement for each in (a, b) if each.subject]
+    return [
+        word
+        for one, other in ((a, b), (b, a))
+        for word in one.text.statement.words
+        if word.kind in ("", *vocabulary.ANSWER_KINDS)
+        and not word.is_denied
+        and other.text.statement.has(word)
+        and not any(subject.has(word) for subject in subjects)
+    ]
+
+
+def _give_other_values(a: Statement, b: Statement) -> bool:
+    """One may give more than the other: "55" and "from 40 to 55"."""
+    for kind in a.values.keys() & b.values.keys():
+        only_a, only_b = a.values[kind] - b.values[kind], b.values[kind] - a.values[kind]
+        if kind == "name":  # which the other may have in lower case
+            only_a, only_b = only_a - b.forms, only_b - a.forms
+        if only_a and only_b:
+            return True
+    return False
+
+
+def _denies(a: Statement, b: Statement) -> bool:
+    """Whether `a` denies what `b` affirms."""
+    if a.denials and not b.denials and all(word.is_denied for word in a.words):
+        return True
+    affirmed = {form for word in b.words if not word.is_denied for form in word.forms}
+    denied = {form for word in b.words if word.is_denied for form in word.forms}
+    for clause in a.denials:
+        against = [w for w in clause if w.forms & affirmed and not w.forms & denied]
+        if len(against) > len(clause) / 2 or any(w.kind in ("number", "weekday") for w in against):
+            return True
+    return False
+
+
+def _exchange_roles(a: Statement, b: Statement) -> bool:
+    """As in "from staging to production" and "from production to staging"."""
+    roles = {word.key: word.role for word in b.words}
+    moves = [(w.role, roles[w.key]) for w in a.words if roles.get(w.key, w.role) != w.role]
+    return any(one == other[::-1] for one, other in combinations(moves[:_ROLES_COMPARED], 2))
+
+
+def _fill_one_template(a: Statement, b: Statement) -> bool:
+    """Whether each has a word of its own in the same place, or just one in an equal rest."""
+    if a.is_korean != b.is_korean:
+        return False
+    only_a = [word for word in a.words if word.kind in ("", "name") and not b.has(word)]
+    only_b = [word for word in b.words if word.kind in ("", "name") and not a.has(word)]
+    if len(only_a) == len(only_b) == 1 and only_a[0].is_denied == only_b[0].is_denied:
+        return True
+    places = {word.neighbours for word in only_a}
+    return any(word.neighbours in places for word in only_b)

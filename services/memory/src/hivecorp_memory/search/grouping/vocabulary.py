@@ -1,0 +1,121 @@
+"""The words whose part in a short text is known beforehand. Patterns match in lower case."""
+
+import re
+
+from hivecorp_search.english import FUNCTION_WORDS
+
+EXASPERATION = re.compile(
+    r"\b(?:(?:for |this is )?the \w+ time\b(?= ?[,:.!]| i\b|$)|how many times (?:do|must|have) \w+"
+    r"(?: (?:have|need) to)? (?:say|tell|told|repeat)|(?:as |like )?(?:i|we)(?:'ve)? (?:already |keep "
+    r"|just )?(?:told|said|telling|saying)(?: you| this| it)?(?: before| twice| \w+ times)?"
+    r"|(?:몇|\w+) ?번[을째이]?나? (?:말|얘기)\w*|(?:전에도|아까도?|지난번에도) (?:말|얘기)\w*)",
+    re.I,
+)
+
+# Words that complain, insist or ask, whatever the subject.
+_EMPTY = """
+actually already always anymore answer answers anyone anybody anything asked awful bad badly better
+boring broken btw cancel cancelled care careful changed check clear come completely confusing correct
+currently denied deny dude else ever every exactly fail failed false fine fix fixed fyi garbage good
+got great guys hallucinated hallucinating hallucination hello help helped helpful here hey hi hmm
+horrible huh idea inaccurate incomplete incorrect info information irrelevant know later let like lol
+look looks lgtm made makes maybe meant mind missed mistake moment need needed needs nevermind nonsense
+nope now nowadays off oh ok okay old one outdated pls plz point poor question quick quite really redo
+reject rejected remember remind reply response result retry rework right rubbish seems sense seriously
+skip someone something sorry stale still stuff stupid sure tell terrible thank thanks thing things
+think time totally true try ugh unclear unhelpful unnecessary updated useful useless vague wait want
+wanted way well work worked working works worse wrong wtf yeah yes yet hold ahead approve approved
+accept accepted enough ship continue proceed close date whats wheres whos hows whens im thats theres
+going supposed allowed possible company ours u
+"""
+_LIGHT_VERBS = """
+use uses used using give gives given put write writes written make get gets go goes went gone keep
+respond say says take takes set find live lives located moved switched add
+"""
+EMPTY = FUNCTION_WORDS | frozenset(_EMPTY.split()) | frozenset(_LIGHT_VERBS.split())
+KOREAN_EMPTY = re.compile(
+    r"(?:틀[렸린리림립]|잘못|오답|별로|엉터리|엉망|이상[해하한합]|최악|아[니닌닙냐뇨님]|제발|자꾸|그냥"
+    r"|다시|항상|반드시|무조건|언제나|이제|지금|현재|요즘|나중|일단|아직|정말|진짜|완전|너무|전혀|혹시"
+    r"|도움|쓸모|필요|답변|대답|정보|옛날|예전|바[뀌뀐뀜꿨]|변경|맞[아는습지죠나]|좋[아은습네]|괜찮"
+    r"|감사[합해]|고[마맙]|안녕|죄송|부탁|질문|궁금|알[려아고]|아[시세]|모르|우리|저희|회사|사용[하해할]"
+    r"|쓰[세는고지면라시]|써[요야줘주라서]|해[요야줘주라서도]|하[세는고지면나라시죠]|합니|했|주[세시십]"
+    r"|되[나는고지면죠]|돼|됩|됐|있|없|않|말[고아라것]|마[세라요시십]|입니|이에|예요|인[가지데]|거[예에야]"
+    r"|[그이저][거건게걸것]|그[렇런럼리]|이[렇런]|어[떻떤떠]|무[엇슨]|뭐|뭔|뭘|가능|방법|취소$|거[절부]"
+    r"|보류|앞으로|기준$|단위)[가-힣]*"
+    r"|[또좀꼭잘더다안못수것거건게때제저내난그이네응예음아헐참왜해줘써돼된될할한함마답몇요야은는을를가에로의도]"
+    r"|답[이은을도]|말이|제가|저는|내가|때[는도]|으로|에서|부터|까지|이야|이요|이죠|임|[\u1100-\u11ff]+"
+)
+DIRECTIVE = re.compile(
+    r"^(?:\W|no\b|please|again)*(?:use|answer|reply|respond|write|be|keep|add|give|put|make|do|don't"
+    r"|dont|stop|avoid)\b|\b(?:always|never|must|should)\b|(?:세요|십시오|줘요?|[해써]라|지 ?마|것|금지)\b"
+)
+REFERS_BACK = re.compile(r"\b(?:it|its|that|thats|they|he|she|그[거건게])\b")
+
+# Within one kind, two texts that name different members disagree. Each is `member=pattern`.
+_KINDS = {
+    "weekday": """monday=mondays?|월요일 tuesday=tuesdays?|화요일 wednesday=wednesdays?|수요일
+        thursday=thursdays?|목요일 friday=fridays?|금요일 saturday=saturdays?|토요일
+        sunday=sundays?|일요일 weekend=weekends?|주말 weekday=weekdays?|평일""",
+    "currency": """euro=euros?|eur|€|유로 dollar=dollars?|usd|\\$|달러 won=won|krw|₩|원화?
+        pound=pounds?|gbp|£|파운드 yen=yen|jpy|¥|엔화?""",
+    "period": """second=seconds|secs?|초 minute=minutes?|mins|분 hour=hours?|hrs?|hourly
+        day=days?|daily|일|매일|하루 week=weeks?|weekly|매주|주 month=months?|monthly|매[달월]|개월|달
+        quarter=quarter(?:s|ly)?|분기 year=years?|yearly|annually|매년|년""",
+    "language": """korean=korean|한국어|한글|한국말 english=english|영어|영문 japanese=japanese|일본어
+        chinese=chinese|중국어 german=german|독일어 french=french|프랑스어 spanish=spanish|스페인어""",
+    "change": """up=raised?|increased?|higher|(?:올랐|올렸|인상|상향|늘었|늘어)[가-힣]*
+        down=lower(?:ed)?|reduced?|decreased?|(?:내렸|인하|하향|줄었|줄어|낮[춰췄])[가-힣]*""",
+    "order": "before=before|전에|이전에 after=after|[후뒤]에?|이후에?",
+    "bound": "least=minimum|least|최소 most=max|maximum|최대",
+    "inclusion": """in=includ(?:es?|ed|ing)|inclusive|포함
+        out=exclud(?:es?|ed|ing)|exclusive|without|제외|별도|빼고|없이""",
+    "switch": "on=enabled?|활성화 off=disabled?|비활성화",
+    "half of day": "morning=mornings?|오전|아침 afternoon=afternoons?|pm|오후",
+}
+MEMBER_KINDS = [
+    (kind, *member.split("=")) for kind, members in _KINDS.items() for member in members.split()
+]
+MEMBER = re.compile("|".join(f"({pattern})" for _, _, pattern in MEMBER_KINDS))
+ANSWER_KINDS = ("number", "name", "weekday", "language")
+"""Those of which one member can be a whole answer."""
+
+ASKS = re.compile(
+    r"(?P<person>^who|누[구가])|(?P<time>^when\b(?!.*,)|^what (?:time|day)|언제(?!나)|몇 ?시(?!간))"
+    r"|(?P<reason>^why|\b왜\b)|(?P<place>^where|어디)|(?P<amount>^how (?:much|many|long)|얼마|며칠)"
+)
+_NUMBER_WORDS = """two=2 three=3 four=4 five=5 six=6 seven=7 eight=8 nine=9 ten=10 eleven=11
+twelve=12 fifteen=15 twenty=20 thirty=30 forty=40 fifty=50 sixty=60 ninety=90 두=2 세=3 다섯=5 여섯=6
+이틀=2 사흘=3"""
+NUMBER_WORDS = dict(each.split("=") for each in _NUMBER_WORDS.split())
+MULTIPLES = {"k": 10**3, "천": 10**3, "만": 10**4, "억": 10**8}
+
+RELATIONS = frozenset(["to", "from", "before", "after", "than", "over", "into", "for", "then"])
+KOREAN_RELATIONS = frozenset(["전", "전에", "후", "후에", "뒤에", "다음", "다음에"])
+KOREAN_ENDING = re.compile(
+    r"(?:(?<=..)(?:[하되했됐합됩해한할된될돼][가-힣]*|님[가-힣]{0,3}|[이인입][에야가지데니라죠고][가-힣]{0,3}"
+    r"|예요|라고요?|라니까요?|잖아요?|습니[다까]|[아어]?[야요]|[아어]?주세요|[아어]?줘요?|으?세요|나요"
+    r"|으?려면|으?면|는지|는데요?|[죠지고다임만들])"
+    r"|(?<=.)(?:에서|에게|한테|으로|까지|부터|보다|이랑|에)[는은도만의요]?"
+    r"|(?<=..)[은는이가을를의과와로도랑엔]|(?<=^.)[은는을를]|(?<=^[원일주달분초년시명개층])[이로][가-힣]*)$"
+)
+
+# A clause ends at punctuation, before "but" or "not", and after 말고 or 아니라.
+CLAUSE_END = re.compile(
+    r"[,;:.!?](?:\s+|$)|[()\n—]| - |\s(?=(?:but|instead of|rather than|and (?:not|never|don't))\b)"
+    r"|(?:(?<=말고)|(?<=아니라)|(?<=아니고)|(?<=대신)|(?<=않고))\s",
+    re.I,
+)
+CONTRAST = re.compile(
+    r"(\b(?:is|are|was|were|do|does|did|should|must|can|will|have|has|it'?s|that'?s|'re)\s+)?\bnot\b",
+    re.I,
+)
+"""Without the verb before it, "not" denies only what follows: "pnpm not npm"."""
+NEGATION = re.compile(
+    r"\b(?:not|never|no|cannot|dont|doesnt|isnt|cant|stop|avoid|instead of|rather than|forbidden"
+    r"|banned|prohibited|used to be|outdated|안|못)\b|n't\b"
+    r"|말고|아니[라고에야]|아닙|아님|대신|않|금지|불가|\b없[어습다음]|\b안[돼되됩됨]|지 ?(?:마[세라요시십]?\b|마세|말)"
+)
+NEGATION_WORDS = frozenset(
+    "not never no cannot dont doesnt isnt cant didnt stop avoid instead rather longer forbidden "
+    "banned prohibited 대신 금지 불가 절대 안돼 안돼요 안됩니다".split()
+)
