@@ -42,8 +42,9 @@ class MemoryClient:
     ) -> pb.SearchMemoriesResponse:
         return await self._call(self._stub.SearchMemories, request, caller)
 
-    async def group_texts(self, caller: Caller, texts: Sequence[str]) -> pb.GroupTextsResponse:
-        request = pb.GroupTextsRequest(texts=texts)
+    async def group_texts(
+        self, caller: Caller, request: pb.GroupTextsRequest
+    ) -> pb.GroupTextsResponse:
         return await self._call(self._stub.GroupTexts, request, caller, seconds=_SLOW_SECONDS)
 
     async def find_contradictions(
