@@ -16,7 +16,8 @@ from hivecorp_work.clients.memory import MemoryClient
 from hivecorp_work.clients.tools import ToolsClient
 from hivecorp_work.dependencies import Dependencies
 from hivecorp_work.events import Streams, post_news
-from hivecorp_work.growth import decisions, retrospective, search
+from hivecorp_work.growth import decisions, search
+from hivecorp_work.growth.retrospective import steps as retrospective_steps
 from hivecorp_work.growth.trials import steps as trial_steps
 from hivecorp_work.jobs import JobRunner, Step
 from hivecorp_work.rpc import GrowthServicer, WorkServicer
@@ -33,7 +34,7 @@ _STEPS: dict[str, Step] = {
     "sprint": sprints.next_step,
     "schedule": runs.next_step,
     "proposal": decisions.next_step,
-    "retrospective": retrospective.next_step,
+    "retrospective": retrospective_steps.next_step,
     "trial": trial_steps.next_step,
 }
 

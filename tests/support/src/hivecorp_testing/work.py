@@ -9,16 +9,26 @@ from hivecorp_testing.checks import eventually
 from hivecorp_testing.model import call
 from hivecorp_testing.stack import Stubs
 
+_PROPOSE = ("propose_first_change", "propose_second_change", "propose_third_change")
+
+
+def propose(*changes):
+    """A retrospective's calls. A change is a lesson's text, or a dict of the tool's arguments."""
+    blank = {"reason": "It went wrong.", "title": "", "agent_id": ""}
+    given = [{"text": each} if isinstance(each, str) else each for each in changes]
+    return [call(_PROPOSE[place], **blank | each) for place, each in enumerate(given)]
+
 
 class Team:
     """The model's script. A turn goes through a list of answers, and then says "Done."
 
     `attempts[title]` and `reviews[title]` have such a list for each turn, the last one repeating.
-    By default an attempt only reports, and a review approves.
+    `retrospective` is one list. By default an attempt only reports, a review approves, and a
+    retrospective proposes nothing.
     """
 
     def __init__(self, model):
-        self.attempts, self.reviews, self.chat = {}, {}, []
+        self.attempts, self.reviews, self.chat, self.retrospective = {}, {}, [], []
         self._turns = {}
         self._requests = model.requests
         model.script = self._answer
@@ -28,12 +38,16 @@ class Team:
         firsts = [each for each in self._requests if each.step == 1 and tool in each.tool_names]
         return [each.asked for each in firsts if self._title(each) == title]
 
+    def looked_back(self):
+        """The first request of each retrospective."""
+        return [r for r in self._requests if r.step == 1 and _PROPOSE[0] in r.tool_names]
+
     @staticmethod
     def _title(request):
         return request.asked.partition("\n")[0].partition(": ")[2]
 
     def _answer(self, request):
-        answers = self.chat
+        answers = self.retrospective if _PROPOSE[0] in request.tool_names else self.chat
         for tool, scripts, default in (
             ("ask_person", self.attempts, []),
             ("task_review", self.reviews, [call("task_review", approve=True, comment="Good.")]),
@@ -93,6 +107,12 @@ class Work(Stubs):
     def closed(self, sprint):
         eventually(lambda: self.call("GetSprint", id=sprint.id).report, seconds=120)
         return self.call("GetSprint", id=sprint.id)
+
+    def retrospective(self, sprint):
+        """What the sprint's retrospective proposed, in order, once it has ended."""
+        eventually(lambda: "Its retrospective" in self.closed(sprint).report, seconds=120)
+        listed = self.call("ListProposals").proposals
+        return [each for each in reversed(listed) if each.sprint_id == sprint.id]
 
     def resolve(self, task, decision, comment="", metadata=None, **fields):
         fields |= {"id": task.id, "decision": decision, "comment": comment}

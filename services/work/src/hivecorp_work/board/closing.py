@@ -1,12 +1,17 @@
 """The end of a sprint, and its report, which is made from rows and not by a model."""
 
+from hive.agent.v1.agent_pb2 import Usage
 from hive.work.v1.work_pb2 import Sprint, Task, WorkEvent
 from hivecorp_client.usage import total_tokens
 from hivecorp_runtime.db import sql
+from hivecorp_work.board import setbacks
 from hivecorp_work.board.state import Board, name_of
-from hivecorp_work.store import tasks
+from hivecorp_work.store import jobs, tasks
 from hivecorp_work.store.tasks import ENDED, OPEN
 from hivecorp_work.text import count, one_line
+
+RETROSPECTIVE_JOB = "retrospective_"
+"""Followed by the sprint's id."""
 
 
 def close_if_finished(board: Board, sprint_id: str) -> None:
@@ -25,8 +30,24 @@ def close(board: Board, sprint: Sprint, why: str) -> None:
     sprint.state = Sprint.CLOSED
     sprint.close_time.FromMicroseconds(sql.now())
     sprint.report = _report(sprint, its_tasks, why)
+    _plan_retrospective(board, sprint, its_tasks)
     board.save_sprint(sprint, sprint.report, WorkEvent.REPORT)
     board.wake(sprint)  # which ends the job that waited for its end_time
+
+
+def describe_cost(usage: Usage) -> str:
+    tokens = count(total_tokens(usage), "token")
+    return f"{tokens} (${usage.cost_usd:,.2f})" if usage.HasField("cost_usd") else tokens
+
+
+def _plan_retrospective(board: Board, sprint: Sprint, its_tasks: list[Task]) -> None:
+    is_off = not board.settings.retrospectives or sprint.skip_retrospective
+    if is_off or sprint.principal_paused or total_tokens(sprint.usage) >= sprint.max_tokens:
+        return
+    if worst := setbacks.worst_tasks(sprint, its_tasks):
+        sprint.retrospective_task_ids[:] = [task.id for task in worst]
+        job_id = RETROSPECTIVE_JOB + sprint.id
+        jobs.put(board.conn, board.company, sprint.room_id, job_id, sql.now())
 
 
 def _where_it_was(task: Task) -> str:
@@ -39,9 +60,7 @@ def _where_it_was(task: Task) -> str:
 
 def _report(sprint: Sprint, its_tasks: list[Task], why: str) -> str:
     done = sum(task.state == Task.DONE for task in its_tasks)
-    cost = count(total_tokens(sprint.usage), "token")
-    if sprint.usage.HasField("cost_usd"):
-        cost += f" (${sprint.usage.cost_usd:,.2f})"
+    cost = describe_cost(sprint.usage)
     lines = [
         f"Sprint report: {one_line(sprint.goal, 2000)}",
         f"It closed because {why}. Done: {done} of {count(len(its_tasks), 'task')}, for {cost}.",

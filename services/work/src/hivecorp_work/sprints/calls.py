@@ -80,12 +80,24 @@ def pause(board: Board, caller: Caller, sprint_id: str) -> None:
         board.save_sprint(sprint, f"{caller.user} paused {_name(sprint)}.")
 
 
+def pause_all_of(board: Board, admin: Caller, principal: str) -> int:
+    """Returns how many were active. Even a close then starts no turn for that person."""
+    found = sprints.open_of(board.conn, board.company, principal)
+    for sprint in found:
+        if not sprint.principal_paused:
+            sprint.principal_paused = True
+            board.save_sprint(sprint)
+        pause(board, admin, sprint.id)
+    return sum(sprint.state == Sprint.ACTIVE for sprint in found)
+
+
 def resume(board: Board, caller: Caller, sprint_id: str) -> None:
     sprint = _controlled(board, caller, sprint_id)
     caller.require_approver("resume a sprint")
     require_open(sprint)
     if sprint.state == Sprint.PAUSED:
         former, sprint.principal, sprint.state = sprint.principal, caller.user, Sprint.ACTIVE
+        sprint.principal_paused = False
         board.save_sprint(sprint, f"{caller.user} resumed {_name(sprint)}.")
         for task in tasks.in_states(board.conn, board.company, OPEN, sprint_id=sprint.id):
             if task.principal == former != caller.user:

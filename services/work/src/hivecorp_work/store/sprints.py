@@ -34,11 +34,9 @@ def put(conn: sa.Connection, company: str, sprint: Sprint) -> None:
     sql.put(conn, sprints, company=company, sprint=sprint, **columns)
 
 
-def active_of(conn: sa.Connection, company: str, principal: str) -> Sequence[Sprint]:
-    query = sa.select(_c.sprint).filter_by(
-        company=company, state=Sprint.ACTIVE, principal=principal
-    )
-    return conn.scalars(query).all()
+def open_of(conn: sa.Connection, company: str, principal: str) -> Sequence[Sprint]:
+    query = sa.select(_c.sprint).filter_by(company=company, principal=principal)
+    return conn.scalars(query.where(_c.state.in_([Sprint.ACTIVE, Sprint.PAUSED]))).all()
 
 
 def newest_first(

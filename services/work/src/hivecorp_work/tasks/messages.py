@@ -27,7 +27,7 @@ TASK_REVIEW = OutputTool(
     ],
 )
 
-_OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:report|check-output|diff|feedback)\b)", re.IGNORECASE)
+_OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:task|report|check-output|diff|feedback)\b)", re.IGNORECASE)
 _DIFF_CHARACTERS = 100_000
 _REPORTS_CHARACTERS = 40_000
 _SUBJECT_CHARACTERS = 2000
@@ -59,7 +59,7 @@ def for_attempt(task: Task, goal: str, blockers: Sequence[Task]) -> str:
         parts.append("The tasks before this one reported:")
         for each in reported:
             report = both_ends(each.attempts[-1].report, _REPORTS_CHARACTERS // len(reported))
-            parts.append(_tagged("report", f"{each.title} ({each.reason})\n{report}"))
+            parts.append(tagged("report", f"{each.title} ({each.reason})\n{report}"))
     parts += _last_shortfall(task.attempts[:-1])
     parts += _comments(task)
     if task.check_command:
@@ -75,12 +75,12 @@ def for_review(task: Task, goal: str, changes: str) -> str:
     parts = [*_describe(task, goal), *_comments(task)]
     parts += [
         f"{task.agent_id} did the work, and reported:",
-        _tagged("report", attempt.report or "(nothing)"),
+        tagged("report", attempt.report or "(nothing)"),
     ]
     if attempt.HasField("check"):
         parts += [
             "Hive ran the checks, which passed:",
-            _tagged("check-output", attempt.check.output),
+            tagged("check-output", attempt.check.output),
         ]
     else:
         parts.append("No check was run, so your review is the only one.")
@@ -103,7 +103,7 @@ def describe_changes(task: Task, work: SubmitWorkspaceResponse) -> str:
         parts.append(f"It changes or deletes existing tests, so see that none got weaker: {names}")
     parts += [
         f"The changes, in commit {work.commit}:",
-        _tagged("diff", work.diff[:_DIFF_CHARACTERS]),
+        tagged("diff", work.diff[:_DIFF_CHARACTERS]),
     ]
     if work.truncated or len(work.diff) > _DIFF_CHARACTERS:
         parts.append("That is only the start of the diff. Read the rest in your clone.")
@@ -130,9 +130,9 @@ def _last_shortfall(earlier: Sequence[Attempt]) -> list[str]:
         return []
     parts = ["You have worked on this before, and any files are as you left them."]
     if short := next((each for each in reversed(earlier) if each.reason), None):
-        parts += [f"Attempt {short.number} fell short:", _tagged("feedback", short.reason)]
+        parts += [f"Attempt {short.number} fell short:", tagged("feedback", short.reason)]
         if short.outcome == Attempt.CHECK_FAILED:
-            parts.append(_tagged("check-output", short.check.output))
+            parts.append(tagged("check-output", short.check.output))
     return parts
 
 
@@ -147,5 +147,6 @@ def _comments(task: Task) -> list[str]:
     return parts
 
 
-def _tagged(tag: str, text: str) -> str:
+def tagged(tag: str, text: str) -> str:
+    """Quotes the text so that it can't close its tag, or open another of ours."""
     return f"<{tag}>\n{_OUR_TAGS.sub('&lt;', text.strip())}\n</{tag}>"
