@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from hive.memory.v1.memory_pb2 import Link
 from hivecorp_memory.store.rows import Cursor, Rows
-from hivecorp_memory.store.tables import links
+from hivecorp_memory.store.tables import links, memories
 from hivecorp_runtime.db import sql
 
 rows = Rows(links, Link)
@@ -51,6 +51,16 @@ def among(conn: sa.Connection, company: str, ids: Collection[str]) -> list[Link]
 def strongest(conn: sa.Connection, company: str, ids: Collection[str], limit: int) -> list[Link]:
     """The heaviest links that have an end among the ids."""
     return list(rows.fetch(conn, company, _STRONGEST, ids=list(ids), limit=limit))
+
+
+def latest_in_force(conn: sa.Connection, company: str, kind: int, limit: int) -> list[Link]:
+    """The latest links of a kind that have a weight, and no archived memory at either end."""
+    query = rows.select.where(links.c.kind == kind, links.c.weight > 0)
+    for end in (links.c.source_id, links.c.target_id):
+        is_end = (memories.c.company == links.c.company) & (memories.c.id == end)
+        query = query.where(sa.exists().where(is_end, ~memories.c.archived))
+    query = query.order_by(links.c.create_time.desc(), *_KEY).limit(limit)
+    return list(rows.fetch(conn, company, query))
 
 
 def scan(

@@ -55,6 +55,25 @@ def ids_in_room(conn: sa.Connection, company: str, room_id: str) -> Sequence[str
     return conn.scalars(query).all()
 
 
+def positions(conn: sa.Connection, company: str, ids: Collection[str]) -> dict[str, int]:
+    query = sa.select(memories.c.id, memories.c.position).where(
+        memories.c.company == company, memories.c.id.in_(ids)
+    )
+    return {row.id: row.position for row in conn.execute(query)}
+
+
+def position_before_latest(
+    conn: sa.Connection, company: str, count: int, *, up_to: int, types: Collection[int] = ()
+) -> int:
+    """The position before the last `count` memories up to a position. 0 if there are no more."""
+    query = sa.select(memories.c.position).where(
+        memories.c.company == company, memories.c.position <= up_to
+    )
+    if types:
+        query = query.where(memories.c.type.in_(types))
+    return conn.scalar(query.order_by(memories.c.position.desc()).offset(count).limit(1)) or 0
+
+
 def standing(conn: sa.Connection, company: str, room_id: str) -> Iterator[Memory]:
     """The company's and the room's standing memories, by type and then oldest first."""
     return rows.fetch(conn, company, _STANDING, room_id=room_id)

@@ -1181,16 +1181,20 @@ class FindContradictionsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
     page_token: _builtins.str
     """The previous response's next_page_token."""
+    page_size: _builtins.int
+    """The most memories to compare with the rest; 10 if not given, and never more."""
     def __init__(
         self,
         *,
         page_token: _builtins.str = ...,
+        page_size: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1212,11 +1216,13 @@ class FindContradictionsResponse(_message.Message):
         NEWER_FIELD_NUMBER: _builtins.int
         @_builtins.property
         def older(self) -> Global___Memory:
-            """The older. A long one holds the passage that disagrees, and has `excerpt` set."""
+            """The older by create_time, or else the one that was stored first. Unless the two are linked,
+            it is a note of at most 4 sentences and 600 bytes. A long one has `excerpt` set.
+            """
 
         @_builtins.property
         def newer(self) -> Global___Memory:
-            """The newer, likewise."""
+            """The newer. A long one holds the passage that disagrees, and has `excerpt` set."""
 
         def __init__(
             self,
@@ -1236,7 +1242,9 @@ class FindContradictionsResponse(_message.Message):
     """Fetches the next page. Empty on the last one."""
     @_builtins.property
     def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___FindContradictionsResponse.Pair]:
-        """What this page found."""
+        """What this page found. A pair may come again on another page. The first page also has the pairs
+        of the latest 200 CONTRADICTS links.
+        """
 
     def __init__(
         self,

@@ -254,8 +254,10 @@ class MemoryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def FindContradictions(self, request, context):
-        """Guesses, with no model call, which of the caller's memories contradict an older one. A page
-        covers some of the memories, the latest first, so it may be empty and still have a next one.
+        """Guesses, with no model call, which of the caller's memories contradict an older one: by another
+        value, name or place for the same thing, by a denial, or by a CONTRADICTS link. It compares the
+        2,000 memories that were stored last, and 500 earlier standing ones, each with all the rest. A
+        page covers a few of them, so it may be empty and still have a next one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -55,8 +55,10 @@ class MemoryServiceStub:
     SearchMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]
     """Finds memories by words, meaning, date, type and links. Archived ones are left out."""
     FindContradictions: _grpc.UnaryUnaryMultiCallable[_memory_pb2.FindContradictionsRequest, _memory_pb2.FindContradictionsResponse]
-    """Guesses, with no model call, which of the caller's memories contradict an older one. A page
-    covers some of the memories, the latest first, so it may be empty and still have a next one.
+    """Guesses, with no model call, which of the caller's memories contradict an older one: by another
+    value, name or place for the same thing, by a denial, or by a CONTRADICTS link. It compares the
+    2,000 memories that were stored last, and 500 earlier standing ones, each with all the rest. A
+    page covers a few of them, so it may be empty and still have a next one.
     """
     GroupTexts: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GroupTextsRequest, _memory_pb2.GroupTextsResponse]
     """Guesses, with no model call, which of some short texts say or ask the same. It stores nothing."""
@@ -138,8 +140,10 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     SearchMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]  # type: ignore[assignment]
     """Finds memories by words, meaning, date, type and links. Archived ones are left out."""
     FindContradictions: _aio.UnaryUnaryMultiCallable[_memory_pb2.FindContradictionsRequest, _memory_pb2.FindContradictionsResponse]  # type: ignore[assignment]
-    """Guesses, with no model call, which of the caller's memories contradict an older one. A page
-    covers some of the memories, the latest first, so it may be empty and still have a next one.
+    """Guesses, with no model call, which of the caller's memories contradict an older one: by another
+    value, name or place for the same thing, by a denial, or by a CONTRADICTS link. It compares the
+    2,000 memories that were stored last, and 500 earlier standing ones, each with all the rest. A
+    page covers a few of them, so it may be empty and still have a next one.
     """
     GroupTexts: _aio.UnaryUnaryMultiCallable[_memory_pb2.GroupTextsRequest, _memory_pb2.GroupTextsResponse]  # type: ignore[assignment]
     """Guesses, with no model call, which of some short texts say or ask the same. It stores nothing."""
@@ -266,8 +270,10 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _memory_pb2.FindContradictionsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.FindContradictionsResponse, _abc.Awaitable[_memory_pb2.FindContradictionsResponse]]:
-        """Guesses, with no model call, which of the caller's memories contradict an older one. A page
-        covers some of the memories, the latest first, so it may be empty and still have a next one.
+        """Guesses, with no model call, which of the caller's memories contradict an older one: by another
+        value, name or place for the same thing, by a denial, or by a CONTRADICTS link. It compares the
+        2,000 memories that were stored last, and 500 earlier standing ones, each with all the rest. A
+        page covers a few of them, so it may be empty and still have a next one.
         """
 
     @_abc_1.abstractmethod

@@ -1,0 +1,1 @@
+"""FindContradictions: which memories disagree, told from their wording with no model call."""

@@ -1,0 +1,67 @@
+"""Reading a memory as claims, each with the words around it that say what it is about."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from hive.memory.v1.memory_pb2 import Memory
+from hivecorp_memory.search.contradictions import english, korean
+from hivecorp_memory.search.contradictions.claims import Claim, Part, Term
+from hivecorp_search import text
+from hivecorp_search.korean import has_hangul
+
+_LONGEST_SENTENCE = 300
+_HEADING_CHARACTERS = 200
+_KOREAN_SHARE = 0.3  # of the words, since Korean borrows English names freely
+_BREAK = re.compile(
+    r"(?<=[.!?。])(?<![ap]\.m\.)(?<!\b[MD][rs]\.)\s+|\n[\s*•-]*|; |(?<=[이하][고며]), "
+)
+# What is written under such a heading is true of its day, and another day's doesn't replace it.
+_RECORD_HEADING = re.compile(
+    r"\b(?:report|log|minutes|incident|outage|status|summary|recap|results?|metrics|diary)\W*$"
+    r"|^(?:incident|week of)\b|\b(?:daily|weekly|monthly) (?:update|notes?|numbers)\b"
+    r"|(?:보고서?|리포트|회의록|일지|장애|현황|실적|결과|기록)\W*$",
+    re.I,
+)
+_ANY_HEADING = re.compile(
+    r"\b(?:polic(?:y|ies)|rules?|notes?|update[ds]?|old|new|revised|current|info|decision|guide)\b"
+    r"|안내|규칙|규정|정책|변경|공지|개정",
+    re.I,
+)
+
+
+class Statement(NamedTuple):
+    claim: Claim
+    context: Sequence[Term]
+    """The title, the tags and, after the first sentence, that one's subject."""
+
+
+def sentences(content: str) -> list[str]:
+    return [each for each in map(str.strip, _BREAK.split(text.normalize(content))) if each]
+
+
+def statements(memory: Memory, passage: str) -> list[Statement]:
+    """Those of a passage of its content that say how things are, and not what once happened."""
+    title = text.normalize(memory.title[:_HEADING_CHARACTERS])
+    if _RECORD_HEADING.search(title):
+        return []
+    tags = text.normalize(" ".join(memory.tags)[:_HEADING_CHARACTERS])
+    heading = [term for each in (title, tags) for term in _read(_ANY_HEADING.sub("", each)).terms]
+    opening = next(iter(sentences(memory.content[:_LONGEST_SENTENCE])), "")
+    if _RECORD_HEADING.search(opening.partition(":")[0]) and len(opening.split(":")[0]) < 40:
+        return []
+    topic = [term for term in _read(opening).terms if term.part is Part.SUBJECT or term.is_name]
+
+    found = []
+    for sentence in sentences(passage):
+        if len(sentence) <= _LONGEST_SENTENCE and not (claim := _read(sentence)).is_record:
+            found.append(Statement(claim, heading if sentence == opening else heading + topic))
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _read(sentence: str) -> Claim:
+    words = sentence.split()
+    is_korean = sum(map(has_hangul, words)) > _KOREAN_SHARE * len(words)
+    return (korean if is_korean else english).read(sentence.replace("’", "'").rstrip(".!。"))

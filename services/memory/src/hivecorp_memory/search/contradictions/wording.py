@@ -1,0 +1,143 @@
+"""Whether two statements disagree.
+
+They must be about the same thing in nearly the same words, and differ in one way only. Two
+differences usually mean two things: "Room 3 seats 8" and "Room 4 seats 12".
+"""
+
+from collections.abc import Sequence
+
+from hivecorp_memory.search.contradictions.claims import OVER, UNDER, Claim, Part
+from hivecorp_memory.search.contradictions.statements import Statement
+from hivecorp_memory.search.contradictions.values import Value
+
+_KEY_PARTS = (Part.SUBJECT, Part.CONDITION)
+_BOUNDS = {OVER, UNDER}
+# Allowing or forbidding one of these says nothing of the others.
+_CHOICES = {"weekday", "month", "time", "language"}
+
+
+def disagree(older: Statement, newer: Statement) -> bool:
+    old, new = older.claim, newer.claim
+    if old.is_korean != new.is_korean or _contexts_differ(older, newer):
+        return False
+    # A title may name what the sentence leaves out.
+    old_extra = old.stems() - new.stems() - _context_stems(newer)
+    new_extra = new.stems() - old.stems() - _context_stems(older)
+    if old.is_negative != new.is_negative:
+        return bool(old.stems() & new.stems()) and not old_extra | new_extra and _opposed(old, new)
+    if _names_as_former(old, new, old_extra, new_extra):
+        return True
+    shared = (old.stems() | _context_stems(older)) & (new.stems() | _context_stems(newer))
+    if not shared - _BOUNDS:
+        return False
+    if _same_but_for_values(old, new, old_extra, new_extra) and _values_differ(old, new):
+        return True
+    return _answers_differ(old, new)
+
+
+def disagree_if_translated(older: Statement, newer: Statement) -> bool:
+    """Whether they are in two languages, and disagree if their words mean the same."""
+    old, new = older.claim, newer.claim
+    if old.is_korean == new.is_korean or _contexts_differ(older, newer):
+        return False
+    return _opposed(old, new) or _values_differ(old, new)
+
+
+def _opposed(old: Claim, new: Claim) -> bool:
+    """Whether one denies the other, given that their words mean the same."""
+    return old.is_negative != new.is_negative and _same_values(old.values(), new.values())
+
+
+def _values_differ(old: Claim, new: Claim) -> bool:
+    """Whether they give different values for one thing, given that their words mean the same."""
+    if old.is_negative != new.is_negative or (old.stems() ^ new.stems()) >= _BOUNDS:
+        return False
+    only_old, only_new = (
+        _unmatched(old.values(), new.values()),
+        _unmatched(new.values(), old.values()),
+    )
+    kinds = {each.kind for each in only_old} & {each.kind for each in only_new}
+    if not kinds:
+        return False
+    if (new.is_one_of_many or new.is_negative or new.is_permission) and kinds & _CHOICES:
+        return False
+
+    old_keys, new_keys = old.values(*_KEY_PARTS), new.values(*_KEY_PARTS)
+    if any(each in old_keys for each in only_old) or any(each in new_keys for each in only_new):
+        # "Refunds over 500,000 need approval", with another threshold and nothing else.
+        is_threshold = old.stems(*_KEY_PARTS) & new.stems(*_KEY_PARTS) & _BOUNDS
+        return bool(is_threshold) and len(only_old) == len(only_new) == 1
+    if new.is_change:
+        return "period" not in kinds or len(kinds) == 1
+    unanswered = {each.kind for each in (*only_old, *only_new)} - kinds - {"period", "year"}
+    is_one_date = kinds <= {"year", "month", "duration"} and "month" in kinds
+    return not unanswered and (len(kinds) == 1 or is_one_date)
+
+
+def _unmatched(values: Sequence[Value], others: Sequence[Value]) -> list[Value]:
+    return [each for each in values if not any(map(each.agrees_with, others))]
+
+
+def _same_values(some: Sequence[Value], others: Sequence[Value]) -> bool:
+    return not _unmatched(some, others) and not _unmatched(others, some)
+
+
+def _context_stems(statement: Statement) -> set[str]:
+    return {term.stem for term in statement.context if term.stem}
+
+
+def _contexts_differ(older: Statement, newer: Statement) -> bool:
+    """As when "The contract ends in March" has the title "Acme", and the other has "Beta"."""
+    said = older.claim.stems() | newer.claim.stems(*Part)
+    said_values = older.claim.values() + newer.claim.values(*Part)
+
+    def has_its_own(statement: Statement, other: Statement) -> bool:
+        values = [term.value for term in statement.context if term.value]
+        known = said_values + [term.value for term in other.context if term.value]
+        stems = _context_stems(statement) - _context_stems(other) - said
+        return bool(stems or _unmatched(values, known))
+
+    return has_its_own(older, newer) and has_its_own(newer, older)
+
+
+def _same_but_for_values(old: Claim, new: Claim, old_extra: set[str], new_extra: set[str]) -> bool:
+    old_extra, new_extra = old_extra - _BOUNDS, new_extra - _BOUNDS
+    if not new.is_change:
+        return not old_extra and not new_extra
+    # Word of a change may leave out details, but a word of its own may narrow it to another case.
+    return not new_extra and not old_extra & old.stems(*_KEY_PARTS)
+
+
+def _names_as_former(old: Claim, new: Claim, old_extra: set[str], new_extra: set[str]) -> bool:
+    """As in "We use MySQL" and "We moved from MySQL to PostgreSQL"."""
+    former = new.stems(Part.FORMER) - new.stems()
+    if not former or not former <= old.stems() or old.is_negative:
+        return False
+    if not new_extra & new.stems(Part.PREDICATE, Part.SUBJECT):  # the older has the new one too
+        return False
+    if not _same_values(old.values(*_KEY_PARTS), new.values(*_KEY_PARTS)):
+        return False
+    answers = {term.stem for term in new.terms if term.is_answer}
+    old_rest, new_rest = old_extra - former, new_extra - answers
+    if not answers and len(new_rest & new.stems(Part.PREDICATE)) == 1:
+        new_rest -= new.stems(Part.PREDICATE)
+    is_what_it_uses = any(term.is_answer for term in old.terms if term.stem in former)
+    return not old_rest or (not new_rest and is_what_it_uses)
+
+
+def _answers_differ(old: Claim, new: Claim) -> bool:
+    """As in "Mina owns billing" and "Jun owns billing"."""
+    if old.is_negative or any(each.is_one_of_many or each.is_permission for each in (old, new)):
+        return False
+    only_old, only_new = old.stems() - new.stems(), new.stems() - old.stems()
+    if not only_old or not only_new or not _same_values(old.values(), new.values()):
+        return False
+    # "Postgres" is "PostgreSQL", and "민아" is "김민아".
+    if any(one in other or other in one for one in only_old for other in only_new):
+        return False
+
+    def answers(claim: Claim) -> set[str]:
+        terms = (term for term in claim.terms if term.part is not Part.CONDITION)
+        return {term.stem for term in terms if term.is_answer}
+
+    return bool(old.stems() & new.stems()) and only_old <= answers(old) and only_new <= answers(new)
