@@ -58,6 +58,8 @@ export interface ReadOptions {
   keepPrevious?: boolean;
   /** What is wanted of it never changes, so no refresh reads it again. */
   once?: boolean;
+  /** It is slow to read, so coming back to it within this time doesn't read it again. */
+  freshMs?: number;
 }
 
 /** For a query's `refetchInterval`. Only a refusal ends the polling, as it would come again. */
@@ -80,6 +82,7 @@ function settings<Input extends DescMessage>(
     placeholderData: options.keepPrevious ? keepPreviousData : undefined,
     refetchIntervalInBackground: options.inBackground,
     refetchInterval: polling(options.everyMs),
+    ...(options.freshMs && { staleTime: options.freshMs }),
     ...(options.once && { staleTime: "static" as const }),
   };
 }

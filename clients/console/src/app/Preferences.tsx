@@ -111,7 +111,7 @@ function Access() {
 function Keys() {
   const keys: [string, string[]][] = [
     [t("Go anywhere", "어디로든 이동"), ["Ctrl K"]],
-    [t("Go to a screen, by its initial", "첫 글자로 화면 이동"), ["g", "i c b m t a u"]],
+    [t("Go to a screen, by its initial", "첫 글자로 화면 이동"), ["g", "i c b m t a g u"]],
     [t("Next and previous item", "다음, 이전 항목"), ["j", "k"]],
     [t("Search", "검색"), ["/"]],
     [t("Add", "추가"), ["c"]],

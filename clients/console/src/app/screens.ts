@@ -5,17 +5,19 @@ import {
   Inbox as InboxIcon,
   type LucideIcon,
   MessageSquare,
+  Sprout,
   SquareKanban,
   Wrench,
 } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import { t } from "@/lib/language";
-import { Inbox } from "@/screens/inbox/Inbox";
 
 // Fetched when first opened, which keeps the first load small.
 const Agents = lazy(async () => ({ default: (await import("@/screens/agents/Agents")).Agents }));
 const Board = lazy(async () => ({ default: (await import("@/screens/board/Board")).Board }));
 const Chat = lazy(async () => ({ default: (await import("@/screens/chat/Chat")).Chat }));
+const Growth = lazy(async () => ({ default: (await import("@/screens/growth/Growth")).Growth }));
+const Inbox = lazy(async () => ({ default: (await import("@/screens/inbox/Inbox")).Inbox }));
 const Memories = lazy(async () => ({
   default: (await import("@/screens/memory/Memories")).Memories,
 }));
@@ -40,6 +42,7 @@ export function screens(): Screen[] {
     { path: "/memory", name: t("Memory", "기억"), key: "m", icon: Brain, View: Memories },
     { path: "/tools", name: t("Tools", "도구"), key: "t", icon: Wrench, View: Tools },
     { path: "/agents", name: t("Agents", "에이전트"), key: "a", icon: Bot, View: Agents },
+    { path: "/growth", name: t("Growth", "성장"), key: "g", icon: Sprout, View: Growth },
     { path: "/usage", name: t("Usage", "사용량"), key: "u", icon: ChartColumn, View: Usage },
   ];
 }

@@ -19,7 +19,7 @@ export function useGlobalKeys(openMenu: () => void): void {
     }
     if (!isShortcut(event)) return;
     const followsG = event.timeStamp - pressedG.current < SEQUENCE_MS;
-    pressedG.current = key === "g" ? event.timeStamp : Number.NEGATIVE_INFINITY;
+    pressedG.current = key === "g" && !followsG ? event.timeStamp : Number.NEGATIVE_INFINITY;
     const screen = followsG && screens().find((each) => each.key === key);
     if (screen) {
       event.preventDefault();

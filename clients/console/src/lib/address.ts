@@ -48,6 +48,8 @@ export const to = {
   memory: (id: string) => address("/memory", { id }),
   memorySearch: (q: string) => address("/memory", { q }),
   tool: (tool: string) => address("/tools", { tool }),
+  grants: (role: string, q: string) => address("/tools/grants", { role, q }),
   execution: (id: string) => address("/tools/audit", { id }),
   agent: (id: string) => address("/agents", { id }),
+  proposal: (id: string) => address("/growth", { id }),
 };

@@ -6,8 +6,8 @@ export interface Series {
   name: string;
   /** A CSS colour, such as var(--chart-1). */
   color: string;
-  /** One for each label. */
-  values: number[];
+  /** One for each label. Undefined is no figure, which is not zero. */
+  values: (number | undefined)[];
 }
 
 interface ChartProps {
@@ -17,10 +17,20 @@ interface ChartProps {
   format: (value: number) => string;
   /** The values are counts, so the axis has no fractions. */
   whole?: boolean;
+  /** The axis reaches at least this, as that of a share reaches 1. */
+  top?: number;
+  /** In place of the legend, whose sums mean nothing for shares or means. */
+  caption?: string;
+  /** For each label, what its figure was counted from, such as 3/4. */
+  counts?: (string | undefined)[];
+  /** For each label, what happened then: a short sign for the plot, and its meaning. */
+  marks?: ({ sign: string; text: string } | undefined)[];
 }
 
 const GRID_LINES = 4;
 const AXIS_LABELS = 4;
+/** How many characters fit side by side above the bars. */
+const ROOM = { narrow: 50, wide: 78 };
 
 /** The step of an axis that reaches `highest`: 1, 2 or 5 times a power of ten. */
 function axisStep(highest: number): number {
@@ -29,23 +39,30 @@ function axisStep(highest: number): number {
   return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
 }
 
-export function sum(values: number[]): number {
-  return values.reduce((total, value) => total + value, 0);
+export function sum(values: (number | undefined)[]): number {
+  return values.reduce<number>((total, value) => total + (value ?? 0), 0);
 }
 
 /** Stacked bars. Pointing at one, or the arrow keys, tell its figures. */
-export function BarChart({ title, labels, series, format, whole }: ChartProps) {
+export function BarChart(props: ChartProps) {
+  const { title, labels, series, format, whole, top = 0, caption, counts, marks } = props;
   const [shown, setShown] = useState<number>();
   const at = (index: number) => series.map((each) => ({ ...each, value: each.values[index] ?? 0 }));
   const totals = labels.map((_, index) => sum(at(index).map((part) => part.value)));
-  const highest = Math.max(...totals);
+  const highest = Math.max(top, ...totals);
   const step = Math.max(axisStep(highest), whole ? 1 : 0);
   const lines = Math.max(1, Math.ceil(highest / step));
   const ticks = Array.from({ length: lines + 1 }, (_, line) => (lines - line) * step);
   const last = labels.length - 1;
   const index = Math.min(shown ?? last, last);
   const parts = at(index).filter((part) => part.value);
-  const figures = parts.map((part) => `${part.name} ${format(part.value)}`).join(", ");
+  const hasFigure = (bar: number) => series.some((each) => each.values[bar] !== undefined);
+  const total = hasFigure(index) ? format(totals[index] ?? 0) : t("No figure", "기록 없음");
+  const remarks = [counts?.[index], marks?.[index]?.text].filter(Boolean);
+  const amounts = caption ? [total] : parts.map((part) => `${part.name} ${format(part.value)}`);
+  const figures = [...amounts, ...remarks].join(", ");
+  const needed =
+    labels.length * (1 + Math.max(0, ...(counts ?? []).map((each) => each?.length ?? 0)));
   const labelEvery = Math.ceil(labels.length / AXIS_LABELS);
 
   const onKeyDown = (event: KeyboardEvent) => {
@@ -56,7 +73,7 @@ export function BarChart({ title, labels, series, format, whole }: ChartProps) {
   };
 
   return (
-    <figure className="chart">
+    <figure className="chart" data-marked={!!marks}>
       <div className="chart-ticks" aria-hidden>
         {ticks.map((tick) => (
           <span key={tick}>{format(tick)}</span>
@@ -84,8 +101,19 @@ export function BarChart({ title, labels, series, format, whole }: ChartProps) {
             data-shown={bar === shown}
             onPointerEnter={() => setShown(bar)}
           >
+            {marks?.[bar] && (
+              <span className="chart-mark">
+                <span className="chart-sign">{marks[bar].sign}</span>
+              </span>
+            )}
+            {counts?.[bar] && needed <= ROOM.wide && (
+              <span className={`chart-count ${needed > ROOM.narrow ? "wide-only" : ""}`}>
+                {counts[bar]}
+              </span>
+            )}
             <div
               className="chart-bar"
+              data-zero={!!caption && hasFigure(bar) && !totals[bar]}
               style={{ height: `${(100 * (totals[bar] ?? 0)) / (lines * step)}%` }}
             >
               {at(bar).map(({ name, color, value }) => (
@@ -99,17 +127,27 @@ export function BarChart({ title, labels, series, format, whole }: ChartProps) {
         ))}
         {shown !== undefined && (
           <div className="chart-tip" data-side={index > last / 2 ? "left" : "right"}>
-            <Legend name={labels[index] ?? ""} figure={format(totals[index] ?? 0)} />
-            {parts.map(({ name, color, value }) => (
-              <Legend key={name} name={name} color={color} figure={format(value)} />
+            <Legend name={labels[index] ?? ""} figure={total} />
+            {remarks.map((remark) => (
+              <span key={remark} className="muted">
+                {remark}
+              </span>
             ))}
+            {!caption &&
+              parts.map(({ name, color, value }) => (
+                <Legend key={name} name={name} color={color} figure={format(value)} />
+              ))}
           </div>
         )}
       </div>
       <figcaption className="chart-legend">
-        {series.map(({ name, color, values }) => (
-          <Legend key={name} name={name} color={color} figure={format(sum(values))} />
-        ))}
+        {caption ? (
+          <span className="muted">{caption}</span>
+        ) : (
+          series.map(({ name, color, values }) => (
+            <Legend key={name} name={name} color={color} figure={format(sum(values))} />
+          ))
+        )}
       </figcaption>
     </figure>
   );

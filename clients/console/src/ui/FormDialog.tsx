@@ -1,5 +1,5 @@
 import { HiveError } from "hivecorp-client/browser";
-import type { KeyboardEvent } from "react";
+import type { KeyboardEvent, ReactNode } from "react";
 import { useAction } from "@/api/queries";
 import type { Form, FormValues } from "@/lib/form";
 import { isComposing, isEnter } from "@/lib/keys";
@@ -19,11 +19,13 @@ interface FormDialogProps<Values extends FormValues> extends Omit<DialogProps, "
   save: () => Promise<unknown>;
   /** What to say afterwards. */
   done?: string;
+  /** What to show for an error, where there is more to say than its message. */
+  explain?: (error: Error) => ReactNode;
 }
 
 /** A form in a dialog. Closing it keeps the draft, and Cancel drops it. */
 export function FormDialog<Values extends FormValues>(props: FormDialogProps<Values>) {
-  const { form, verb, save, done, children, ...dialog } = props;
+  const { form, verb, save, done, explain, children, ...dialog } = props;
   const close = useWhileMounted(dialog.onClose);
   const finish = () => {
     form.reset();
@@ -52,7 +54,9 @@ export function FormDialog<Values extends FormValues>(props: FormDialogProps<Val
         <div className="dialog-body">{children}</div>
         <div className="dialog-footer">
           {stale && <StaleNotice form={form} onChoice={saving.reset} />}
-          {!(stale && refusedAsStale) && <Failure error={saving.error} />}
+          {saving.error &&
+            !(stale && refusedAsStale) &&
+            (explain?.(saving.error) ?? <Failure error={saving.error} />)}
           <div className="cluster end">
             <Button onClick={finish}>{t("Cancel", "취소")}</Button>
             <Button type="submit" variant="primary" busy={saving.isPending}>

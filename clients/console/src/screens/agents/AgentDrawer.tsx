@@ -6,6 +6,7 @@ import { useAll, useRpc } from "@/api/queries";
 import { address, here, Link, leave, navigate, setParameters, useParameters } from "@/lib/address";
 import { formatNumber } from "@/lib/format";
 import { t } from "@/lib/language";
+import { LIMITS, limitLabel } from "@/parts/limits";
 import { Badge } from "@/ui/Badge";
 import { LinkButton } from "@/ui/Button";
 import { ConfirmButton } from "@/ui/Confirm";
@@ -14,7 +15,6 @@ import { Facts, Section } from "@/ui/Page";
 import { Loaded } from "@/ui/states";
 import { Time } from "@/ui/Time";
 import { AgentForm } from "./AgentForm";
-import { LIMITS, limitLabel } from "./limits";
 
 export function AgentDrawer({ id, defaultModel }: { id: string; defaultModel?: string }) {
   const { edit } = useParameters();

@@ -4,10 +4,10 @@ import { updateMask, useForm } from "@/lib/form";
 import { parseCount } from "@/lib/format";
 import { t } from "@/lib/language";
 import { useRoles } from "@/parts/choices";
+import { LIMITS, type Limit, limitLabel } from "@/parts/limits";
 import { FormDialog } from "@/ui/FormDialog";
 import { type Option, SelectField, TextArea, TextField, VERBATIM } from "@/ui/fields";
 import { Section } from "@/ui/Page";
-import { LIMITS, type Limit, limitLabel } from "./limits";
 
 const EFFORTS = ["low", "medium", "high", "xhigh", "max"];
 

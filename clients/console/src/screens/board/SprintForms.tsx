@@ -8,24 +8,24 @@ import { type Form, updateMask, useForm } from "@/lib/form";
 import { formatCompact, formatTime, parseCount } from "@/lib/format";
 import { plural, t } from "@/lib/language";
 import { useSettled } from "@/lib/timing";
+import { BudgetField, parseBudget } from "@/parts/budget";
 import { FormDialog } from "@/ui/FormDialog";
-import { TextArea, TextField } from "@/ui/fields";
+import { CheckField, TextArea, TextField } from "@/ui/fields";
 import { describeError, Notice } from "@/ui/states";
 import { closeForm } from "./BoardPage";
-import {
-  BudgetField,
-  parseBudget,
-  RepositoryField,
-  RoomField,
-  useDefaultRoom,
-  useTypedRoom,
-} from "./fields";
+import { RepositoryField, RoomField, useDefaultRoom, useTypedRoom } from "./fields";
 import { firstPlan, Plan, plannedTasks } from "./Plan";
 import { TaskPicker } from "./TaskPicker";
 
 const MOST_PARALLEL = 32;
 
-type Settings = { goal: string; endTime: string; maxTokens: string; maxParallel: string };
+type Settings = {
+  goal: string;
+  endTime: string;
+  maxTokens: string;
+  maxParallel: string;
+  skipRetrospective: boolean;
+};
 type NewValues = Settings & {
   roomId: string;
   repositoryId: string;
@@ -39,6 +39,7 @@ function settingsOf(values: Settings) {
     endTime: values.endTime ? timestampFromDate(new Date(values.endTime)) : undefined,
     maxTokens: parseBudget(values.maxTokens),
     maxParallel: parseCount(values.maxParallel, t("Tasks at once", "동시 작업 수"), MOST_PARALLEL),
+    skipRetrospective: values.skipRetrospective,
   };
 }
 
@@ -62,6 +63,7 @@ export function NewSprint() {
     endTime: "",
     maxTokens: "",
     maxParallel: "",
+    skipRetrospective: false,
   });
   const { values } = form;
   const roomId = useTypedRoom(values.roomId);
@@ -152,6 +154,7 @@ export function EditSprint({ sprint }: { sprint: Sprint }) {
     endTime: localTime(sprint.endTime),
     maxTokens: sprint.maxTokens.toLocaleString("en"),
     maxParallel: String(sprint.maxParallel),
+    skipRetrospective: sprint.skipRetrospective,
   };
   const form = useForm(["sprint", sprint.id], saved, sprint.etag);
   const save = () =>
@@ -176,23 +179,34 @@ export function EditSprint({ sprint }: { sprint: Sprint }) {
 
 function Limits<Values extends Settings>({ form }: { form: Form<Values> }) {
   return (
-    <div className="board-three">
-      <TextField
+    <>
+      <div className="board-three">
+        <TextField
+          form={form}
+          name="endTime"
+          type="datetime-local"
+          max="9999-12-31T23:59"
+          label={t("End, in your time", "마감 (내 시간대)")}
+        />
+        <BudgetField form={form} />
+        <TextField
+          form={form}
+          name="maxParallel"
+          label={t("Tasks at once", "동시 작업 수")}
+          inputMode="numeric"
+          placeholder={t("Default", "기본값")}
+        />
+      </div>
+      <CheckField
         form={form}
-        name="endTime"
-        type="datetime-local"
-        max="9999-12-31T23:59"
-        label={t("End, in your time", "마감 (내 시간대)")}
+        name="skipRetrospective"
+        label={t("Skip the retrospective", "회고 건너뛰기")}
+        hint={t(
+          "Otherwise, after rework or a stuck task, one turn looks back and may propose changes. It counts against the budget.",
+          "건너뛰지 않으면 재작업이나 멈춘 작업이 있었을 때 턴 하나가 돌아보고 변경을 제안합니다. 비용은 예산에 포함됩니다.",
+        )}
       />
-      <BudgetField form={form} />
-      <TextField
-        form={form}
-        name="maxParallel"
-        label={t("Tasks at once", "동시 작업 수")}
-        inputMode="numeric"
-        placeholder={t("Default", "기본값")}
-      />
-    </div>
+    </>
   );
 }
 

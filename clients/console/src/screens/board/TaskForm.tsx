@@ -4,21 +4,14 @@ import { call, rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
 import { updateMask, useForm } from "@/lib/form";
 import { t } from "@/lib/language";
+import { BudgetField, parseBudget } from "@/parts/budget";
 import { useAgentOptions, useAgents } from "@/parts/choices";
 import { hasRoles, mayStart } from "@/parts/taskRights";
 import { FormDialog } from "@/ui/FormDialog";
 import { CheckField, type Option, SelectField, TextArea, TextField, VERBATIM } from "@/ui/fields";
 import { Notice } from "@/ui/states";
 import { closeForm } from "./BoardPage";
-import {
-  BudgetField,
-  parseBudget,
-  RepositoryField,
-  RoomField,
-  useDefaultRoom,
-  useTypedRoom,
-  usualReviewer,
-} from "./fields";
+import { RepositoryField, RoomField, useDefaultRoom, useTypedRoom, usualReviewer } from "./fields";
 import { TaskPicker } from "./TaskPicker";
 import { AT_WORK } from "./taskStates";
 

@@ -92,9 +92,12 @@ function Thread({ place }: { place: Place }) {
   const scrolling = useScrolling();
   const [traces, setTraces] = useState<ReadonlyMap<string, Trace>>(new Map());
   const listed = history.turns.data;
-  // A stream knows of a turn's end before the list does.
+  // A stream knows of a turn's end before the list does. An isolated turn is no part of the chat.
   const turns = useMemo(
-    () => listed?.map((turn) => (isFinal(turn) ? turn : (traces.get(turn.id)?.finished ?? turn))),
+    () =>
+      listed
+        ?.filter((turn) => !turn.isolation)
+        .map((turn) => (isFinal(turn) ? turn : (traces.get(turn.id)?.finished ?? turn))),
     [listed, traces],
   );
   const watched = turnToWatch(turns ?? [], traces)?.id;

@@ -82,6 +82,14 @@ function Details({ turn, trace, retry }: { turn: Turn; trace: Trace | undefined;
           <span className="muted">{turn.author}:</span> {(turn.subject || turn.text).slice(0, 500)}
         </p>
       </div>
+      {turn.isolation && (
+        <Notice>
+          {t(
+            "This turn was kept apart, as those of trials and retrospectives are. It left nothing in the chat or in memory.",
+            "시험 실행이나 회고처럼 따로 격리된 턴입니다. 대화와 기억에 아무것도 남기지 않습니다.",
+          )}
+        </Notice>
+      )}
       {turn.state === Turn_State.FAILED && (
         <Notice tone="bad" title={failureTitle(turn)}>
           <p className="text">{sentence(turn.error?.message ?? "")}</p>
@@ -188,7 +196,8 @@ function Delegated({ turn }: { turn: Turn }) {
 }
 
 function About({ turn }: { turn: Turn }) {
-  const { roomId, threadId, parentTurnId, rating } = turn;
+  const { roomId, parentTurnId, rating } = turn;
+  const threadId = turn.isolation ? "" : turn.threadId;
   const isOfTask = isTaskThread(threadId);
   const place = (
     <Link href={to.chat(roomId, threadId)}>

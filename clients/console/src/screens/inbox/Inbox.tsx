@@ -11,16 +11,21 @@ import { Page, Section } from "@/ui/Page";
 import { Empty, Failure, Loading, More } from "@/ui/states";
 import { ApprovalItem, ScheduleItem, TaskItem } from "./items";
 import { News, OpenSprints } from "./overview";
+import { Proposals, useProposalsToDecide } from "./Proposals";
 import "./inbox.css";
 
 export function Inbox() {
   const waiting = useWaiting();
+  const proposals = useProposalsToDecide(waiting.hasBoard);
   return (
     <Page title={t("Inbox", "받은 요청")} layout="padded">
       <div className="inbox">
-        <Section title={t("Waiting for you", "나를 기다리는 일")}>
-          <Items waiting={waiting} />
-        </Section>
+        <div className="inbox-sections">
+          <Section title={t("Waiting for you", "나를 기다리는 일")}>
+            <Items waiting={waiting} hasProposals={!!proposals.data?.length} />
+          </Section>
+          {waiting.hasBoard && <Proposals from={proposals} />}
+        </div>
         {waiting.hasBoard && (
           <div className="inbox-overview">
             <OpenSprints />
@@ -32,7 +37,7 @@ export function Inbox() {
   );
 }
 
-function Items({ waiting }: { waiting: Waiting }) {
+function Items({ waiting, hasProposals }: { waiting: Waiting; hasProposals: boolean }) {
   const { approvals, tasks, schedules, hasBoard } = waiting;
   const item = (id: string, since: Timestamp | undefined, view: ReactNode) => ({
     since: milliseconds(since),
@@ -64,7 +69,14 @@ function Items({ waiting }: { waiting: Waiting }) {
       {items.length > 0 && <ul className="stack">{items.map((each) => each.view)}</ul>}
       <More of={approvals} />
       <More of={tasks} />
-      {!items.length && isRead && !failed && <NothingWaits />}
+      {!items.length &&
+        isRead &&
+        !failed &&
+        (hasProposals ? (
+          <p className="muted">{t("No work is held up.", "멈춰 있는 일이 없습니다.")}</p>
+        ) : (
+          <NothingWaits />
+        ))}
     </>
   );
 }

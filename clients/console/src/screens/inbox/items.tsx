@@ -37,7 +37,7 @@ interface ItemProps {
   children: ReactNode;
 }
 
-function Item({ icon: Icon, tone, title, badge, room, thread, since, children }: ItemProps) {
+export function Item({ icon: Icon, tone, title, badge, room, thread, since, children }: ItemProps) {
   return (
     <article className="card inbox-item" aria-label={title} tabIndex={-1} data-item>
       <span className={`inbox-icon tone-${tone}`}>

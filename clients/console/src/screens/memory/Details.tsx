@@ -2,7 +2,7 @@ import { type Memory, Memory_Level, Memory_Type } from "hivecorp-client/memory";
 import { useRights } from "@/api/caller";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
-import { address, Link } from "@/lib/address";
+import { address, Link, to } from "@/lib/address";
 import { formatNumber, formatTime } from "@/lib/format";
 import { plural, t } from "@/lib/language";
 import { MemoryTypeBadge } from "@/parts/labels";
@@ -65,6 +65,9 @@ function About({ memory }: { memory: Memory }) {
   const room = memory.roomId && (
     <Link href={address("/memory", { room: memory.roomId })}>{memory.roomId}</Link>
   );
+  const proposal = /^proposal_[0-9a-f]{26}$/.test(memory.source) && (
+    <Link href={to.proposal(memory.source)}>{t("Open the proposal", "제안 열기")}</Link>
+  );
   return (
     <Facts
       facts={[
@@ -72,7 +75,7 @@ function About({ memory }: { memory: Memory }) {
         [t("Room", "대화방"), room || t("The whole company", "회사 전체")],
         [t("Roles", "역할"), limitedTo(memory).join(", ") || t("Every role", "모든 역할")],
         [t("Tags", "태그"), tags.length > 0 && <div className="memory-tags">{tags}</div>],
-        [t("Source", "출처"), memory.source],
+        [t("Source", "출처"), proposal || memory.source],
         [t("Stored by", "저장한 사람"), memory.principal],
         [t("Written", "작성"), memory.createTime && formatTime(memory.createTime)],
         [

@@ -1,4 +1,4 @@
-import { type Grant, Grant_Approval, type Tool, Tool_Risk } from "hivecorp-client/tools";
+import { Grant_Approval, type Tool, Tool_Risk } from "hivecorp-client/tools";
 import { matches } from "@/api/caller";
 import { rpc } from "@/api/calls";
 import { useRpc } from "@/api/queries";
@@ -6,7 +6,7 @@ import { formatNumber } from "@/lib/format";
 import { plural, t } from "@/lib/language";
 import { useSettled } from "@/lib/timing";
 import { Failure, Notice } from "@/ui/states";
-import { appliesTo, asks, covers, highestRisk, type Terms } from "./grantRules";
+import { appliesTo, askingGrants, covers, highestRisk, isWaiver, type Terms } from "./grantRules";
 import { type Access, AccessMark, roleLabel } from "./labels";
 
 const MOST_TOOLS = 1000;
@@ -17,24 +17,26 @@ function someNames(tools: Tool[]): string {
   return [...names, ...(tools.length > MOST_NAMES ? ["…"] : [])].join(", ");
 }
 
-/** What a grant with these terms would do, given the company's other grants. */
-export function Coverage({ terms, others }: { terms: Terms; others: Grant[] }) {
+/** What a grant with these terms would do, among all of the company's grants once it is saved. */
+export function Coverage({ terms, grants }: { terms: Terms; grants: Terms[] }) {
   const query = useSettled(terms.toolPattern);
   const read = useRpc(rpc.listTools, { query, pageSize: MOST_TOOLS }, { enabled: !!query });
   const page = query === terms.toolPattern ? read.data : undefined;
   const fitting = page?.tools.filter((tool) => matches(query, tool.name)) ?? [];
-  const covered = fitting.filter((tool) => covers(terms, tool));
-  const sameRole = others.filter((grant) => appliesTo(grant, terms.role));
-  const askingGrant = (tool: Tool) =>
-    sameRole.find((each) => covers(each, tool) && asks(each, tool));
-  const allowed = covered.filter((tool) => !asks(terms, tool));
-  const running = allowed.filter((tool) => !askingGrant(tool));
-  const overruling = [...new Set(allowed.map(askingGrant))].filter((grant) => grant !== undefined);
+  const sameRole = grants.filter((grant) => appliesTo(grant, terms.role));
+  // A waiver holds only for what another grant gives.
+  const giving = (terms.role === "*" ? grants : sameRole).filter((grant) => !isWaiver(grant));
+  const covered = new Set(
+    fitting.filter((tool) => covers(terms, tool) && giving.some((grant) => covers(grant, tool))),
+  );
+  const allowed = [...covered].filter((tool) => !askingGrants([terms], tool).length);
+  const running = [...covered].filter((tool) => !askingGrants(sameRole, tool).length);
+  const overruling = [...new Set(allowed.flatMap((tool) => askingGrants(sameRole, tool)))];
   const runs = new Set(running);
   const groups: [Access, Tool[]][] = [
     ["runs", running],
-    ["asks", covered.filter((tool) => !runs.has(tool))],
-    ["none", fitting.filter((tool) => !covers(terms, tool))],
+    ["asks", [...covered].filter((tool) => !runs.has(tool))],
+    ["none", fitting.filter((tool) => !covered.has(tool))],
   ];
   return (
     <>
@@ -42,7 +44,7 @@ export function Coverage({ terms, others }: { terms: Terms; others: Grant[] }) {
       <section className="tools-coverage" aria-label={t("What it covers", "적용 범위")}>
         <p aria-live="polite" className={page ? "strong" : "muted"}>
           {page
-            ? summary(covered.length, fitting.length, !!page.nextPageToken)
+            ? summary(covered.size, fitting.length, !!page.nextPageToken)
             : t("The tools that it covers will show here.", "적용되는 도구가 여기에 표시됩니다.")}
         </p>
         {groups.map(
@@ -54,6 +56,14 @@ export function Coverage({ terms, others }: { terms: Terms; others: Grant[] }) {
                 <code className="muted clamp">{someNames(tools)}</code>
               </div>
             ),
+        )}
+        {isWaiver(terms) && (
+          <p className="muted small">
+            {t(
+              "A waiver grants nothing by itself. It lets calls run that the role's older grants would ask about.",
+              "면제만으로는 도구를 쓸 수 없습니다. 이 역할의 기존 권한이 승인을 요청하던 호출을 바로 실행하게 합니다.",
+            )}
+          </p>
         )}
         {page && query.includes("*") && (
           <p className="muted small">
@@ -89,7 +99,8 @@ function summary(covered: number, fitting: number, hasMore: boolean): string {
 function DangerWarning(props: { terms: Terms; running: Tool[]; isWhole: boolean }) {
   const { terms, running, isWhole } = props;
   const allowsAny =
-    terms.approval === Grant_Approval.ALLOW && highestRisk(terms) === Tool_Risk.DANGEROUS;
+    (terms.approval === Grant_Approval.ALLOW || isWaiver(terms)) &&
+    highestRisk(terms) === Tool_Risk.DANGEROUS;
   const dangerous = running.filter((tool) => tool.risk === Tool_Risk.DANGEROUS);
   const mayCoverMore = !isWhole || terms.toolPattern.includes("*");
   if (!(allowsAny && terms.toolPattern && (dangerous.length || mayCoverMore))) return null;
@@ -110,7 +121,7 @@ function DangerWarning(props: { terms: Terms; running: Tool[]; isWhole: boolean 
   );
 }
 
-function Overruled({ by }: { by: Grant[] }) {
+function Overruled({ by }: { by: Terms[] }) {
   const named = by
     .slice(0, MOST_NAMES)
     .map((each) => `${each.toolPattern} (${roleLabel(each.role)})`);
@@ -118,8 +129,8 @@ function Overruled({ by }: { by: Grant[] }) {
     <Notice title={t("Some calls will still ask", "일부 호출은 여전히 승인이 필요합니다")}>
       <p className="text">
         {t(
-          `Where grants overlap, asking wins. To let them run, change or delete ${named.join(", ")}.`,
-          `권한이 겹치면 승인 요청이 우선합니다. 바로 실행하려면 다음 권한을 바꾸거나 삭제해 주세요: ${named.join(", ")}`,
+          `Where grants overlap, asking wins. To let them run, waive asking, or change or delete ${named.join(", ")}.`,
+          `권한이 겹치면 승인 요청이 우선합니다. 바로 실행하려면 승인을 면제하거나 다음 권한을 바꾸거나 삭제해 주세요: ${named.join(", ")}`,
         )}
       </p>
     </Notice>

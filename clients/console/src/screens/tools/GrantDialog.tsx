@@ -9,11 +9,16 @@ import { type Option, SelectField, TextField, VERBATIM } from "@/ui/fields";
 import { Notice } from "@/ui/states";
 import { Coverage } from "./Coverage";
 import { useToolCounts, useToolRoles } from "./choices";
-import { createGrant, grantIsGone, replaceGrant, type Terms } from "./grantRules";
+import { afterSaving, createGrant, grantIsGone, replaceGrant, type Terms } from "./grantRules";
 import { approvalLabel, maxRiskLabel } from "./labels";
 
 const MAX_RISKS = [Tool_Risk.READ, Tool_Risk.WRITE, Tool_Risk.RISK_UNSPECIFIED];
-const APPROVALS = [Grant_Approval.APPROVAL_UNSPECIFIED, Grant_Approval.ASK, Grant_Approval.ALLOW];
+const APPROVALS = [
+  Grant_Approval.APPROVAL_UNSPECIFIED,
+  Grant_Approval.ASK,
+  Grant_Approval.ALLOW,
+  Grant_Approval.WAIVE,
+];
 
 const close = () => setParameters({ edit: undefined, pattern: undefined });
 
@@ -22,7 +27,7 @@ export function GrantDialog({ id, grants }: { id: string; grants: Grant[] }) {
   // Kept, as the list loses it while it is being replaced.
   const [old] = useState(grants.find((grant) => grant.id === id));
   if (old || id === "new") {
-    return <GrantForm old={old} others={grants.filter((grant) => grant.id !== id)} />;
+    return <GrantForm old={old} grants={grants} />;
   }
   return (
     <Dialog title={t("Change grant", "권한 변경")} shape="narrow" onClose={close}>
@@ -33,7 +38,7 @@ export function GrantDialog({ id, grants }: { id: string; grants: Grant[] }) {
   );
 }
 
-function GrantForm({ old, others }: { old: Grant | undefined; others: Grant[] }) {
+function GrantForm({ old, grants }: { old: Grant | undefined; grants: Grant[] }) {
   const { role = "", pattern = "" } = useParameters();
   const roles = useToolRoles() ?? [];
   const sources = [...useToolCounts().keys()];
@@ -102,7 +107,7 @@ function GrantForm({ old, others }: { old: Grant | undefined; others: Grant[] })
           options={APPROVALS.map((each): Option => [String(each), approvalLabel(each)[0]])}
         />
       </div>
-      <Coverage terms={terms} others={others} />
+      <Coverage terms={terms} grants={afterSaving(grants, terms, old)} />
     </FormDialog>
   );
 }

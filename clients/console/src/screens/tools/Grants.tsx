@@ -12,7 +12,7 @@ import { Empty, Loaded } from "@/ui/states";
 import { Time } from "@/ui/Time";
 import { RoleFilter, useGrants } from "./choices";
 import { GrantDialog } from "./GrantDialog";
-import { appliesTo } from "./grantRules";
+import { appliesTo, isWaiver } from "./grantRules";
 import { ApprovalBadge, maxRiskLabel, roleLabel } from "./labels";
 import { go, ToolsPage } from "./ToolsPage";
 
@@ -141,20 +141,31 @@ function Row({ grant }: { grant: Grant }) {
             act={() => call(rpc.deleteGrant, { id: grant.id })}
             done={t("Deleted", "삭제했습니다")}
           >
-            {t(
-              `${role} loses ${pattern} at once, also for calls that wait for approval, unless another grant covers it.`,
-              `다른 권한이 없다면 ${role}의 ${pattern} 사용이 바로 막히고, 승인을 기다리는 호출도 실행되지 않습니다.`,
-            )}
-            {grant.approval !== Grant_Approval.ALLOW &&
-              t(
-                " If another grant lets those tools run unasked, they no longer ask.",
-                " 승인 없이 실행하게 하는 다른 권한이 있다면 더는 승인을 요청하지 않습니다.",
-              )}
+            {effectOfDeleting(grant)}
           </ConfirmButton>
         </td>
       )}
     </tr>
   );
+}
+
+function effectOfDeleting(grant: Grant): string {
+  const [role, pattern] = [roleLabel(grant.role), grant.toolPattern];
+  if (isWaiver(grant)) {
+    return t(
+      `${role} keeps ${pattern}, and its calls ask again wherever another grant says so.`,
+      `${role}의 ${pattern} 사용은 그대로이고, 다른 권한이 승인을 요구하는 호출은 다시 승인을 요청합니다.`,
+    );
+  }
+  const loses = t(
+    `${role} loses ${pattern} at once, also for calls that wait for approval, unless another grant covers it.`,
+    `다른 권한이 없다면 ${role}의 ${pattern} 사용이 바로 막히고, 승인을 기다리는 호출도 실행되지 않습니다.`,
+  );
+  const frees = t(
+    " If another grant lets those tools run unasked, they no longer ask.",
+    " 승인 없이 실행하게 하는 다른 권한이 있다면 더는 승인을 요청하지 않습니다.",
+  );
+  return grant.approval === Grant_Approval.ALLOW ? loses : loses + frees;
 }
 
 function NoGrants() {

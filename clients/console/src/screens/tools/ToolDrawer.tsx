@@ -12,7 +12,7 @@ import { Facts, Section } from "@/ui/Page";
 import { Loaded, Notice } from "@/ui/states";
 import { useGrants, useToolRoles } from "./choices";
 import { GrantList } from "./GrantList";
-import { covers } from "./grantRules";
+import { covers, isWaiver } from "./grantRules";
 import { AccessMark, accessTo, BUILTIN, RiskBadge, sourceLabel, whyNotRunnable } from "./labels";
 import { MOST_ROLES, useMatrix } from "./matrix";
 import { OverrideDialog } from "./OverrideDialog";
@@ -149,7 +149,7 @@ function ToolGrants({ tool }: { tool: Tool }) {
       <Loaded from={useGrants()}>
         {(grants) => {
           const fitting = grants.filter((grant) => matches(grant.toolPattern, tool.name));
-          if (!fitting.length) {
+          if (fitting.every(isWaiver)) {
             return (
               <p className="muted">
                 {t(

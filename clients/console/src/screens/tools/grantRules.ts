@@ -15,8 +15,26 @@ export function covers(grant: Terms, tool: Tool): boolean {
   return tool.risk <= highestRisk(grant) && matches(grant.toolPattern, tool.name);
 }
 
-export function asks(grant: Terms, tool: Tool): boolean {
+export function isWaiver(grant: Terms): boolean {
+  return grant.approval === Grant_Approval.WAIVE;
+}
+
+function asks(grant: Terms, tool: Tool): boolean {
   return grant.approval ? grant.approval === Grant_Approval.ASK : tool.risk !== Tool_Risk.READ;
+}
+
+/** Those of one role's grants, given oldest first, that make a call of the tool ask. */
+export function askingGrants(grants: Terms[], tool: Tool): Terms[] {
+  const covering = grants.filter((grant) => covers(grant, tool));
+  const notWaived = covering.slice(covering.findLastIndex(isWaiver) + 1);
+  return notWaived.filter((grant) => asks(grant, tool));
+}
+
+/** The grants, oldest first, once these terms are saved. An equal grant keeps its place. */
+export function afterSaving(grants: Grant[], terms: Terms, old: Grant | undefined): Terms[] {
+  const equal = grants.find((grant) => isEqual(grant, terms));
+  const kept = grants.filter((grant) => grant === equal || grant.id !== old?.id);
+  return equal ? kept.map((grant) => (grant === equal ? terms : grant)) : [...kept, terms];
 }
 
 export function appliesTo(grant: Terms, role: string): boolean {

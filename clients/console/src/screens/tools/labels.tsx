@@ -32,6 +32,7 @@ export function maxRiskLabel(risk: Tool_Risk): string {
 export function approvalLabel(approval: Grant_Approval): Label {
   if (approval === Grant_Approval.ASK) return [t("Always asks", "항상 승인 요청"), "waiting"];
   if (approval === Grant_Approval.ALLOW) return [t("Runs unasked", "승인 없이 실행"), "good"];
+  if (approval === Grant_Approval.WAIVE) return [t("Waives asking", "승인 면제"), "info"];
   return [t("Reads run, the rest ask", "읽기 외에는 승인 요청"), "neutral"];
 }
 
