@@ -52,7 +52,14 @@ def test_tls_trusts_the_given_roots_or_the_systems_and_no_others(tmp_path, monke
 
 
 def test_python_examples_in_the_manual_run(services, capsys):
-    expected = ["Noted.", "No deploys on Friday", "Noted.", "BACKLOG", "NOT_FOUND"]
+    expected = [
+        "Noted.",
+        "No deploys on Friday",
+        "Noted.",
+        "BACKLOG",
+        "Quote prices in won",
+        "NOT_FOUND",
+    ]
     for code, text in zip(code_blocks("docs/python.md", "python"), expected, strict=True):
         exec(code, {})
         assert text in capsys.readouterr().out

@@ -169,6 +169,11 @@ def test_sprint_is_changed_paused_and_closed_and_its_tasks_decided_on(hive, serv
     second = add_task(hive, "Second", "--after", first)
     assert "no repository" in hive("tasks", "diff", first, code=1).err
     sprint_id = hive("sprints", "start", "Goal", "--backlog", "--json").json["id"]
+    hive("sprints", "edit", sprint_id, "--no-retrospective")
+    assert re.search(r"retrospective +off", hive("sprints", "show").out)
+    assert not hive("sprints", "edit", sprint_id, "--retrospective", "--json").json[
+        "skip_retrospective"
+    ]
 
     end = hive("sprints", "show", "--json").json["sprint"]["end_time"][:10]
     edited = hive("sprints", "edit", sprint_id, "--ends", f"{end} 18:00", "--parallel", 1, "--json")
@@ -196,7 +201,8 @@ def test_admin_lists_and_pauses_what_one_person_started(hive, services, release)
     assert re.search(r"paused +cto: 새해 계획", hive("schedules", "list").out)
     assert hive("inbox", "--json").json == []
     hive("schedules", "resume", schedule["id"])
-    hive("sprints", "start", "Goal", "--task", "Inside")
+    started = hive("sprints", "start", "Goal", "--task", "Inside", "--no-retrospective", "--json")
+    assert started.json["skip_retrospective"]
     add_task(hive, "Outside", "--start")
 
     user = schedule["principal"]
@@ -230,6 +236,7 @@ def test_without_a_work_service_the_inbox_and_the_doctor_still_work(
         monkeypatch.setenv("HIVE_ADDRESS", address)
         assert re.search(r"skipped +work +not installed", hive("doctor").out)
         assert "run `hive-work`" in hive("tasks", "list", code=1).err
+        assert hive("growth", code=1).err == hive("tasks", "list", code=1).err
         model.script = [NEW_RULE]
         hive("chat", "Make it a rule", code=4)
         inbox = hive("inbox")

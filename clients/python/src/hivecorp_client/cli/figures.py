@@ -20,12 +20,12 @@ from hivecorp_client.cli.output import (
 _BARS = "▁▂▃▄▅▆▇█"
 _GAP = "  "
 _RATES = {
-    "first pass": "first_check_passes",
+    "first check": "first_check_passes",
     "rework": "rework",
     "rated good": "good_ratings",
     "hit limit": "limits_reached",
 }
-_HOW_TO_GET_FIGURES = "Figures come from turns and tasks, so start with `hive chat`."
+_HOW_TO_GET_FIGURES = "They come from turns and tasks: hive chat"
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _measures(periods: Sequence[Figures]) -> list[Measure]:
         Measure("done", lambda each: f"{each.tasks_done or ''}", lambda each: each.tasks_done),
         *(_rate_measure(label, field) for label, field in _RATES.items()),
         Measure("waited", _format_waits, lambda each: each.wait_seconds),
-        Measure("per task", _format_cost, lambda each: getattr(each, cost_field)),
+        Measure("cost/task", _format_cost, lambda each: getattr(each, cost_field)),
     ]
     return [measure for measure in measures if any(map(measure.text, periods))]
 
@@ -109,7 +109,7 @@ def add_up(weeks: Sequence[Metrics.Week]) -> Figures:
 def echo_agent_totals(metrics: Metrics) -> None:
     since = metrics.totals[0].first_day
     if not metrics.weeks:
-        return hint(f"No figures since {since}. {_HOW_TO_GET_FIGURES}")
+        return hint(f"No figures since {since}.\n{_HOW_TO_GET_FIGURES}")
     echo(f"Since {since}", "bold")
     _echo_periods("agent", {agent: add_up(weeks) for agent, weeks in _by_agent(metrics).items()})
     hint("By week, with charts: hive growth metrics")
@@ -123,7 +123,7 @@ def echo_metrics(metrics: Metrics, request: GetMetricsRequest) -> None:
         numbers[mark.first_day].append(number)
     if by_agent:
         who = "All agents" if len(by_agent) > 1 else next(iter(by_agent))
-        echo_wrapped(shorten(f"{who}{place}, since {since}"), style="bold")
+        echo_wrapped(shorten(f"{who}{place}, by week since {since}"), style="bold")
         _echo_charts(metrics.totals, numbers)
         echo()
         _echo_weeks(metrics.totals, numbers)
@@ -131,7 +131,7 @@ def echo_metrics(metrics: Metrics, request: GetMetricsRequest) -> None:
         whose = f" for {request.agent_id}" if request.agent_id else ""
         is_filtered = request.agent_id or request.room_id
         cure = "Check the name, or give more --weeks." if is_filtered else _HOW_TO_GET_FIGURES
-        hint(f"No figures{whose}{place} since {since}. {cure}")
+        hint(f"No figures{whose}{place} since {since}.\n{cure}")
     if len(by_agent) > 1:
         for agent, weeks in by_agent.items():
             echo(f"\n{shorten(agent)}", "bold")
@@ -139,7 +139,9 @@ def echo_metrics(metrics: Metrics, request: GetMetricsRequest) -> None:
     for number, mark in enumerate(metrics.marks, 1):
         _echo_mark(number, mark)
     if metrics.marks:
-        hint("Before and after are 14 days at most, in which other things changed too.")
+        echo()
+        caution = "Before and after are up to 14 days each, in which other things changed too."
+        echo_wrapped(caution, style="dim")
 
 
 def _by_agent(metrics: Metrics) -> dict[str, list[Metrics.Week]]:
@@ -223,6 +225,8 @@ def _echo_columns(names: Sequence[str], columns: Sequence[Sequence[str]]) -> Non
             tables.append([names])
         tables[-1].append(column)
     for table in tables:
+        if table is not tables[0]:
+            echo()
         widths = list(map(width, table))
         for number, row in enumerate(zip(*table, strict=True)):
             echo(_GAP.join(map(set_cell_size, row, widths)).rstrip(), "" if number else "dim")

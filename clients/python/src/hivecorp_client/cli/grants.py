@@ -23,7 +23,7 @@ app = typer.Typer(help="Which role may use which tools. Nothing is allowed witho
 _ASKS = {
     pb.Grant.ASK: "always",
     pb.Grant.ALLOW: "never",
-    pb.Grant.WAIVE: "waived, in older grants",
+    pb.Grant.WAIVE: "waives older grants",
 }
 
 

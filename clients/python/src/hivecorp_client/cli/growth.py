@@ -33,7 +33,13 @@ from hivecorp_client.cli.output import (
     quoted_lines,
 )
 from hivecorp_client.cli.proposal_details import echo_change, echo_proposal
-from hivecorp_client.cli.proposal_text import HOW_TO_GET_ONE, echo_proposals
+from hivecorp_client.cli.proposal_text import (
+    HOW_TO_GET_ONE,
+    LISTED,
+    echo_proposals,
+    how_to_list,
+    open_proposals,
+)
 
 app = typer.Typer()
 
@@ -58,15 +64,15 @@ def overview(context: typer.Context, as_json: Json = False) -> None:
             raise typer.BadParameter("put --json after the command")
         return
     hive = connect()
-    proposals = list(hive.items(pb.ListProposalsRequest(state=pb.Proposal.OPEN)))
+    proposals = open_proposals(hive)
     request = pb.GetMetricsRequest(weeks=_OVERVIEW_WEEKS)
     if as_json:
         return echo_json({"proposals": proposals, "metrics": hive.growth.GetMetrics(request)})
     if proposals:
         echo(format_count(len(proposals), "open proposal"), "bold")
-    echo_proposals(proposals[:_OVERVIEW_PROPOSALS], f"No open proposals. {HOW_TO_GET_ONE}")
+    echo_proposals(proposals[:_OVERVIEW_PROPOSALS], f"No open proposals.\n{HOW_TO_GET_ONE}")
     if len(proposals) > _OVERVIEW_PROPOSALS:
-        hint(f"To see all: hive growth list --state open --limit {len(proposals)}")
+        hint(how_to_list(len(proposals)))
     if proposals:
         hint(_HOW_TO_READ)
     echo()
@@ -79,7 +85,7 @@ def list_(
     state: Annotated[
         Any, enum_option(pb.Proposal.State.DESCRIPTOR, help="Only those in this state.")
     ] = None,
-    limit: Limit = 50,
+    limit: Limit = LISTED,
     as_json: Json = False,
 ) -> None:
     """List the latest proposals."""
@@ -87,7 +93,7 @@ def list_(
     proposals = list(islice(connect().items(request), limit))
     if as_json:
         return echo_json(proposals)
-    echo_proposals(proposals, f"No proposals were found. {HOW_TO_GET_ONE}")
+    echo_proposals(proposals, f"No proposals were found.\n{HOW_TO_GET_ONE}")
 
 
 @app.command()
@@ -104,7 +110,7 @@ def find(as_json: Json = False) -> None:
         echo_proposals(found, "")
         hint(_HOW_TO_READ)
     elif next(hive.items(pb.ListProposalsRequest(state=pb.Proposal.OPEN, page_size=1)), None):
-        hint("Nothing new was found. `hive growth` lists those that are still open.")
+        hint("Nothing new was found.\nTo see those that are still open: hive growth")
     else:
         hint(
             "Nothing new was found. Hive learns from what people say, so give a comment when you "

@@ -10,7 +10,7 @@ import grpc
 from hive.agent.v1.agent_pb2 import GetTurnRequest, Turn
 from hive.tools.v1.tools_pb2 import Execution, ListExecutionsRequest
 from hive.work.v1 import work_pb2 as pb
-from hive.work.v1.growth_pb2 import ListProposalsRequest, Proposal
+from hive.work.v1.growth_pb2 import Proposal
 from hivecorp_client import Hive, HiveError
 from hivecorp_client.cli.approvals import echo_arguments
 from hivecorp_client.cli.doctor import ADDRESS_IS_MISSING, agents_have_work_service
@@ -26,7 +26,8 @@ from hivecorp_client.cli.output import (
     hint,
     shorten,
 )
-from hivecorp_client.cli.proposal_text import summary_of
+from hivecorp_client.cli.proposal_text import how_to_list, open_proposals, summary_of
+from hivecorp_client.cli.timeline import isolated_for
 from hivecorp_client.cli.work_text import echo_commands, settling_commands
 from hivecorp_client.errors import NO_WORK_SERVICE
 
@@ -129,7 +130,7 @@ def _stopped(tasks: list[pb.Task], schedules: list[pb.Schedule]) -> Iterator[Ite
 
 
 def _proposals(hive: Hive, room: str) -> Iterator[Item]:
-    for proposal in hive.items(ListProposalsRequest(state=Proposal.OPEN, room_id=room)):
+    for proposal in open_proposals(hive, room):
         if proposal.may_decide:
             room_id = proposal.change.lesson.room_id or proposal.change.answer.room_id
             # Not `apply`: a title may be cut, and a script may run each item's first command.
@@ -199,6 +200,7 @@ def _echo_item(item: Item) -> None:
         fields["schedule"] = f"{item.schedule.cron}: {item.schedule.text}"
     if item.turn:
         fields["request"] = f"{item.turn.author}: {item.turn.text}"
+        fields["part of"] = f"a {purpose}" if (purpose := isolated_for(item.turn)) else ""
     fields["turn"] = item.turn.id if item.turn else _source_turn_id(item)
     shown = {name: shorten(text, _REQUEST_WIDTH) for name, text in fields.items() if text}
     echo_fields(shown, margin="  ", wrap=True)
@@ -216,4 +218,4 @@ def _echo_proposals(items: list[Item]) -> None:
         echo_commands(item.commands)
         echo()
     if len(items) > _PROPOSALS_SHOWN:
-        echo(f"{len(items) - _PROPOSALS_SHOWN} older: hive growth list --state open")
+        echo(how_to_list(len(items)))

@@ -107,7 +107,8 @@ def naming_flags(**flag_of_field: str) -> Iterator[None]:
             # Within a sentence, a name such as "text" may be just a word.
             name = re.escape(field)
             bare = rf"^{name}\b" if field.isalpha() else rf"\b{name}\b"
-            error.message = re.sub(f"`{name}`|{bare}", flag, error.message)
+            message = error.message.replace(f"leave `{field}` empty", f"leave out {flag}")
+            error.message = re.sub(f"`{name}`|{bare}", flag, message)
         raise
 
 

@@ -99,9 +99,9 @@ def echo_change(proposal: Proposal) -> None:
         case "limit":
             _echo_limit(change.limit)
         case "add_grant":
-            _echo_grant("Add a grant that waives asking", change.add_grant)
+            _echo_grant(f"{proposal.title}, by adding this grant", change.add_grant)
         case "remove_grant":
-            _echo_grant("Delete a grant", change.remove_grant)
+            _echo_grant(f"{proposal.title}, by deleting this grant", change.remove_grant)
         case _:
             _echo_heading(proposal.title)
 
@@ -187,7 +187,9 @@ def _echo_evidence(proposal: Proposal, whole: bool) -> None:
         _echo_heading("Evidence")
     else:
         _echo_heading(f"Evidence: {len(shown)} of {len(proposal.evidence)}; --all shows the rest")
-    for evidence in shown:
+    for number, evidence in enumerate(shown):
+        if number:
+            echo()
         happened, command = _EVIDENCE.get(evidence.kind, ("Noted", ""))
         echo_wrapped(f"{happened} {_circumstances(evidence)}", "  ")
         if _has_own_subject(evidence):

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from hive.work.v1.growth_pb2 import Evidence, Proposal, Trial
+from hive.work.v1.growth_pb2 import Evidence, ListProposalsRequest, Proposal, Trial
+from hivecorp_client import Hive
 from hivecorp_client.cli.output import (
     echo,
     echo_list,
@@ -13,7 +14,8 @@ from hivecorp_client.cli.output import (
     shorten,
 )
 
-HOW_TO_GET_ONE = "`hive growth find` looks for some now, and `hive growth propose` adds your own."
+LISTED = 50
+HOW_TO_GET_ONE = "To look for some now: hive growth find\nTo add your own: hive growth propose"
 
 _ORIGINS = {
     Proposal.CORRECTION: "a repeated correction",
@@ -24,9 +26,20 @@ _ORIGINS = {
     Proposal.LIMIT: "stops at a limit",
     Proposal.RETROSPECTIVE: "a model's retrospective",
 }
-_CAN_BE_TRIED = ("lesson", "instruction", "limit", "retire")
+_TRIED_KINDS = ("lesson", "instruction", "limit", "retire")
 # Below this, a table would leave the title too little room beside the id.
 _TABLE_WIDTH = 140
+
+
+def open_proposals(hive: Hive, room: str = "") -> list[Proposal]:
+    """Newest first, but unused grants last: they come by the dozen, and would hide the rest."""
+    proposals = hive.items(ListProposalsRequest(state=Proposal.OPEN, room_id=room))
+    return sorted(proposals, key=lambda proposal: proposal.origin == Proposal.UNUSED_GRANT)
+
+
+def how_to_list(open_count: int) -> str:
+    limit = f" -n {open_count}" if open_count > LISTED else ""
+    return f"To see all: hive growth list --state open{limit}"
 
 
 def origin_of(proposal: Proposal) -> str:
@@ -55,17 +68,25 @@ def model_warning(proposal: Proposal) -> str:
 
 def next_commands(proposal: Proposal) -> list[str]:
     """What this person can do with it now."""
-    kind, actions = proposal.change.WhichOneof("kind"), []
+    actions = []
     if proposal.state == Proposal.OPEN:
         if proposal.trial.state == Trial.RUNNING:
             actions += ["watch", "trial --cancel"]
-        elif kind in _CAN_BE_TRIED and proposal.trial.state != Trial.FINISHED:
+        elif _can_be_tried(proposal):
             actions += ["trial"]
         if proposal.may_decide:
             actions += ["apply", "reject"]
     elif proposal.state == Proposal.APPLIED and proposal.may_decide:
         actions += ["revert"]
     return [f"hive growth {action} {proposal.id}" for action in actions]
+
+
+def _can_be_tried(proposal: Proposal) -> bool:
+    change = proposal.change
+    runs = (run for pair in proposal.trial.pairs for run in (pair.without_change, pair.with_change))
+    has_had_trial = any(run.outcome in (run.PASSED, run.FAILED) for run in runs)
+    shows_in_a_task = change.WhichOneof("kind") in _TRIED_KINDS and change.limit.name != "max_depth"
+    return shows_in_a_task and not has_had_trial
 
 
 def echo_proposals(proposals: Sequence[Proposal], empty: str) -> None:

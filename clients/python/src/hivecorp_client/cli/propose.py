@@ -7,7 +7,8 @@ import typer
 from hive.agent.v1.agent_pb2 import Limits
 from hive.work.v1 import growth_pb2 as pb
 from hivecorp_client.cli.options import Json, connect, naming_flags, text_or_stdin
-from hivecorp_client.cli.output import echo_result, hint
+from hivecorp_client.cli.output import echo_result
+from hivecorp_client.cli.proposal_details import echo_next_steps
 
 app = typer.Typer(help="Propose a change of your own, such as to try it first.")
 
@@ -64,12 +65,8 @@ def limit(
 
 def _propose(change: pb.Change, reason: str, as_json: bool) -> None:
     request = pb.CreateProposalRequest(proposal=pb.Proposal(change=change, reason=reason))
-    with naming_flags(
-        **{"proposal.reason": "--reason", "proposal.change.lesson.room_id": "--room"}
-    ):
+    with naming_flags(**{"proposal.reason": "--reason"}):
         proposal = connect().growth.CreateProposal(request)
     echo_result(proposal, as_json, f"Added proposal {proposal.id}")
     if not as_json:
-        hint(f"To try it: hive growth trial {proposal.id}")
-        if proposal.may_decide:
-            hint(f"To apply it: hive growth apply {proposal.id}")
+        echo_next_steps(proposal)

@@ -95,7 +95,7 @@ def show(sprint_id: Latest = None, room: RoomFilter = "", as_json: Json = False)
         "started": f"{format_time(sprint.create_time)} by {sprint.principal}",
         "ends": "" if sprint.state == sprint.CLOSED else format_time(sprint.end_time),
         "closed": format_time(sprint.close_time),
-        "retrospective": "off" if sprint.skip_retrospective else "",
+        "retrospective": "off" if sprint.skip_retrospective else sprint.retrospective_turn_id,
         "from turn": sprint.source_turn_id,
     }
     echo_fields({name: text for name, text in fields.items() if text})

@@ -6,7 +6,6 @@ from hive.work.v1.growth_pb2 import Trial
 from hivecorp_client.cli.output import (
     Style,
     echo,
-    echo_fields,
     echo_quoted,
     echo_wrapped,
     enum_name,
@@ -14,7 +13,6 @@ from hivecorp_client.cli.output import (
     line_width,
     shorten,
 )
-from hivecorp_client.cli.proposal_text import trial_standing
 from hivecorp_client.cli.work_text import echo_commands, spending
 
 PAIR_HEADING = "  WITHOUT  WITH    TASK"
@@ -67,13 +65,8 @@ def _echo_runs(pair: Trial.Pair) -> None:
 
 
 def echo_verdict(trial: Trial) -> None:
-    standing = trial_standing(trial)
-    heading = f"Verdict: {standing}" if trial.state == Trial.FINISHED else f"It is {standing}"
-    echo(heading, _VERDICT_STYLES.get(trial.verdict, "bold"))
-    echo_quoted(trial.reason)
-    fields = {
-        "pairs": f"{sum(map(has_ended, trial.pairs))} of {len(trial.pairs)} run",
-        "passed": f"{trial.wins} only with the change, {trial.losses} only without",
-        "used": spending(trial.usage, trial.max_tokens),
-    }
-    echo_fields(fields, "  ", wrap=True)
+    so_far = f"Running: {trial.wins} passed only with the change, and {trial.losses} only without."
+    echo_wrapped(
+        shorten(trial.reason or so_far, 1000), "", _VERDICT_STYLES.get(trial.verdict, "bold")
+    )
+    echo_wrapped(f"Used {spending(trial.usage, trial.max_tokens)}")

@@ -9,7 +9,7 @@ import typer
 from hive.work.v1 import growth_pb2 as pb
 from hivecorp_client import HiveError
 from hivecorp_client.cli import exit_codes
-from hivecorp_client.cli.options import Id, Json, MaxTokens, connect, naming_flags
+from hivecorp_client.cli.options import Id, Json, MaxTokens, connect
 from hivecorp_client.cli.output import (
     echo,
     echo_json,
@@ -44,7 +44,8 @@ def trial(
 ) -> None:
     """Run finished tasks again, with and without a proposal's change. It spends tokens.
 
-    Nothing is merged or stored. Ctrl-C leaves, and the trial goes on.
+    Nothing is merged or stored. Ctrl-C leaves, and the trial goes on. A proposal gets one trial,
+    and one that is cancelled has no verdict.
     """
     if cancel:
         if max_tasks or max_tokens:
@@ -53,8 +54,12 @@ def trial(
     request = pb.StartTrialRequest(
         id=proposal_id, max_tasks=max_tasks or 0, max_tokens=max_tokens or 0
     )
-    with naming_flags(max_tasks="--max-tasks", max_tokens="--max-tokens"):
+    try:
         proposal = connect().growth.StartTrial(request)
+    except HiveError as error:
+        if error.reason == "TRIAL_RUNNING":
+            error.message += f"\n{_ways_on(proposal_id)}"
+        raise
     if wait:
         return _follow(proposal, as_json)
     tasks = format_count(len(proposal.trial.pairs), "task")
@@ -86,6 +91,13 @@ def _require_trial(proposal: pb.Proposal) -> None:
         raise HiveError(grpc.StatusCode.FAILED_PRECONDITION, message)
 
 
+def _ways_on(proposal_id: str) -> str:
+    return (
+        f"To follow it: hive growth watch {proposal_id}\n"
+        f"To stop it: hive growth trial --cancel {proposal_id}"
+    )
+
+
 def _follow(proposal: pb.Proposal, as_json: bool) -> None:
     try:
         if not as_json:
@@ -94,9 +106,7 @@ def _follow(proposal: pb.Proposal, as_json: bool) -> None:
         proposal = _wait_for_end(proposal, show_pairs=not as_json)
     except (KeyboardInterrupt, HiveError) as error:
         if isinstance(error, KeyboardInterrupt) or error.code is grpc.StatusCode.UNAVAILABLE:
-            hint("The trial goes on without you.")
-            hint(f"To follow it: hive growth watch {proposal.id}")
-            hint(f"To stop it: hive growth trial --cancel {proposal.id}")
+            hint(f"\nThe trial goes on without you.\n{_ways_on(proposal.id)}")
         raise
     if as_json:
         echo_json(proposal)

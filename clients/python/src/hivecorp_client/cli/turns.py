@@ -35,11 +35,16 @@ def list_(
     state: Annotated[
         Any, enum_option(pb.Turn.State.DESCRIPTOR, help="Only those in this state.")
     ] = None,
+    isolated: Annotated[
+        bool, typer.Option("--isolated", help="Also those of trials and retrospectives.")
+    ] = False,
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
     """List the latest turns."""
-    request = pb.ListTurnsRequest(room_id=room, thread_id=thread, state=state, page_size=limit)
+    request = pb.ListTurnsRequest(
+        room_id=room, thread_id=thread, state=state, include_isolated=isolated, page_size=limit
+    )
     echo_list(
         islice(connect().items(request), limit),
         as_json,
