@@ -28,6 +28,8 @@ class Hit:
     """The passages that matched, the best first."""
     relevant: bool
     """Whether it is worth a place in a prompt, and not merely the best that there is."""
+    on_subject: bool = False
+    """Stricter, and only for memories: whether it is about what the query asks."""
 
 
 def result_limit(requested: int) -> int:

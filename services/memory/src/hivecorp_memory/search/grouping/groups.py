@@ -20,6 +20,7 @@ from hivecorp_search.vectors import cosines
 
 _MOST_TEXTS = 5000
 _LONGEST_TEXT = 2000
+_MOST_CHARACTERS = 2**20
 _MOST_EMBEDDED = 1000
 _EMBEDDED_AT_ONCE = 8  # few enough for one core, and for a query never to wait long behind them
 _NEIGHBOURS = 6
@@ -70,6 +71,11 @@ def _check(request: GroupTextsRequest) -> None:
         )
     if request.subjects and len(request.subjects) != len(request.texts):
         raise InvalidArgument("subjects must be empty, or have one item for each of texts")
+    if sum(map(len, [*request.texts, *request.subjects])) > _MOST_CHARACTERS:
+        raise InvalidArgument(
+            f"texts and subjects have over {_MOST_CHARACTERS:,} characters in all; send fewer",
+            reason="TOO_LONG",
+        )
     for name, items in (("texts", request.texts), ("subjects", request.subjects)):
         for index, item in enumerate(items):
             if len(item) > _LONGEST_TEXT:

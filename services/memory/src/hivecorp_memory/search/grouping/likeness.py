@@ -12,10 +12,10 @@ from hivecorp_memory.search.grouping.statement import Statement, Word
 from hivecorp_search.vectors import QueryVector, cosines
 
 _SAME_WORDS = 0.75
-_SAME_MEANING = 0.72
-_SAME_MEANING_TRANSLATED = 0.62
+_SAME_MEANING = 0.78
+_SAME_MEANING_TRANSLATED = 0.64
 _MOST_WORDS, _CLOSE_MEANING = 0.5, 0.55  # enough beside a value or a subject in common
-_RELATED_WORDS, _RELATED_MEANING = 0.5, 0.5  # of two subjects
+_RELATED_WORDS, _RELATED_MEANING, _RELATED_MEANING_TRANSLATED = 0.5, 0.5, 0.35  # of two subjects
 _ROLES_COMPARED = 30
 
 
@@ -44,10 +44,7 @@ def likeness(a: Remark, b: Remark) -> float:
     closeness = max(words, meaning)
     is_close = words >= _MOST_WORDS or meaning >= _CLOSE_MEANING
     if _have_one_subject(a, b):
-        news = _shared_news(a, b)
-        gives_answer = any(word.kind in vocabulary.ANSWER_KINDS for word in news)
-        is_brief = a.needs_subject or b.needs_subject
-        if gives_answer or (news and (is_close or is_brief)):
+        if _shared_news(a, b) and (is_close or a.needs_subject or b.needs_subject):
             return max(closeness, _MOST_WORDS)
     elif a.needs_subject or b.needs_subject:
         return 0
@@ -57,10 +54,23 @@ def likeness(a: Remark, b: Remark) -> float:
 
 
 def disagree(a: Remark, b: Remark) -> bool:
-    if a.subject and b.subject and a.needs_subject and b.needs_subject:
-        if _differ(a.subject.statement, b.subject.statement):
-            return True
-    return _differ(a.text.statement, b.text.statement)
+    both_need = a.needs_subject and b.needs_subject
+    if both_need and a.subject and b.subject and _subjects_differ(a.subject, b.subject):
+        return True
+    first, second = a.text.statement, b.text.statement
+    if _differ(first, second):
+        return True
+    # Replies that give one answer to one question may each have a word of their own.
+    return _swap_one_word(first, second) and not (
+        any(word.kind for word in _shared_news(a, b)) and _have_one_subject(a, b)
+    )
+
+
+def _subjects_differ(a: Text, b: Text) -> bool:
+    """They need only be related, which "meal allowance" and "taxi allowance" are not."""
+    first, second = a.statement, b.statement
+    qualified = {word.after for word in _own_words(first, second)} - vocabulary.EMPTY - {""}
+    return _differ(first, second) or any(w.after in qualified for w in _own_words(second, first))
 
 
 def _differ(a: Statement, b: Statement) -> bool:
@@ -96,11 +106,17 @@ def _have_one_subject(a: Remark, b: Remark) -> bool:
         return False
     first, second = a.subject.statement, b.subject.statement
     pairs = (first, second), (second, first), (first, b.text.statement), (second, a.text.statement)
-    is_related = (
-        any(_topic_share(*pair) >= _RELATED_WORDS for pair in pairs)
-        or _meaning(a.subject, b.subject) >= _RELATED_MEANING
-    )
-    return is_related and not _differ(first, second)
+    if any(_topic_share(*pair) >= _RELATED_WORDS for pair in pairs):
+        is_related = True
+    elif first.is_korean == second.is_korean:
+        is_related = _meaning(a.subject, b.subject) >= _RELATED_MEANING
+    elif a.subject.vector and b.subject.vector:
+        is_related = _meaning(a.subject, b.subject) >= _RELATED_MEANING_TRANSLATED
+    else:  # words can't relate two languages, but one sum of money is seldom chance
+        is_related = all(
+            {"number", "currency"} <= each.text.statement.values.keys() for each in (a, b)
+        )
+    return is_related and not _subjects_differ(a.subject, b.subject)
 
 
 def _topic_share(of: Statement, within: Statement) -> float:
@@ -126,7 +142,7 @@ def _give_other_values(a: Statement, b: Statement) -> bool:
     """One may give more than the other: "55" and "from 40 to 55"."""
     for kind in a.values.keys() & b.values.keys():
         only_a, only_b = a.values[kind] - b.values[kind], b.values[kind] - a.values[kind]
-        if kind == "name":  # which the other may have in lower case
+        if kind.endswith("name"):  # which the other may have in lower case
             only_a, only_b = only_a - b.forms, only_b - a.forms
         if only_a and only_b:
             return True
@@ -154,12 +170,22 @@ def _exchange_roles(a: Statement, b: Statement) -> bool:
 
 
 def _fill_one_template(a: Statement, b: Statement) -> bool:
-    """Whether each has a word of its own in the same place, or just one in an equal rest."""
+    """Whether each has words of its own in the same place."""
+    only_a, only_b = _own_words(a, b), _own_words(b, a)
+    start_alike = {word.before for word in only_a} & {word.before for word in only_b}
+    end_alike = {word.after for word in only_a} & {word.after for word in only_b}
+    # The two ends of a clause are no template.
+    return bool(start_alike and end_alike and any(start_alike | end_alike))
+
+
+def _swap_one_word(a: Statement, b: Statement) -> bool:
+    """An embedder can't tell "book" and "reserve" from "book" and "cancel", so neither passes."""
+    only_a, only_b = _own_words(a, b), _own_words(b, a)
+    return len(only_a) == len(only_b) == 1 and only_a[0].is_denied == only_b[0].is_denied
+
+
+def _own_words(a: Statement, b: Statement) -> list[Word]:
+    """Between languages, a word's absence says nothing."""
     if a.is_korean != b.is_korean:
-        return False
-    only_a = [word for word in a.words if word.kind in ("", "name") and not b.has(word)]
-    only_b = [word for word in b.words if word.kind in ("", "name") and not a.has(word)]
-    if len(only_a) == len(only_b) == 1 and only_a[0].is_denied == only_b[0].is_denied:
-        return True
-    places = {word.neighbours for word in only_a}
-    return any(word.neighbours in places for word in only_b)
+        return []
+    return [word for word in a.words if word.kind in ("", "name") and not b.has(word)]

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from hivecorp_memory.search.grouping import vocabulary
@@ -16,6 +17,7 @@ _TOKEN = re.compile(
     r"|[^\W\d가-힣](?:[-./@']?[^\W가-힣])*[+#]*"
 )
 _CONTRACTION = re.compile(r"(?:\w*n't|'\w+)$")
+_ARTICLES = ("the", "a", "an", "our", "my")
 _SHORTEST_MISTYPED = 6
 
 
@@ -28,7 +30,9 @@ class Word(NamedTuple):
     """For a value, such as `number`, `name` or `weekday`."""
     role: str
     """The preposition or particle that governs it."""
-    neighbours: tuple[str, str]
+    before: str
+    after: str
+    """The tokens beside it; empty at the ends of its clause."""
     is_denied: bool
 
 
@@ -40,7 +44,7 @@ class Statement:
     unspaced: str
     """Korean is spaced in many ways."""
     values: Mapping[str, set[str]]
-    """By kind, those that it doesn't deny."""
+    """By kind. Where it only denies some, they are under `not` and the kind."""
     denials: list[list[Word]]
     """The words of each clause that has a negation."""
     is_korean: bool
@@ -52,79 +56,90 @@ class Statement:
     def has(self, word: Word) -> bool:
         if not word.forms.isdisjoint(self.forms):
             return True
-        return self.is_korean and len(word.key) > 1 and word.key > "가" and word.key in self.unspaced
+        return not word.key.isascii() and len(word.key) > 1 and word.key in self.unspaced
 
 
 def read(written: str) -> Statement:
     whole = text.normalize(written).replace("’", "'")
+    whole = re.sub(r" (?:님|씨(?=[에한가는께]|\b))", "님", whole)
     plain = vocabulary.EXASPERATION.sub(" ", whole)
     lower = plain.lower()
-    is_korean = korean.has_hangul(re.sub(r"[\u1100-\u11ff]", "", plain))
     clauses = [_words(clause, plain.isupper()) for clause in _clauses(plain)]
     words = list({(w.key, w.is_denied): w for clause in clauses for w in clause}.values())
 
+    if all(map(_is_verdict, words)):
+        words = []
+
     values = defaultdict(set)
-    for word in words:
+    for word in sorted(words, key=lambda each: each.is_denied):
         if word.kind and not word.is_denied:
             values[word.kind].add(word.key)
+        elif word.kind and word.kind not in values:
+            values[f"not {word.kind}"].add(word.key)
     if asks := vocabulary.ASKS.search(lower.strip()):
         values["asks"].add(str(asks.lastgroup))
 
-    topics = sum(word.kind in ("", "name") for word in words)
-    few = 2 if vocabulary.REFERS_BACK.search(lower) else 1
     return Statement(
         words=words,
         forms=frozenset(form for word in words for form in word.forms),
         unspaced="".join(lower.split()),
         values=dict(values),
         denials=[clause for clause in clauses if clause and clause[0].is_denied],
-        is_korean=is_korean,
-        needs_subject=topics <= few and not vocabulary.DIRECTIVE.search(lower),
+        is_korean=bool(re.search("[가-힣]", plain)),
+        needs_subject=_needs_subject(words, lower),
         padding=len(whole) - len(plain) + whole.count("!") + lower.count("again"),
     )
 
 
-def _clauses(plain: str) -> Iterator[str]:
+def _is_verdict(word: Word) -> bool:
+    return word.key in vocabulary.VERDICTS or bool(vocabulary.KOREAN_VERDICT.match(word.key))
+
+
+def _needs_subject(words: list[Word], lower: str) -> bool:
+    """True of "It's 55" and "Mina", and not of "Use won" or "The allowance is 55"."""
+    if not words or vocabulary.DIRECTIVE.search(lower):
+        return False
+    topics = sum(word.kind in ("", "name") and not _is_verdict(word) for word in words)
+    if vocabulary.REFERS_BACK.search(lower):
+        return topics <= 2
+    gives_value = not words[0].kind and any(word.kind in vocabulary.ANSWER_KINDS for word in words)
+    return topics <= 1 and not gives_value
+
+
+def _clauses(plain: str) -> list[str]:
     def end_before(found: re.Match[str]) -> str:
         return found[0] if found[1] else f"\n{found[0]}"
 
     # "No it's 55" denies nothing.
     plain = re.sub(r"(?i)\bno (?=(?:no|it'?s?|that'?s?|the|we|you|use)\b)", "", plain)
-    return iter(vocabulary.CLAUSE_END.split(vocabulary.CONTRAST.sub(end_before, plain)))
+    plain = re.sub(r"(?i)^(how) long\b|^how does (.*) work\W*$", r"\1\2", plain)
+    return vocabulary.CLAUSE_END.split(vocabulary.CONTRAST.sub(end_before, plain))
 
 
 def _words(clause: str, is_shouted: bool) -> list[Word]:
     tokens = [found[0] for found in _TOKEN.finditer(clause)]
+    starts_with_article = bool(tokens) and tokens[0].lower() in _ARTICLES
+    tokens = [token for token in tokens[starts_with_article:] if token not in _ARTICLES]
     lowered = ["", *(token.lower() for token in tokens), ""]
     is_denied = bool(vocabulary.NEGATION.search(clause.lower()))
     words, relation = [], ""
     for before, token, after in zip(lowered, tokens, lowered[2:], strict=False):
         lower = _CONTRACTION.sub("", token.lower())
         relation = lower if lower in vocabulary.RELATIONS else relation
-        stem, role = lower, relation
-        if korean.has_hangul(lower):
-            stem = _korean_stem(lower)
-            role = after[0] if after in vocabulary.KOREAN_RELATIONS else _particle(lower, stem)
+        stem = vocabulary.KOREAN_ENDING.sub("", lower, 1) if korean.has_hangul(lower) else lower
+        particles = vocabulary.KOREAN_RELATIONS
+        role = particles.get(after) or particles.get(lower[len(stem) :]) or relation
         key, kind = _value(lower, stem)
         if not kind:
-            if _is_empty(lower, stem):
+            is_label = bool(before) and token.isupper() and token != "I" and not is_shouted
+            if _is_empty(lower, stem) and not (is_label and len(token) == 1):  # plan A
                 continue
-            key = stem if korean.has_hangul(stem) else text.terms(stem.replace("-", ""))[0]
-            is_capital = not token.islower() and token.lower() != token and bool(before)
-            kind = "name" if is_capital and not is_shouted else ""
-        forms = _forms(key, lower if kind in ("", "name") else "", kind)
-        words.append(Word(key, forms, kind, role, (before, after), is_denied))
+            key = text.terms(stem.replace("-", ""))[0] if stem.isascii() else stem
+            is_capital = token != token.lower() and not is_shouted
+            kind = "name" if is_capital and (before or starts_with_article) else ""
+        forms = frozenset([key]) if kind else _forms(key, lower)
+        words.append(Word(key, forms, kind, role, before, after, is_denied))
     return words
-
-
-def _korean_stem(word: str) -> str:
-    return vocabulary.KOREAN_ENDING.sub("", vocabulary.KOREAN_ENDING.sub("", word, 1), 1)
-
-
-def _particle(word: str, stem: str) -> str:
-    """In one spelling, whatever letter it follows."""
-    ending = word[len(stem) :].removeprefix("으")
-    return {"은": "가", "는": "가", "이": "가", "을": "를"}.get(ending, ending)
 
 
 def _value(word: str, stem: str) -> tuple[str, str]:
@@ -146,14 +161,16 @@ def _is_empty(word: str, stem: str) -> bool:
     if word in vocabulary.EMPTY or vocabulary.NEGATION_WORDS & {word, stem}:
         return True
     if korean.has_hangul(word):
-        return korean.is_function_word(word) or bool(vocabulary.KOREAN_EMPTY.fullmatch(word))
+        patterns = (vocabulary.KOREAN_EMPTY, vocabulary.KOREAN_PARTICLE)
+        return korean.is_function_word(word) or any(each.fullmatch(word) for each in patterns)
     return not text.terms(word)
 
 
-def _forms(key: str, spelling: str, kind: str) -> frozenset[str]:
+@lru_cache(maxsize=10_000)
+def _forms(key: str, spelling: str) -> frozenset[str]:
     """Adds what a mistyped word has in common with the right one. Its first letter stays."""
     forms = {key}
-    if spelling.isascii() and spelling.isalpha() and not kind:
+    if spelling.isascii() and spelling.isalpha():
         first, rest = spelling[0], spelling[1:]
         forms |= {spelling, f"{first}~{''.join(sorted(rest))}"}
         if _SHORTEST_MISTYPED <= len(spelling) <= 20:

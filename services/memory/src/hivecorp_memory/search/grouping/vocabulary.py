@@ -2,6 +2,7 @@
 
 import re
 
+from hivecorp_search import text
 from hivecorp_search.english import FUNCTION_WORDS
 
 EXASPERATION = re.compile(
@@ -12,38 +13,56 @@ EXASPERATION = re.compile(
     re.I,
 )
 
-# Words that complain, insist or ask, whatever the subject.
+# Words that complain, insist or ask, whatever the subject, and verbs that nearly any other can
+# replace. They are left out of every comparison.
 _EMPTY = """
-actually already always anymore answer answers anyone anybody anything asked awful bad badly better
-boring broken btw cancel cancelled care careful changed check clear come completely confusing correct
-currently denied deny dude else ever every exactly fail failed false fine fix fixed fyi garbage good
-got great guys hallucinated hallucinating hallucination hello help helped helpful here hey hi hmm
-horrible huh idea inaccurate incomplete incorrect info information irrelevant know later let like lol
-look looks lgtm made makes maybe meant mind missed mistake moment need needed needs nevermind nonsense
-nope now nowadays off oh ok okay old one outdated pls plz point poor question quick quite really redo
-reject rejected remember remind reply response result retry rework right rubbish seems sense seriously
-skip someone something sorry stale still stuff stupid sure tell terrible thank thanks thing things
-think time totally true try ugh unclear unhelpful unnecessary updated useful useless vague wait want
-wanted way well work worked working works worse wrong wtf yeah yes yet hold ahead approve approved
-accept accepted enough ship continue proceed close date whats wheres whos hows whens im thats theres
-going supposed allowed possible company ours u
+actually already always anymore answer answers anyone anybody anything awful bad badly btw come
+company completely correct currently dude else ever every exactly false fyi garbage good great guys
+hello hey hi hmm horrible huh im inaccurate incorrect know let like lol maybe nonsense nope now
+nowadays oh ok okay one outdated per pls plz question quick quite really remember remind reply
+respond response right rubbish seems seriously someone something sorry stale still stuff stupid sure
+tell terrible thank thanks thats theres thing things think totally true u ugh unhelpful useless
+wrong wtf yeah yes yet whats wheres whos hows whens going supposed allowed possible changed need
+needs needed forgot forget use uses used using give gives given put write writes written make makes
+made get gets go goes went gone keep say says take takes took set find located moved switched add
+many often length
 """
-_LIGHT_VERBS = """
-use uses used using give gives given put write writes written make get gets go goes went gone keep
-respond say says take takes set find live lives located moved switched add
-"""
-EMPTY = FUNCTION_WORDS | frozenset(_EMPTY.split()) | frozenset(_LIGHT_VERBS.split())
+EMPTY = FUNCTION_WORDS | frozenset(_EMPTY.split())
 KOREAN_EMPTY = re.compile(
-    r"(?:틀[렸린리림립]|잘못|오답|별로|엉터리|엉망|이상[해하한합]|최악|아[니닌닙냐뇨님]|제발|자꾸|그냥"
+    r"(?:틀[렸린리림립려]|잘못|오답|별로|엉터리|엉망|이상[해하한합]|최악|아[니닌닙냐뇨님]|제발|자꾸|그냥"
     r"|다시|항상|반드시|무조건|언제나|이제|지금|현재|요즘|나중|일단|아직|정말|진짜|완전|너무|전혀|혹시"
-    r"|도움|쓸모|필요|답변|대답|정보|옛날|예전|바[뀌뀐뀜꿨]|변경|맞[아는습지죠나]|좋[아은습네]|괜찮"
-    r"|감사[합해]|고[마맙]|안녕|죄송|부탁|질문|궁금|알[려아고]|아[시세]|모르|우리|저희|회사|사용[하해할]"
+    r"|쓸모|답[변해하]|대답|옛날|예전|바[뀌뀐뀜꿨]|맞[아는습지죠나]|좋[아은습네]|괜찮|감사[합해]|고[마맙]"
+    r"|안녕|죄송|부탁|질문|궁금|알[려아고]|아[시세]|모르|우리|저희|회사|사용[하해할]|적[어으]"
     r"|쓰[세는고지면라시]|써[요야줘주라서]|해[요야줘주라서도]|하[세는고지면나라시죠]|합니|했|주[세시십]"
-    r"|되[나는고지면죠]|돼|됩|됐|있|없|않|말[고아라것]|마[세라요시십]|입니|이에|예요|인[가지데]|거[예에야]"
-    r"|[그이저][거건게걸것]|그[렇런럼리]|이[렇런]|어[떻떤떠]|무[엇슨]|뭐|뭔|뭘|가능|방법|취소$|거[절부]"
-    r"|보류|앞으로|기준$|단위)[가-힣]*"
-    r"|[또좀꼭잘더다안못수것거건게때제저내난그이네응예음아헐참왜해줘써돼된될할한함마답몇요야은는을를가에로의도]"
-    r"|답[이은을도]|말이|제가|저는|내가|때[는도]|으로|에서|부터|까지|이야|이요|이죠|임|[\u1100-\u11ff]+"
+    r"|되[나는고지면죠]|돼|됩|됐|있|없|않|말[고아라것]|마[세라요시십]|입니|이[에예]|예요|인[가지데]"
+    r"|거[예에야]|[그이저][거건게걸것]|그[렇런럼리]|이[렇런]|어[떻떤떠]|무[엇슨]|뭐|뭔|뭘|가능|방법"
+    r"|앞으로|단위|받[아나는을으지])[가-힣]*"
+    r"|[또좀꼭잘더다안못수것거건게때제저내난그이네응예음아헐참왜해줘써돼된될할한함마답몇요야임]"
+    r"|답[이은을도]|제가|저는|내가|때[는도]|이[야요죠]|[\u1100-\u11ff]+"
+)
+KOREAN_PARTICLE = re.compile(
+    r"(?:[은는이가을를의와과도랑]|으?로|에[서게]?|한테|부터|까지|보다)[는도]?"
+)
+
+# A text that has no other words only passes a verdict. Among others, these do count.
+_VERDICTS = """
+accept accurate acceptable ahead approach approve ask attempt attention believe better bit boring
+broken cancel care careful carefully check clear close confuse continue correctly date deny detail
+disagree disappointing doubt duplicate effort enough error expect fact fact-check fail fine fix follow
+hallucinate hallucination hard harder help helpful hold idea ignore improve incomplete info
+information instruction irrelevant issue job later lazy leave lgtm lie listen little look lot low mean
+mess mind miss misleading mistake misunderstand misunderstood moment necessary nevermind nice nothing
+off old output pay perfect permission point poor problem proceed proper properly quality read reason
+redo reject relevant request result retry rework risky run sense ship skip sloppy start suck task time
+topic try unacceptable unclear understand unnecessary unsafe update useful vague wait want way weird
+well work worse worst explain idea ready sound thought
+"""
+VERDICTS = frozenset(text.terms(_VERDICTS))
+KOREAN_VERDICT = re.compile(
+    r"도움|필요|정보|내용|변경|취소|거[절부짓]|보류|이해|제대로|똑바로|원[하한했]|물어|요청|의도|엉뚱|부정확|정확"
+    r"|오류|사실|실망|불만|마음|맘에|들[어지]|확인|수정|고쳐|승인|진행|중[지단복]|그만|멈춰|기다|잠[깐시]|결과"
+    r"|문제|소리|말[이도을씀]|다[른릅르]|달라|부족|성의|동문서답|최신|오래|시도|작업|실행|생각|같[아은습네]"
+    r"|확실|자세|설명"
 )
 DIRECTIVE = re.compile(
     r"^(?:\W|no\b|please|again)*(?:use|answer|reply|respond|write|be|keep|add|give|put|make|do|don't"
@@ -90,13 +109,21 @@ NUMBER_WORDS = dict(each.split("=") for each in _NUMBER_WORDS.split())
 MULTIPLES = {"k": 10**3, "천": 10**3, "만": 10**4, "억": 10**8}
 
 RELATIONS = frozenset(["to", "from", "before", "after", "than", "over", "into", "for", "then"])
-KOREAN_RELATIONS = frozenset(["전", "전에", "후", "후에", "뒤에", "다음", "다음에"])
+KOREAN_RELATIONS = {
+    **dict.fromkeys(["전", "전에"], "before"),
+    **dict.fromkeys(["후", "후에", "뒤에", "다음", "다음에"], "after"),
+    **dict.fromkeys(["로", "으로", "에게", "한테", "까지"], "to"),
+    **dict.fromkeys(["에서", "부터"], "from"),
+    **dict.fromkeys(["은", "는", "이", "가"], "subject"),
+    **dict.fromkeys(["을", "를"], "object"),
+    "보다": "than",
+}
 KOREAN_ENDING = re.compile(
     r"(?:(?<=..)(?:[하되했됐합됩해한할된될돼][가-힣]*|님[가-힣]{0,3}|[이인입][에야가지데니라죠고][가-힣]{0,3}"
     r"|예요|라고요?|라니까요?|잖아요?|습니[다까]|[아어]?[야요]|[아어]?주세요|[아어]?줘요?|으?세요|나요"
-    r"|으?려면|으?면|는지|는데요?|[죠지고다임만들])"
+    r"|으?려면|으?면|는지|는데요?|[죠다임만들])"
     r"|(?<=.)(?:에서|에게|한테|으로|까지|부터|보다|이랑|에)[는은도만의요]?"
-    r"|(?<=..)[은는이가을를의과와로도랑엔]|(?<=^.)[은는을를]|(?<=^[원일주달분초년시명개층])[이로][가-힣]*)$"
+    r"|(?<=..)[은는이가을를의과와로도랑엔]|(?<=^.)[은는을를]|(?<=^[원일주달분초년시명개층])[이로입임예][가-힣]*)$"
 )
 
 # A clause ends at punctuation, before "but" or "not", and after 말고 or 아니라.

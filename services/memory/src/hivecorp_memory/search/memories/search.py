@@ -38,6 +38,7 @@ async def search_memories(
             score=hit.score,
             signals=hit.signals if request.explain else None,
             passages=passages,
+            on_subject=hit.on_subject,
         )
 
     def rank_and_read(conn: sa.Connection) -> SearchMemoriesResponse:
