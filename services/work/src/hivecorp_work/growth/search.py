@@ -28,7 +28,8 @@ from hivecorp_work.store.proposals import ProposalRow
 
 JOB = "search"
 
-_DETECTORS = (corrections, contradictions, questions, approvals, unused_grants, limits)
+# The least pressing go first, as lists show the newest first.
+_DETECTORS = (unused_grants, approvals, limits, questions, contradictions, corrections)
 # What was said stays said, but these findings stop being true.
 _PASSING = (
     Proposal.CONTRADICTION,
@@ -62,7 +63,7 @@ class Searches:
         return sql.from_now(deps.settings.growth_search_hours * 3600)
 
     async def search(self, company: str) -> list[Proposal]:
-        """The new proposals."""
+        """The new proposals, newest first."""
         deps, new = self._deps, None
         async with self._locks[company]:
             while new is None:
@@ -118,7 +119,7 @@ def _propose(
             proposals.add(conn, company, proposal, finding.key)
             open_count[finding.origin] += 1
             new.append(proposal)
-    return new
+    return new[::-1]
 
 
 def _earlier_proposals(
