@@ -10,6 +10,7 @@ from hivecorp_runtime.db import sql
 from hivecorp_testing.checks import eventually, refused
 from hivecorp_testing.model import Error, call
 from hivecorp_testing.tokens import SECRET, bearer
+from hivecorp_work.board import dispatch
 
 HOUR, DAY = 3600, 86_400
 NO_TAKEOVERS = {"work_lease_seconds": 10**8, "turn_lease_seconds": 10**8, "growth_search_hours": 0}
@@ -58,11 +59,12 @@ def begin(start, to_monday):
     return begin
 
 
-def test_only_the_first_check_and_real_rework_count(begin, team, origin):
-    hive = begin(task_retry_seconds=0, model_attempts=1, task_max_attempts=20)
+def test_only_the_first_check_and_real_rework_count(begin, team, origin, monkeypatch):
+    monkeypatch.setattr(dispatch, "_ATTEMPTS_KEPT", 3)
+    hive = begin(task_retry_seconds=0, model_attempts=1)
     hive.add_shop(origin, check_command="sh tests/test_price.sh")
     team.attempts["Asked"] = [[call("ask_person", question="Won?")], [Error(529)], [write("1")]]
-    team.attempts["Failed"] = [[write("free")], *[[Error(529)]] * 19, [write("1")]]
+    team.attempts["Failed"] = [[write("free")], *[[Error(529)]] * 2, [write("1")]]
     team.reviews["Sent back"] = [[REJECT], [APPROVE]]
 
     asked = hive.reaches(hive.add("Asked", repository_id="shop"), "NEEDS_PERSON")

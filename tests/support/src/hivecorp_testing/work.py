@@ -1,15 +1,19 @@
 """A scripted team of agents, and stubs with shortcuts for a board."""
 
+import json
+import re
+
 from hive.agent.v1 import agent_pb2
 from hive.memory.v1 import memory_pb2
 from hive.tools.v1 import tools_pb2
 from hive.work.v1 import growth_pb2
 from hive.work.v1 import work_pb2 as pb
 from hivecorp_testing.checks import eventually
-from hivecorp_testing.model import call
+from hivecorp_testing.model import Request, call
 from hivecorp_testing.stack import Stubs
 
 _PROPOSE = ("propose_first_change", "propose_second_change", "propose_third_change")
+_TIME_OR_HISTORY = re.compile(r'It is \w+day|- \d{4}-\d\d-\d\d "|</?recalled>')
 
 
 def propose(*changes):
@@ -129,6 +133,12 @@ class Work(Stubs):
 
     def said(self, room_id="eng"):
         return [each.text for each in self.call("ListMessages", room_id=room_id).messages]
+
+    def preview(self, text, agent_id="developer", room_id="eng"):
+        """What a new thread's turn would read, without the time and the room's past messages."""
+        asked = {"room_id": room_id, "thread_id": "new", "agent_id": agent_id, "text": text}
+        lines = Request(json.loads(self.call("PreviewTurn", **asked).request_json)).text.split("\n")
+        return "\n".join(line for line in lines if not _TIME_OR_HISTORY.match(line))
 
     def decide(self, turn_id, decision="APPROVE", reason="", metadata=None):
         """Gives one answer to all that the turn waits for, and returns its next last event."""
