@@ -124,3 +124,16 @@ def test_korean_small_talk_is_not_taken_for_what_a_casual_question_is_about(memo
     memory.say("로고 색상 다시 볼까요", "로고 시안 새로 받을까요?")
     memory.wait_for_vectors()
     assert [each.text for each in memory.context("진행해").recalled] == [fact]
+
+
+def test_a_contradiction_is_found_across_korean_and_english(memory):
+    old, new = "Logs are kept for 30 days.", "로그는 90일 동안 보관한다."
+    others = [
+        "백업은 7일 동안 보관한다.",
+        "Never deploy on Fridays",
+    ]  # another thing; a translation
+    for content in [*HANDBOOK, old, new, *others]:
+        memory.store(content)
+    memory.wait_for_vectors()
+    pairs = memory.items("FindContradictions", "pairs")
+    assert {(pair.older.content, pair.newer.content) for pair in pairs} == {(old, new)}

@@ -28,7 +28,6 @@ class Term:
     part: Part
     stem: str = ""
     value: Value | None = None
-    is_name: bool = False
     is_answer: bool = False
     """Whether it fills a place that holds one thing, such as who owns billing or where we are."""
 
@@ -40,6 +39,8 @@ class Claim:
     is_negative: bool = False
     is_permission: bool = False
     """Allowing one thing doesn't forbid another."""
+    is_about_need: bool = False
+    """What need not be done may still be allowed."""
     is_one_of_many: bool = False
     """As with "also" or "we support", which leave room for more."""
     is_change: bool = False

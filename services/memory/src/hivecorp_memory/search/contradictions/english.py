@@ -13,7 +13,10 @@ from hivecorp_search.english import BASE_FORMS, FUNCTION_WORDS
 
 @lru_cache(maxsize=20_000)
 def stem_of(word: str) -> str:
-    return next(iter(text.terms(word)), word)
+    terms = text.terms(word)
+    if not terms or not word[0].isalnum():
+        return word
+    return "-".join(terms[1:]) if "-" in word else terms[0]
 
 
 def _stems(words: str) -> frozenset[str]:
@@ -34,7 +37,16 @@ _REWRITES = [
         (r"\b(?:(?:is|are) (?:now )?(?:in charge of|responsible for)|looks? after)\b", "owns"),
         (r"\b(?:takes|took|has taken) over\b", "now owns"),
         (r"\b(?:instead of|rather than|in place of)\b|, not\b", " instead"),
+        (r"\breplaced (.+) with\b", r"switched from \1 to"),
+        (r"\b(?:scheduled|planned|set) for\b", "on"),
         (r"\bno longer\b", "not"),
+        (r"\bany more\b", "anymore"),
+        (r"\b(is|are) (?:turned |switched )?off\b", r"\1 disabled"),
+        (r"\b(is|are)(?: now)? closed\b", r"\1 not open"),
+        (r"\bexclud", "do not includ"),
+        (r"\b(the|our) new\b", r"\1 now"),
+        (r"\bok\b", "okay"),
+        (r"\b(?:starts?|begins?) (?=at |on )", "is "),
     ]
 ]
 _COPULAS = word_set("is are am : =")
@@ -42,19 +54,19 @@ _AUXILIARIES = _COPULAS | word_set("was were has have had must should may can wi
 _PRONOUNS = word_set("we you they it i he she everyone")
 _DETERMINERS = word_set("the our a an its their every each all")
 _PREPOSITIONS = word_set("in on at to by for of from with via through")
-_CONDITIONS = word_set("for if when unless during except while where whenever")
+_CONDITIONS = word_set("for if when unless during except while where whenever before after")
 _NEGATIONS = word_set("not no never nobody nothing none without")
 _NEGATIVE = _stems("forbid prohibit ban disallow avoid optional disable stop")
-_PERMISSIONS = word_set("may can allow allows allowed permitted ok okay fine welcome")
+_PERMISSIONS = word_set("may can allow allows allowed permitted okay fine welcome")
 _BOUNDS = dict.fromkeys(word_set("over above minimum min"), OVER)
 _BOUNDS |= dict.fromkeys(word_set("under below within maximum max until"), UNDER)
 _CHANGES = _stems(
     "now change move switch migrate raise lower increase reduce extend shorten cut postpone "
-    "reschedule anymore currently new relocate upgrade"
+    "reschedule anymore currently relocate upgrade"
 )
 # They say little that the rest of the sentence doesn't.
 _LIGHT = _stems(
-    "always use need require mandatory enable get go run hold set happen start begin last cost "
+    "always use need require mandatory enable get go run hold set happen last cost "
     "locate base host decide agree choose per via take place long want prefer"
 )
 _SYNONYMS = {
@@ -71,14 +83,21 @@ _SYNONYMS = {
 }
 _VERBS = (
     _LIGHT
-    | _CHANGES - _stems("now new currently anymore")
+    | _CHANGES - _stems("now currently anymore")
     | _stems(
         "keep retain store own lead manage handle maintain end expire finish open close listen "
+        "start begin "
         "seat ship deploy send write pay charge give receive meet work live report renew approve "
         "support offer accept include cover rotate reply answer respond submit ask contact put"
     )
 )
-_OF_MANY = _stems("also too another additionally available support integrate include sell accept")
+_NEEDS = _stems("need require optional mandatory")
+_OF_MANY = re.compile(
+    r"\b(?:also|too|another|additionally|available|there (?:is|are)|on leave|holiday|speaks?"
+    r"|(?:ships?|delivers?|exports?) to|(?:works?|working|partners?|meets?) (?:on|with))\b"
+    r"|. (?:support|integrate|include|sell|accept|offer)s? ",
+    re.I,
+)
 _OWNING = _stems("own approve")
 # One thing has only one of each, so even a word in lower case is its answer.
 _ATTRIBUTES = _stems(
@@ -87,8 +106,11 @@ _ATTRIBUTES = _stems(
 )
 _SERIALS = _stems("note item ticket entry fact memo number step chapter page issue order record")
 _OF_A_MOMENT = re.compile(
-    r"\b(?:today|yesterday|tonight|tomorrow|(?:this|last) (?:week|month|morning|sprint)|used to"
-    r"|previously|formerly|so far|maybe|might)\b|\?$",
+    r"\b(?:today|yesterday|tonight|tomorrow|(?:this|last) (?:week|month|morning|sprint))\b", re.I
+)
+_NO_CLAIM = re.compile(
+    r"\b(?:used to|previously|formerly|so far|maybe|might)\b|\?$"
+    r"|^(?:revenue|sales|sign-?ups|traffic|usage|users|churn|profit)\b.* (?:in|de)creased\b",
     re.I,
 )
 
@@ -107,22 +129,25 @@ def read(sentence: str) -> Claim:
     negations = sum(word in _NEGATIONS for word in words) + sum(s in _NEGATIVE for s in stems)
     claim.is_negative = negations % 2 == 1
     claim.is_permission = not _PERMISSIONS.isdisjoint(words)
-    claim.is_one_of_many = not _OF_MANY.isdisjoint(stems[verb:]) or "also" in words
-    claim.is_record = bool(_OF_A_MOMENT.search(sentence)) or _is_past(words[verb:], stems[verb:])
+    claim.is_about_need = not _NEEDS.isdisjoint(stems)
+    is_diary_entry = words[1:2] == ["with"] and "on" in words  # "Lunch with Acme on Monday"
+    claim.is_one_of_many = is_diary_entry or bool(_OF_MANY.search(sentence))
+    claim.is_record = (
+        _is_past(words[verb:], stems[verb:])
+        or bool(_NO_CLAIM.search(sentence))
+        or (bool(_OF_A_MOMENT.search(sentence)) and not is_change)
+    )
 
     parts = _parts(tokens, words, stems, verb, is_change)
-    for place, (token, word, stem, part) in enumerate(
-        zip(tokens, words, stems, parts, strict=True)
-    ):
+    for place, (token, part) in enumerate(zip(tokens, parts, strict=True)):
+        word, stem, is_name = words[place], stems[place], _is_name(token, place)
         claim.terms += [Term(token.written, part, value=value) for value in token.values]
         if word in _BOUNDS:
             claim.terms.append(Term(word, part, _BOUNDS[word]))
-        elif word and (_is_marked_name(token, place) or not _is_empty(word, stem)):
-            is_name = _is_marked_name(token, place) or (place == 0 < verb and word != token.written)
+        elif is_name or (word and not _is_empty(word, stem)):
+            stem = stem if is_name else _SYNONYMS.get(stem, stem)
             is_answer = _is_answer(tokens, words, stems, place, verb)
-            if not _is_marked_name(token, place):
-                stem = _SYNONYMS.get(stem, stem)
-            claim.terms.append(Term(token.written, part, stem, None, is_name, is_answer))
+            claim.terms.append(Term(token.written, part, stem, is_answer=is_answer))
     return claim
 
 
@@ -134,7 +159,7 @@ def _is_empty(word: str, stem: str) -> bool:
     return word in _PERMISSIONS or any(stem in each for each in (_LIGHT, _CHANGES, _NEGATIVE))
 
 
-def _is_marked_name(token: Token, place: int) -> bool:
+def _is_name(token: Token, place: int) -> bool:
     """By a capital that no sentence needs, or as an identifier."""
     written = token.written
     if token.values or written in (",", ":", "=", "I"):
@@ -191,7 +216,8 @@ def _parts(
     parts, part = [], Part.SUBJECT
     for place, word in enumerate(words):
         following = tokens[place + 1].values if place + 1 < len(tokens) else ()
-        is_how_long = word == "for" and any(each.kind == "duration" for each in following)
+        kinds = {each.kind for each in following}
+        is_how_long = word in ("for", "before", "after") and bool(kinds & {"duration", "time"})
         if place == verb or (place > verb and word in ("to", ",") and part is Part.FORMER):
             part = Part.PREDICATE
         elif word == "instead" or (is_change and word == "from" and place > verb):
@@ -209,7 +235,7 @@ def _parts(
 def _is_answer(
     tokens: Sequence[Token], words: Sequence[str], stems: Sequence[str], place: int, verb: int
 ) -> bool:
-    is_name = _is_marked_name(tokens[place], place)
+    is_name = _is_name(tokens[place], place)
     if place < verb:
         said = [word for word in words[verb:] if word != "now"]
         is_owner = bool(said) and _SYNONYMS.get(stem_of(said[0]), stem_of(said[0])) in _OWNING
@@ -219,11 +245,9 @@ def _is_answer(
     if {"a", "an"} & set(words[verb:place]):  # "we have an office in Busan"
         return False
     before = place - 1
-    while before > verb and (
-        words[before] in ("the", "now") or _is_marked_name(tokens[before], before)
-    ):
+    while before > verb and (words[before] in ("the", "now") or _is_name(tokens[before], before)):
         before -= 1
     if words[before] in _COPULAS:
         return is_name or (verb > 0 and stems[verb - 1] in _ATTRIBUTES and place == len(words) - 1)
-    leads_to_one = words[before] in ("in", "on", "at", "to", "by", "via", "through", "as")
-    return is_name and (leads_to_one or stems[before] == "use")
+    leads_to_one = words[before] in ("in", "on", "at", "to", "by", "via", "through", "as", "with")
+    return is_name and (leads_to_one or stems[before] in ("use", "ask", "contact"))

@@ -36,7 +36,7 @@ _CHANGE = re.compile(
 )
 # They say little that the rest of the sentence doesn't.
 _LIGHT = word_set(
-    "하 해 했 되 돼 있 쓰 써 사용 이용 진행 시작 필요 필수 반드시 항상 절대 꼭 모든 모두 우리 저희 "
+    "하 해 하면 했 되 돼 있 쓰 써 사용 이용 진행 시작 필요 필수 반드시 항상 절대 꼭 모든 모두 우리 저희 "
     "것 동안 기간 받 결정 위치 열리 대신 안 후 사항"
 )
 _BOUNDS = dict.fromkeys(word_set("이상 초과 넘 넘으면 최소"), OVER)
@@ -49,7 +49,9 @@ _ATTRIBUTE = re.compile(
 _PLACE = re.compile(r"..(?:동|구|시|역|빌딩|타워|센터|실|팀|은행)$")
 _RELATIVE_CLAUSE = re.compile(r"(?:[하되있없넘받않쓰가오]는|[않같많작높낮넘남]은)$")
 _CONDITION = re.compile(r"(?:[으하되이]면|때|때는|때에는|경우|경우는|경우에는|^시|^시에는)$")
-_OF_MANY = re.compile(r"또한|추가로|역시|(?:[a-z]|에|에서|로)도 |[a-z][을를] 지원", re.I)
+_OF_MANY = re.compile(
+    r"또한|추가로|역시|쉰다|쉽니다|휴무|(?:[a-z]|에|에서|로)도 |[a-z][을를] 지원", re.I
+)
 _OF_A_MOMENT = re.compile(r"오늘|어제|내일|(?:이번|지난) ?(?:주|달)|예전에|\?$")
 
 
@@ -63,7 +65,8 @@ class _Word(NamedTuple):
 
 def read(sentence: str) -> Claim:
     claim = Claim(is_korean=True, is_change=tells_of_change(sentence))
-    sentence, starts = _STARTING.subn("", sentence.replace("더 이상", ""))
+    sentence = re.sub("별도(?:다|이다|입니다|$)", "포함 아니다", sentence.replace("더 이상", ""))
+    sentence, starts = _STARTING.subn("", sentence)
     tokens = [token for token in tokenize(sentence) if token.written != ","]
     written = [token.written for token in tokens]
     words = list(map(_split, tokens, [*written[1:], ""]))
@@ -71,6 +74,7 @@ def read(sentence: str) -> Claim:
     claim.is_change |= bool(starts) or has_change_word or "대신" in written
     claim.is_negative = sum(bool(_NEGATION.fullmatch(each)) for each in written) % 2 == 1
     claim.is_permission = any(map(_PERMISSION.fullmatch, written))
+    claim.is_about_need = bool(re.search("필요|필수|선택", sentence))
     claim.is_one_of_many = bool(_OF_MANY.search(sentence))
     is_past = _is_past(sentence) and not claim.is_change and "기로" not in sentence
     claim.is_record = is_past or bool(_OF_A_MOMENT.search(sentence))
@@ -84,10 +88,9 @@ def read(sentence: str) -> Claim:
         if word.base in _BOUNDS:
             claim.terms.append(Term(word.base, part, _BOUNDS[word.base]))
         elif word.base and not _is_empty(word):
-            is_name = not _is_hangul(word.base)
-            stem = english.stem_of(word.base) if is_name else _stem(word.base)
+            stem = _stem(word.base) if _is_hangul(word.base) else english.stem_of(word.base)
             is_answer = _is_answer(words, parts, place, claim.is_change)
-            claim.terms.append(Term(word.base, part, stem, None, is_name, is_answer))
+            claim.terms.append(Term(word.base, part, stem, is_answer=is_answer))
     return claim
 
 
@@ -124,7 +127,7 @@ def _stem(base: str) -> str:
 
 
 def _is_hangul(word: str) -> bool:
-    return "가" <= word[0] <= "힣"
+    return "가" <= word[:1] <= "힣"
 
 
 def _final(syllable: str) -> int:
@@ -154,7 +157,7 @@ def _subject_end(words: Sequence[_Word], is_change: bool) -> int:
         return is_marked and not _RELATIVE_CLAUSE.search(word.token.written)
 
     def has_particle(word: _Word, *particles: str) -> bool:
-        return word.particle in particles and len(word.base) > 1
+        return word.particle in particles and (len(word.base) > 1 or word is words[0])
 
     places = range(len(words) - 1)
     guesses = [
@@ -174,7 +177,8 @@ def _parts(words: Sequence[_Word], is_change: bool) -> list[Part]:
     for place, word in enumerate(words):
         written = word.token.written
         is_second_topic = word.particle.endswith(("은", "는")) and not word.token.values
-        if place >= end and (is_second_topic or _CONDITION.search(written)):
+        is_if = bool(_CONDITION.search(written)) and written != "하면"  # as in "하면 안 된다"
+        if place >= end and (is_second_topic or is_if):
             parts[end : place + 1] = [Part.CONDITION] * (place + 1 - end)
         has_goal = any(each.particle in ("로", "으로") for each in words[place + 1 :])
         if is_change and word.particle == "에서" and has_goal:
@@ -189,7 +193,7 @@ def _is_answer(words: Sequence[_Word], parts: Sequence[Part], place: int, is_cha
     verbs = {_stem(each.base) for each in words[place + 1 :] if each.base}
     if word.particle in ("이", "가") and verbs & {"담당", "관리", "총괄", "승인"}:
         return True
-    if parts[place] is not Part.PREDICATE or Part.SUBJECT not in parts:
+    if word.token.values or parts[place] is not Part.PREDICATE or Part.SUBJECT not in parts:
         return False
     if not word.particle and place + 1 < len(words):  # the first word of "GitHub Actions를"
         is_foreign = not _is_hangul(word.base) and not _is_hangul(words[place + 1].token.written)

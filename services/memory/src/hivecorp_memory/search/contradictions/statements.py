@@ -15,7 +15,8 @@ _LONGEST_SENTENCE = 300
 _HEADING_CHARACTERS = 200
 _KOREAN_SHARE = 0.3  # of the words, since Korean borrows English names freely
 _BREAK = re.compile(
-    r"(?<=[.!?。])(?<![ap]\.m\.)(?<!\b[MD][rs]\.)\s+|\n[\s*•-]*|; |(?<=[이하][고며]), "
+    r"(?<=[.!?。])(?<![ap]\.m\.)(?<!\b[MD][rs]\.)\s+|\n[\s*•-]*"
+    r"|; |, and (?=the |we )|(?<=[이하][고며]), "
 )
 # What is written under such a heading is true of its day, and another day's doesn't replace it.
 _RECORD_HEADING = re.compile(
@@ -34,7 +35,7 @@ _ANY_HEADING = re.compile(
 class Statement(NamedTuple):
     claim: Claim
     context: Sequence[Term]
-    """The title, the tags and, after the first sentence, that one's subject."""
+    """The title and, after the first sentence, that one's subject."""
 
 
 def sentences(content: str) -> list[str]:
@@ -46,12 +47,11 @@ def statements(memory: Memory, passage: str) -> list[Statement]:
     title = text.normalize(memory.title[:_HEADING_CHARACTERS])
     if _RECORD_HEADING.search(title):
         return []
-    tags = text.normalize(" ".join(memory.tags)[:_HEADING_CHARACTERS])
-    heading = [term for each in (title, tags) for term in _read(_ANY_HEADING.sub("", each)).terms]
+    heading = _read(_ANY_HEADING.sub("", title)).terms
     opening = next(iter(sentences(memory.content[:_LONGEST_SENTENCE])), "")
     if _RECORD_HEADING.search(opening.partition(":")[0]) and len(opening.split(":")[0]) < 40:
         return []
-    topic = [term for term in _read(opening).terms if term.part is Part.SUBJECT or term.is_name]
+    topic = [term for term in _read(opening).terms if _names_a_thing(term)]
 
     found = []
     for sentence in sentences(passage):
@@ -60,8 +60,13 @@ def statements(memory: Memory, passage: str) -> list[Statement]:
     return found
 
 
+def _names_a_thing(term: Term) -> bool:
+    return term.part is Part.SUBJECT or (bool(term.stem) and term.written[0].isupper())
+
+
 @lru_cache(maxsize=4096)
 def _read(sentence: str) -> Claim:
     words = sentence.split()
     is_korean = sum(map(has_hangul, words)) > _KOREAN_SHARE * len(words)
-    return (korean if is_korean else english).read(sentence.replace("’", "'").rstrip(".!。"))
+    read = korean.read if is_korean else english.read
+    return read(sentence.replace("’", "'").rstrip(".!。"))

@@ -20,11 +20,15 @@ class Token(NamedTuple):
 
 
 def tokenize(sentence: str) -> list[Token]:
-    tokens, done = [], 0
+    tokens: list[Token] = []
+    done = 0
     for mention in mentions(sentence):
         tokens += _words(sentence[done : mention.start])
         written = sentence[mention.start : mention.end].removesuffix(mention.ending).strip()
-        tokens.append(Token(written, mention.values, mention.ending))
+        # A bare number after another value is that of a page or a section, run into the text.
+        is_stray = written.isdigit() and not mention.ending and bool(tokens and tokens[-1].values)
+        if not is_stray:
+            tokens.append(Token(written, mention.values, mention.ending))
         done = mention.end
     return tokens + _words(sentence[done:])
 

@@ -4,6 +4,8 @@ Whole sentences won't do: "shipping fee" is as close to "반품 배송비" as to
 word must have an English one of its own.
 """
 
+from itertools import permutations
+
 import numpy as np
 
 from hivecorp_memory.search.contradictions.claims import Claim
@@ -15,6 +17,12 @@ _MOST_WORDS = 6
 _SAME_WORD = 8.5  # a standard score
 # Korean makes these the last syllable of a word, as in 배송비 and 병가.
 _SUFFIXES = {stem_of(word) for word in ("fee", "price", "amount", "period", "date", "day", "leave")}
+# A word is nearly as close to its opposite as to its translation, so both are offered.
+_OPPOSITES = {
+    stem_of(word): other
+    for pair in ["open close", "start end", "before after", "buy sell", "import export"]
+    for word, other in permutations(pair.split())
+}
 
 
 async def have_same_words(embedder: Embedder, one: Claim, other: Claim) -> bool:
@@ -30,8 +38,9 @@ async def have_same_words(embedder: Embedder, one: Claim, other: Claim) -> bool:
         return True
     if embedder.state is not State.READY:
         return False
+    opposites = [_OPPOSITES[stem] for stem in english_stems if stem in _OPPOSITES]
+    english_words = [english[stem].lower() for stem in english_stems] + opposites
     try:
-        english_words = [english[stem].lower() for stem in english_stems]
         vectors = await embedder.passages(english_words + korean_words)
     except Unavailable:
         return False
@@ -42,6 +51,7 @@ async def have_same_words(embedder: Embedder, one: Claim, other: Claim) -> bool:
         query = embedder.as_query(vector)
         assert query
         scores = query.standard_scores(english_vectors, np.zeros(len(english_words), np.bool_))
-        if scores.max() >= _SAME_WORD:
-            matched.add(english_stems[scores.argmax()])
+        best = int(scores.argmax())
+        if scores[best] >= _SAME_WORD and best < len(english_stems):
+            matched.add(english_stems[best])
     return len(matched) == len(korean_words) and needed <= matched

@@ -26,7 +26,20 @@ _PERIODS = _numbered(
     "hourly/hour/매시간 daily/day/nightly/night/매일 weekly/week/매주/주간 "
     "monthly/month/매월/매달/월간 quarterly/quarter/분기마다 yearly/annually/year/매년/해마다/연간"
 )
-_LANGUAGES = _numbered("english/영어 korean/한국어/한글 japanese/일본어 chinese/중국어")
+# Words that exclude each other, as numbers do.
+_ALTERNATIVES = {
+    name: (kind, number)
+    for kind, names in [
+        ("language", "english/영어 korean/한국어 japanese/일본어 chinese/중국어"),
+        ("currency", "won/krw/원화 dollars/usd/달러 euros/eur/유로화 yen/jpy/엔화"),
+        ("indent", "tabs spaces"),
+        ("tone", "formal/formally/존댓말 informal/casual/casually/반말"),
+        ("charge", "무료 유료"),
+    ]
+    for name, number in _numbered(names).items()
+}
+CHOICES = {"weekday", "month", "time"} | {kind for kind, _ in _ALTERNATIVES.values()}
+"""The kinds of which allowing or forbidding one says nothing of the others."""
 _ENGLISH_NUMBERS = (
     _numbered("one two three four five six seven eight nine ten eleven twelve thirteen fourteen")
     | _numbered("fifteen sixteen seventeen eighteen nineteen twenty", 15)
@@ -67,8 +80,8 @@ def _any(*names: str) -> str:
 
 _DIGITS = r"\d{1,15}(?:,\d{3}){0,4}(?:\.\d{1,6})?"
 _MONTH = rf"(?-i:{_any(*_MONTHS)})"
-# These are also a verb and a person's name, so they need a preposition or a number beside them.
-_UNSURE_MONTH = r"(?:May|Jun|Jan)\b"
+# Without a number beside them, these are more often a verb and people's names.
+_NO_MONTH = r"(?:(?<!\b(?:in|of|to|by)\ )May|Jun|Jan)\b"
 _VALUE = re.compile(
     rf"""(?<![\w.@/#])(?<![a-z]-)(?:
       (?P<date>\d{{4}})[-./](?P<date_month>\d\d?)[-./](?P<date_day>\d\d?)
@@ -81,12 +94,12 @@ _VALUE = re.compile(
     | (?P<noon>noon|midnight|정오|자정)
     | (?P<day_before>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?(?P<month_after>{_MONTH})
     | (?P<month_before>{_MONTH})\ (?P<day_after>\d\d?)(?:st|nd|rd|th)?
-    | (?:(?<=\b(?:in|of|to|by)\ )|(?!{_UNSURE_MONTH}))(?P<month>{_MONTH})
+    | (?!{_NO_MONTH})(?P<month>{_MONTH})
     | (?P<ordinal>\d\d?)(?:st|nd|rd|th)
     | (?P<year>20\d\d)(?:년|(?=\.?$|[,:]|\ (?!{_any(*_UNITS)})))
     | (?:every\ |매주\ )?(?P<weekday>{_any(*_WEEKDAYS)})s?
     | (?:(?:every|each|per|a)\ (?=\w)|(?=\w+ly\b|[가-힣]))(?P<period>{_any(*_PERIODS)})
-    | (?P<language>{_any(*_LANGUAGES)})
+    | (?P<alternative>{_any(*_ALTERNATIVES)})(?=[은는이가을를의다입]|으?로|(?![가-힣]|\ [가-힣]))
     | (?P<days>{_any(*_KOREAN_DAYS)})
     | (?P<sign>[$€₩])?
       (?P<number>(?:{_DIGITS}[백천만억]{{1,2}}\ ?){{1,4}}(?:{_DIGITS}(?=\ ?원))?|{_DIGITS}
@@ -148,9 +161,11 @@ def _values(match: re.Match[str]) -> list[Value]:
         return [_days(int(match["ordinal"] or _KOREAN_DAYS[match["days"]]))]
     if match["month"]:
         return [Value("month", _MONTHS[match["month"]])]
+    if match["alternative"]:
+        return [Value(*_ALTERNATIVES[match["alternative"].lower()])]
     if match["year"]:
         return [Value("year", int(match["year"]))]
-    for kind, names in [("weekday", _WEEKDAYS), ("period", _PERIODS), ("language", _LANGUAGES)]:
+    for kind, names in [("weekday", _WEEKDAYS), ("period", _PERIODS)]:
         if match[kind]:
             return [Value(kind, names[match[kind].lower()])]
     return [Value("number", (match["version"] or match["phone"]).lstrip("vV"))]

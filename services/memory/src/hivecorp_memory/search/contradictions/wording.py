@@ -8,12 +8,11 @@ from collections.abc import Sequence
 
 from hivecorp_memory.search.contradictions.claims import OVER, UNDER, Claim, Part
 from hivecorp_memory.search.contradictions.statements import Statement
-from hivecorp_memory.search.contradictions.values import Value
+from hivecorp_memory.search.contradictions.values import CHOICES, Value
 
 _KEY_PARTS = (Part.SUBJECT, Part.CONDITION)
 _BOUNDS = {OVER, UNDER}
-# Allowing or forbidding one of these says nothing of the others.
-_CHOICES = {"weekday", "month", "time", "language"}
+_DATE = {"year", "month", "duration"}
 
 
 def disagree(older: Statement, newer: Statement) -> bool:
@@ -45,7 +44,15 @@ def disagree_if_translated(older: Statement, newer: Statement) -> bool:
 
 def _opposed(old: Claim, new: Claim) -> bool:
     """Whether one denies the other, given that their words mean the same."""
-    return old.is_negative != new.is_negative and _same_values(old.values(), new.values())
+    denial, assertion = (old, new) if old.is_negative else (new, old)
+    if old.is_negative == new.is_negative or (denial.is_about_need and assertion.is_permission):
+        return False
+    conditions = [each.stems(Part.CONDITION) for each in (old, new)]
+    if old.is_korean == new.is_korean and all(conditions) and conditions[0] != conditions[1]:
+        return False
+    if (old.stems() ^ new.stems()) & _BOUNDS:
+        return False
+    return _same_values(old.values(), new.values())
 
 
 def _values_differ(old: Claim, new: Claim) -> bool:
@@ -59,7 +66,7 @@ def _values_differ(old: Claim, new: Claim) -> bool:
     kinds = {each.kind for each in only_old} & {each.kind for each in only_new}
     if not kinds:
         return False
-    if (new.is_one_of_many or new.is_negative or new.is_permission) and kinds & _CHOICES:
+    if (new.is_one_of_many or new.is_negative or new.is_permission) and kinds & CHOICES:
         return False
 
     old_keys, new_keys = old.values(*_KEY_PARTS), new.values(*_KEY_PARTS)
@@ -67,11 +74,14 @@ def _values_differ(old: Claim, new: Claim) -> bool:
         # "Refunds over 500,000 need approval", with another threshold and nothing else.
         is_threshold = old.stems(*_KEY_PARTS) & new.stems(*_KEY_PARTS) & _BOUNDS
         return bool(is_threshold) and len(only_old) == len(only_new) == 1
-    if new.is_change:
-        return "period" not in kinds or len(kinds) == 1
     unanswered = {each.kind for each in (*only_old, *only_new)} - kinds - {"period", "year"}
-    is_one_date = kinds <= {"year", "month", "duration"} and "month" in kinds
-    return not unanswered and (len(kinds) == 1 or is_one_date)
+    if unanswered and not new.is_change:
+        return False
+    is_one_date = kinds <= _DATE and "month" in kinds
+    # "The review is on Monday at 10" gives one time, but "opens at 9 on Mondays" is a day's own.
+    is_one_time = kinds == {"weekday", "time"} and (new.is_change or not new.stems(Part.PREDICATE))
+    is_new_offer = new.is_change and kinds.isdisjoint({"period", "month", "year"})
+    return len(kinds) == 1 or is_one_date or is_one_time or is_new_offer
 
 
 def _unmatched(values: Sequence[Value], others: Sequence[Value]) -> list[Value]:
@@ -135,9 +145,26 @@ def _answers_differ(old: Claim, new: Claim) -> bool:
     # "Postgres" is "PostgreSQL", and "민아" is "김민아".
     if any(one in other or other in one for one in only_old for other in only_new):
         return False
+    if _initials(old, only_old) in _acronyms(new) or _initials(new, only_new) in _acronyms(old):
+        return False
 
-    def answers(claim: Claim) -> set[str]:
-        terms = (term for term in claim.terms if term.part is not Part.CONDITION)
-        return {term.stem for term in terms if term.is_answer}
+    # "We advertise on Instagram" has only a verb, and names no thing that could have one answer.
+    shared = old.stems() & new.stems()
+    has_a_thing = len(shared) > 1 or bool(
+        shared & (old.stems(*_KEY_PARTS) | new.stems(*_KEY_PARTS))
+    )
+    return has_a_thing and _is_one_answer(old, only_old) and _is_one_answer(new, only_new)
 
-    return bool(old.stems() & new.stems()) and only_old <= answers(old) and only_new <= answers(new)
+
+def _is_one_answer(claim: Claim, stems: set[str]) -> bool:
+    terms = [term for term in claim.terms if term.stem in stems and term.part is not Part.FORMER]
+    parts = {term.part for term in terms}
+    return all(term.is_answer for term in terms) and parts in ({Part.SUBJECT}, {Part.PREDICATE})
+
+
+def _acronyms(claim: Claim) -> set[str]:
+    return {word.lower() for word in claim.words().values() if word.isupper() and len(word) > 1}
+
+
+def _initials(claim: Claim, stems: set[str]) -> str:
+    return "".join(stem[0] for stem in claim.words() if stem in stems)
