@@ -1,6 +1,6 @@
 """Usage: record.py VERSION
 
-Records a release's API, a sample of its databases and what it answers about them. Every later
+Records a release's API, a sample of its databases and workspaces, and what it answers about them. Every later
 release is tested against these files.
 """
 
@@ -8,6 +8,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+import tarfile
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +16,8 @@ from pathlib import Path
 import grpc
 from google.protobuf.json_format import MessageToDict
 
+from hivecorp_testing.checks import eventually
+from hivecorp_testing.git import GitServer, Origin
 from hivecorp_testing.model import ScriptedModel, call
 from hivecorp_testing.processes import BIN
 from hivecorp_testing.programs import ROOT
@@ -28,11 +31,14 @@ SCRIPT = [
     call("knowledge_search", query="standup"),
     "At 11.",
     call("store_knowledge", content="Reviews need two approvals", type="RULE"),
+    call("ask_person", question="Which month?"),
+    "I have asked.",
 ]
+THREAD = ROOM | {"repository_id": "shop", "thread_id": "vat"}
 
 
-def fill(api):
-    """Stores one of everything, with a turn left paused, and returns the calls that read it."""
+def fill_chat(api):
+    """Stores memories, tools and turns, one of them paused. Returns the calls that read them."""
 
     def remember(**memory):
         return api.call("CreateMemory", {"memory": memory}).id
@@ -64,6 +70,36 @@ def fill(api):
     ]
 
 
+def fill_work(api, origin_url):
+    """Stores a board with a question left open, proposals, and a thread's unmerged work."""
+    api.call("CreateRepository", {"repository": {"id": "shop", "url": origin_url}})
+    change = json.dumps({"path": "vat.py", "content": "RATE = 11  # 부가세\n"})
+    write = {"name": "file_write", "arguments_json": change, "role": "Developer"}
+    api.call("ExecuteTool", THREAD | write)
+
+    started = ROOM | {"title": "Export the invoices", "state": "TODO"}
+    task = api.call("CreateTask", {"task": started}).id
+    eventually(lambda: api.call("GetTask", {"id": task}).cause)
+    waiting = api.call(
+        "CreateTask", {"task": ROOM | {"title": "Announce it", "blocked_by": [task]}}
+    )
+    plan = {"sprint": ROOM | {"goal": "Ship it"}, "task_ids": [waiting.id]}
+    api.call("CloseSprint", {"id": api.call("StartSprint", plan).id})
+    schedule = ROOM | {"cron": "0 9 * * MON", "text": "Write the standup", "paused": True}
+    api.call("CreateSchedule", {"schedule": schedule})
+
+    def propose(**change):
+        return api.call("CreateProposal", {"proposal": {"change": change}}).id
+
+    api.call("ApplyProposal", {"id": propose(lesson={"content": "Give prices in won"})})
+    propose(instruction={"agent_id": "support", "text": "Never promise a date."})
+
+    report = api.call("ListWorkEvents", ROOM | {"news_only": True}).events[0].text
+    eventually(lambda: report in [each.text for each in api.call("ListMessages", ROOM).messages])
+    lists = ["ListRepositories", "ListTasks", "ListSprints", "ListSchedules", "ListWorkEvents"]
+    return [*((name, {}) for name in (*lists, "ListProposals")), ("GetWorkspaceDiff", THREAD)]
+
+
 def record(folder):
     folder.mkdir()
     image = folder / "api.binpb"
@@ -71,18 +107,23 @@ def record(folder):
         [BIN / "buf", "build", "--exclude-source-info", "-o", image], cwd=ROOT, check=True
     )
     # Nothing in the sample may expire, fade or fall due while it waits for later releases.
-    lasting = {"approval_seconds": 10**9, "fade_days": 0}
-    with tempfile.TemporaryDirectory() as data:
+    lasting = {"approval_seconds": 10**9, "fade_days": 0, "growth_search_hours": 0}
+    # An idle clone becomes a bundle, which unlike the clone names no folder of this machine.
+    clones = {"shell": "unsandboxed", "clone_idle_seconds": 1}
+    with tempfile.TemporaryDirectory() as data, tempfile.TemporaryDirectory() as origins:
         with (
+            GitServer(Origin(origins, {"vat.py": "RATE = 10\n"})) as origin,
             ScriptedModel(SCRIPT) as model,
-            stack(data_dir=data, **lasting, **model.settings) as hive,
+            stack(data_dir=data, **lasting, **clones, **model.settings) as hive,
             grpc.insecure_channel(hive.address) as channel,
         ):
             api = Reflected(channel)
+            calls = fill_chat(api) + fill_work(api, origin.url)
             answers = [
                 {"rpc": name, "request": fields, "response": MessageToDict(api.call(name, fields))}
-                for name, fields in fill(api)
+                for name, fields in calls
             ]
+            eventually(lambda: not any(Path(data).rglob("vat.py")))
         (folder / "answers.json").write_text(
             json.dumps(answers, indent=1, ensure_ascii=False) + "\n"
         )
@@ -90,6 +131,8 @@ def record(folder):
             with closing(sqlite3.connect(path)) as database:
                 dump = "\n".join(database.iterdump())
             (folder / f"{path.stem}.sql").write_text(dump + "\n")
+        with tarfile.open(folder / "workspaces.tar.gz", "w:gz") as archive:
+            archive.add(Path(data) / "workspaces", "workspaces")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What each release stored opens, whole, in this one."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +10,8 @@ import grpc
 import pytest
 from google.protobuf.json_format import MessageToDict
 
-from hivecorp_testing.model import ScriptedModel
+from hivecorp_testing.checks import eventually
+from hivecorp_testing.model import ScriptedModel, call
 from hivecorp_testing.rpcs import Reflected
 from hivecorp_testing.stack import stack
 from hivecorp_tools.sources.builtin.source import BUILTINS
@@ -33,14 +35,34 @@ def without_later_builtins(answer, release):
     return {"grants": [each for each in answer["grants"] if each["toolPattern"] not in later]}
 
 
+def script(request):
+    if "task_review" in request.tool_names and request.step == 1:
+        return call("task_review", approve=True, comment="Good.")
+    return "It is a rule now."
+
+
+def go_on_with_work(api):
+    [asking] = api.call("ListTasks", {"state": "NEEDS_PERSON"}).tasks
+    api.call("ResolveTask", {"id": asking.id, "decision": "RETRY", "comment": "March"})
+    eventually(lambda: api.call("ListTasks", {"state": "DONE"}).tasks)
+
+    instruction, lesson = api.call("ListProposals", {}).proposals
+    api.call("ApplyProposal", {"id": instruction.id})
+    assert api.call("GetAgent", {"id": "support"}).instructions == "Never promise a date."
+    api.call("RevertProposal", {"id": lesson.id})
+    assert api.call("GetMemory", {"id": lesson.change.lesson.memory_id}).archived
+
+
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_released_databases_give_the_same_answers_and_go_on_working(release, tmp_path):
     for dump in release.glob("*.sql"):
         with closing(sqlite3.connect(tmp_path / f"{dump.stem}.db")) as database:
             database.executescript(dump.read_text())
-    lasting = {"request_id_days": 36500, "fade_days": 0}
+    for archive in release.glob("*.tar.gz"):
+        shutil.unpack_archive(archive, tmp_path, filter="data")
+    lasting = {"request_id_days": 36500, "fade_days": 0, "shell": "unsandboxed"}
     with (
-        ScriptedModel(["It is a rule now."]) as model,
+        ScriptedModel(script) as model,
         stack(data_dir=tmp_path, **lasting, **model.settings) as hive,
         grpc.insecure_channel(hive.address) as channel,
     ):
@@ -59,3 +81,5 @@ def test_released_databases_give_the_same_answers_and_go_on_working(release, tmp
         assert found[0].memory.title == "배포"
         found = api.call("RetrieveForTask", {"task": "is the shop up", "role": "Support"}).results
         assert found[0].tool.name == "shop__ping"
+        if (release / "work.sql").exists():
+            go_on_with_work(api)
