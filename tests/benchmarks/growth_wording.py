@@ -15,7 +15,7 @@ from hive.work.v1.growth_pb2 import Proposal
 from hivecorp_search.settings import DEFAULT_MODEL
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.model import ScriptedModel
-from hivecorp_testing.stack import stack
+from hivecorp_testing.processes import Process
 from hivecorp_testing.tokens import SECRET, bearer
 from hivecorp_testing.work import Work
 
@@ -97,10 +97,11 @@ def on_subject(hive, size):
 
 
 def measure(embedder):
+    settings = {"embedder": embedder, "auth_secret": SECRET, "log_level": "error"}
     with (
         ScriptedModel(lambda _: "Noted.", record=False) as model,
         tempfile.TemporaryDirectory() as folder,
-        stack(data_dir=folder, embedder=embedder, auth_secret=SECRET, **model.settings) as local,
+        Process("hive-local", data_dir=folder, **settings, **model.settings) as local,
         Work(local.address) as hive,
     ):
         new_company(hive)

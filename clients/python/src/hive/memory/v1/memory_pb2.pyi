@@ -1270,8 +1270,8 @@ class GroupTextsRequest(_message.Message):
     SUBJECTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """At most 5,000 texts, of at most 2,000 characters each. With an embedder, the first 1,000
-        different texts and subjects are also compared by meaning.
+        """At most 5,000 texts, of at most 2,000 characters each, and of 1,048,576 in all with `subjects`.
+        With an embedder, the first 1,000 different texts and subjects are also compared by meaning.
         """
 
     @_builtins.property

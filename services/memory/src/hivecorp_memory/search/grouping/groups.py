@@ -12,7 +12,13 @@ import numpy as np
 from hive.memory.v1.memory_pb2 import GroupTextsRequest, GroupTextsResponse
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search.grouping import statement
-from hivecorp_memory.search.grouping.likeness import Remark, Text, disagree, likeness
+from hivecorp_memory.search.grouping.likeness import (
+    Remark,
+    Text,
+    disagree,
+    likeness,
+    share_a_template,
+)
 from hivecorp_runtime.errors import InvalidArgument, Unavailable
 from hivecorp_search import text
 from hivecorp_search.embedder import Embedder, State
@@ -58,7 +64,8 @@ async def group_texts(deps: Dependencies, request: GroupTextsRequest) -> GroupTe
     async for group in _paced(await _join(distinct)):
         ranked = await _most_typical_first(group, distinct, indexes)
         members = [index for each in ranked for index in indexes[each]]
-        if len(members) > 1:
+        says_something = any(distinct[each].text.statement.is_informative for each in group)
+        if len(members) > 1 and (says_something or not request.subjects):
             response.groups.add(indexes=members)
     return response
 
@@ -125,12 +132,15 @@ async def _join(remarks: Sequence[Remark]) -> list[list[int]]:
 
 
 async def _belong_together(remarks: Sequence[Remark], one: list[int], other: list[int]) -> bool:
-    pairs, alike = list(product(_sample(one), _sample(other))), 0
+    pairs, alike, alike_in_form = list(product(_sample(one), _sample(other))), 0, 0
     async for a, b in _paced(pairs):
         if disagree(remarks[a], remarks[b]):
             return False
-        alike += likeness(remarks[a], remarks[b]) > 0
-    return alike >= _ALIKE_SHARE * len(pairs)
+        if share_a_template(remarks[a], remarks[b]):
+            alike_in_form += 1
+        elif likeness(remarks[a], remarks[b]):
+            alike += 1
+    return alike >= _ALIKE_SHARE * len(pairs) and alike > alike_in_form
 
 
 def _sample(group: list[int]) -> list[int]:
@@ -171,5 +181,6 @@ async def _most_typical_first(
     async for number in _paced(group):
         remark, said = remarks[number], remarks[number].text.statement
         support = sum(likeness(remark, remarks[n]) * len(indexes[n]) for n in _sample(group))
-        ranks[number] = (remark.needs_subject, said.padding > 0, -support, -len(said.words), number)
+        flaws = (not said.is_informative, remark.needs_subject, said.padding > 0)
+        ranks[number] = (flaws, -support, -len(said.words), number)
     return sorted(group, key=ranks.__getitem__)

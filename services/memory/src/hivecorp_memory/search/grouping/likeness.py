@@ -14,7 +14,8 @@ from hivecorp_search.vectors import QueryVector, cosines
 _SAME_WORDS = 0.75
 _SAME_MEANING = 0.78
 _SAME_MEANING_TRANSLATED = 0.64
-_MOST_WORDS, _CLOSE_MEANING = 0.5, 0.55  # enough beside a value or a subject in common
+# Enough for replies on one subject, where they give the same value, or have some word in common.
+_SOME_WORDS, _MOST_WORDS, _CLOSE_MEANING = 0.33, 0.5, 0.55
 _RELATED_WORDS, _RELATED_MEANING, _RELATED_MEANING_TRANSLATED = 0.5, 0.5, 0.35  # of two subjects
 _ROLES_COMPARED = 30
 
@@ -36,17 +37,19 @@ class Remark:
 
 
 def likeness(a: Remark, b: Remark) -> float:
-    """Up to 1, and 0 unless they are close enough. It doesn't tell whether they `disagree`."""
+    """Up to 1, and 0 unless they are close enough. Ask `disagree` and `share_a_template` too."""
     first, second = a.text.statement, b.text.statement
     if ("number" in first.values) != ("number" in second.values):
         return 0
     words, meaning = _shared_words(first, second), _meaning(a.text, b.text)
     closeness = max(words, meaning)
-    is_close = words >= _MOST_WORDS or meaning >= _CLOSE_MEANING
+    is_brief = a.needs_subject or b.needs_subject
     if _have_one_subject(a, b):
-        if _shared_news(a, b) and (is_close or a.needs_subject or b.needs_subject):
+        news = _shared_news(a, b)
+        enough = _SOME_WORDS if any(word.kind for word in news) else _MOST_WORDS
+        if news and (is_brief or words >= enough or meaning >= _CLOSE_MEANING):
             return max(closeness, _MOST_WORDS)
-    elif a.needs_subject or b.needs_subject:
+    elif is_brief:
         return 0
     is_translated = first.is_korean != second.is_korean
     enough = _SAME_MEANING_TRANSLATED if is_translated else _SAME_MEANING
@@ -54,38 +57,51 @@ def likeness(a: Remark, b: Remark) -> float:
 
 
 def disagree(a: Remark, b: Remark) -> bool:
+    """Whether they differ in a value, a negation or a direction, or are brief on two subjects."""
     both_need = a.needs_subject and b.needs_subject
     if both_need and a.subject and b.subject and _subjects_differ(a.subject, b.subject):
         return True
+    return _contradict(a.text.statement, b.text.statement)
+
+
+def share_a_template(a: Remark, b: Remark) -> bool:
+    """Whether one has some words in place of the other's.
+
+    An embedder can't tell "book" and "reserve" from "book" and "cancel", so this holds for both.
+    """
     first, second = a.text.statement, b.text.statement
-    if _differ(first, second):
+    if _fill_one_place(first, second):
         return True
-    # Replies that give one answer to one question may each have a word of their own.
-    return _swap_one_word(first, second) and not (
-        any(word.kind for word in _shared_news(a, b)) and _have_one_subject(a, b)
-    )
+    only_a, only_b = _own_words(first, second), _own_words(second, first)
+    if len(only_a) == len(only_b) == 1 and only_a[0].is_denied == only_b[0].is_denied:
+        # Replies that give one answer to one question may each have a word of their own.
+        return not (any(word.kind for word in _shared_news(a, b)) and _have_one_subject(a, b))
+    return False
 
 
 def _subjects_differ(a: Text, b: Text) -> bool:
     """They need only be related, which "meal allowance" and "taxi allowance" are not."""
     first, second = a.statement, b.statement
     qualified = {word.after for word in _own_words(first, second)} - vocabulary.EMPTY - {""}
-    return _differ(first, second) or any(w.after in qualified for w in _own_words(second, first))
-
-
-def _differ(a: Statement, b: Statement) -> bool:
     return (
-        _give_other_values(a, b)
-        or _denies(a, b)
-        or _denies(b, a)
-        or _exchange_roles(a, b)
-        or _fill_one_template(a, b)
+        _contradict(first, second)
+        or _fill_one_place(first, second)
+        or any(word.after in qualified for word in _own_words(second, first))
     )
 
 
+def _contradict(a: Statement, b: Statement) -> bool:
+    return _give_other_values(a, b) or _denies(a, b) or _denies(b, a) or _exchange_roles(a, b)
+
+
 def _shared_words(a: Statement, b: Statement) -> float:
-    shared = sum(map(b.has, a.words)) + sum(map(a.has, b.words))
-    return shared / max(len(a.words) + len(b.words), 1)
+    """The "not npm" of "use pnpm, not npm" counts only if the other has it too."""
+    shared = total = 0
+    for one, other in ((a, b), (b, a)):
+        asides = [clause[0] for clause in one.denials if len(clause) == 1 < len(one.words)]
+        shared += sum(map(other.has, one.words))
+        total += sum(other.has(word) or word not in asides for word in one.words)
+    return shared / max(total, 1)
 
 
 def _meaning(a: Text, b: Text) -> float:
@@ -169,19 +185,13 @@ def _exchange_roles(a: Statement, b: Statement) -> bool:
     return any(one == other[::-1] for one, other in combinations(moves[:_ROLES_COMPARED], 2))
 
 
-def _fill_one_template(a: Statement, b: Statement) -> bool:
+def _fill_one_place(a: Statement, b: Statement) -> bool:
     """Whether each has words of its own in the same place."""
     only_a, only_b = _own_words(a, b), _own_words(b, a)
     start_alike = {word.before for word in only_a} & {word.before for word in only_b}
     end_alike = {word.after for word in only_a} & {word.after for word in only_b}
     # The two ends of a clause are no template.
     return bool(start_alike and end_alike and any(start_alike | end_alike))
-
-
-def _swap_one_word(a: Statement, b: Statement) -> bool:
-    """An embedder can't tell "book" and "reserve" from "book" and "cancel", so neither passes."""
-    only_a, only_b = _own_words(a, b), _own_words(b, a)
-    return len(only_a) == len(only_b) == 1 and only_a[0].is_denied == only_b[0].is_denied
 
 
 def _own_words(a: Statement, b: Statement) -> list[Word]:

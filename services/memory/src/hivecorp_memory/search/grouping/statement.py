@@ -50,6 +50,8 @@ class Statement:
     is_korean: bool
     needs_subject: bool
     """Whether, as a reply, it means little without what it replies to."""
+    is_informative: bool
+    """Whether, as a reply, it tells what is right, and not only that something was wrong."""
     padding: int
     """How many characters and marks only complain."""
 
@@ -60,7 +62,7 @@ class Statement:
 
 
 def read(written: str) -> Statement:
-    whole = text.normalize(written).replace("’", "'")
+    whole = vocabulary.KOREAN_LETTERS.sub("", text.normalize(written)).replace("’", "'")
     whole = re.sub(r" (?:님|씨(?=[에한가는께]|\b))", "님", whole)
     plain = vocabulary.EXASPERATION.sub(" ", whole)
     lower = plain.lower()
@@ -87,6 +89,7 @@ def read(written: str) -> Statement:
         denials=[clause for clause in clauses if clause and clause[0].is_denied],
         is_korean=bool(re.search("[가-힣]", plain)),
         needs_subject=_needs_subject(words, lower),
+        is_informative=_is_informative(words, lower),
         padding=len(whole) - len(plain) + whole.count("!") + lower.count("again"),
     )
 
@@ -95,11 +98,26 @@ def _is_verdict(word: Word) -> bool:
     return word.key in vocabulary.VERDICTS or bool(vocabulary.KOREAN_VERDICT.match(word.key))
 
 
+def _topics(words: list[Word]) -> list[Word]:
+    return [word for word in words if word.kind in ("", "name") and not _is_verdict(word)]
+
+
+def _is_informative(words: list[Word], lower: str) -> bool:
+    """No list has every complaint, so one word must be a value, an order or a place."""
+    topics = _topics(words)
+    return (
+        len(topics) > 1
+        or any(word.kind in (*vocabulary.ANSWER_KINDS, "currency") for word in words)
+        or bool(topics and vocabulary.DIRECTIVE.search(lower))
+        or any(word.before in ("in", "on", "at", "via") for word in topics)
+    )
+
+
 def _needs_subject(words: list[Word], lower: str) -> bool:
     """True of "It's 55" and "Mina", and not of "Use won" or "The allowance is 55"."""
     if not words or vocabulary.DIRECTIVE.search(lower):
         return False
-    topics = sum(word.kind in ("", "name") and not _is_verdict(word) for word in words)
+    topics = len(_topics(words))
     if vocabulary.REFERS_BACK.search(lower):
         return topics <= 2
     gives_value = not words[0].kind and any(word.kind in vocabulary.ANSWER_KINDS for word in words)
@@ -136,7 +154,8 @@ def _words(clause: str, is_shouted: bool) -> list[Word]:
                 continue
             key = text.terms(stem.replace("-", ""))[0] if stem.isascii() else stem
             is_capital = token != token.lower() and not is_shouted
-            kind = "name" if is_capital and (before or starts_with_article) else ""
+            is_address = bool(re.search(r"[@./_]", lower))
+            kind = "name" if is_address or (is_capital and (before or starts_with_article)) else ""
         forms = frozenset([key]) if kind else _forms(key, lower)
         words.append(Word(key, forms, kind, role, before, after, is_denied))
     return words
