@@ -143,6 +143,8 @@ def test_a_change_is_made_as_the_person_and_only_if_they_could_make_it(start):
     lesson = propose(hive, LESSON)
     memory_id = hive.call("ApplyProposal", member, id=lesson).change.lesson.memory_id
     assert hive.call("GetMemory", id=memory_id).principal == "mina"
+    assert hive.call("GetProposal", member, id=lesson).may_decide
+    assert not hive.call("GetProposal", bearer(sub="jun"), id=lesson).may_decide
     with refused("PERMISSION_DENIED", "user who stored this"):
         hive.call("RevertProposal", bearer(sub="jun"), id=lesson)
     assert hive.call("RevertProposal", member, id=lesson).state == Proposal.REVERTED

@@ -2,15 +2,19 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from hive.tools.v1.tools_pb2 import Execution, Grant
 from hive.work.v1.growth_pb2 import Proposal
+from hivecorp_runtime.db import sql
+from hivecorp_runtime.errors import Unavailable
 from hivecorp_testing.checks import eventually, refused
 from hivecorp_testing.model import call
 from hivecorp_testing.tokens import SECRET, bearer
-from hivecorp_work.growth.detectors import limits
+from hivecorp_work.growth.detectors import approvals, limits
+from hivecorp_work.growth.search import Searches
 
 DAY = 86_400
 WRITE = {"name": "file_write", "arguments_json": json.dumps({"path": "a.txt", "content": "a"})}
@@ -94,6 +98,35 @@ def test_a_denial_makes_a_waiver_stale_and_the_next_search_withdraws_it(hive):
         hive.call("ApplyProposal", id=proposal.id)
     assert not find(hive)
     assert not hive.call("ListProposals").proposals
+
+
+def test_a_waiver_never_overrules_a_grant_that_came_after_it_was_proposed(hive):
+    grant(hive, "file_*")
+    decide(hive, 10)
+    [proposal] = find(hive)
+    grant(hive, "file_write", role="*", approval="ASK")
+    with refused("ABORTED", "a grant by which it asks"):
+        hive.call("ApplyProposal", id=proposal.id)
+    [fresh] = find(hive)
+    assert list(hive.call("ListProposals").proposals) == [fresh]
+    hive.call("ApplyProposal", id=fresh.id)
+    assert write_state(hive) == "SUCCEEDED"
+
+
+def test_a_removed_waiver_is_not_restored_over_a_later_grant(start, travel):
+    hive = start(growth_search_hours=0)
+    grant(hive, "file_*", approval="ALLOW")
+    grant(hive, "file_edit", approval="WAIVE")
+    travel(31 * DAY)
+    for _ in range(10):
+        write_state(hive)
+    [proposal] = find(hive)
+    hive.call("ApplyProposal", id=proposal.id)
+    later = grant(hive, "file_edit", approval="ASK")
+    with refused("ABORTED", later.id):
+        hive.call("RevertProposal", id=proposal.id)
+    hive.call("DeleteGrant", id=later.id)
+    assert hive.call("RevertProposal", id=proposal.id).state == Proposal.REVERTED
 
 
 def test_a_rejected_finding_comes_back_only_on_as_much_new_evidence(hive):
@@ -231,3 +264,29 @@ def test_the_search_runs_daily_with_no_model_call(hive, stop_at_limit, model, tr
     [proposal] = eventually(lambda: hive.call("ListProposals").proposals)
     assert proposal.state == Proposal.OPEN
     assert len(model.requests) == calls
+
+
+def test_a_failing_detector_costs_only_its_own_findings(hive, stop_at_limit, monkeypatch):
+    async def unreachable(*_):
+        raise Unavailable("tools is away")
+
+    grant(hive, "file_*")
+    decide(hive, 10)
+    [waiver] = find(hive)
+    monkeypatch.setattr(approvals, "detect", unreachable)
+    stop_at_limit(hive, "a", "b", "c")
+    [limit] = find(hive)
+    with refused("UNAVAILABLE", "tools is away"):
+        find(hive)
+    assert list(hive.call("ListProposals").proposals) == [limit, waiver]
+
+
+def test_a_daily_search_that_fails_waits_an_hour(monkeypatch):
+    async def unreachable(*_):
+        raise Unavailable("agent is away")
+
+    monkeypatch.setattr(Searches, "search", unreachable)
+    deps = SimpleNamespace(settings=SimpleNamespace(growth_search_hours=24))
+    earliest = sql.from_now(3600)
+    due = asyncio.run(Searches(deps).next_step(deps, SimpleNamespace(company="acme")))
+    assert earliest <= due <= sql.from_now(3600)

@@ -148,8 +148,10 @@ class GrowthServicer:
         self, request: growth_pb2.FindProposalsRequest, caller: Caller
     ) -> growth_pb2.FindProposalsResponse:
         await self.searches.schedule(caller.company)
-        new = await self.searches.search(caller.company)
-        seen = (proposals.shown(caller, each) for each in new if proposals.may_see(caller, each))
+        new, failure = await self.searches.search(caller.company)
+        seen = [proposals.shown(caller, each) for each in new if proposals.may_see(caller, each)]
+        if failure and not seen:  # an empty answer would say that there is nothing to find
+            raise failure
         return growth_pb2.FindProposalsResponse(proposals=within_response(seen))
 
     async def CreateProposal(

@@ -22,6 +22,22 @@ def may_be_waived(tool: Tool) -> bool:
     return tool.approval == Grant.ASK and tool.risk != Tool.DANGEROUS and not tool.asks_anyway
 
 
+def overruled_by(waiver: Grant, grants: Iterable[Grant]) -> list[Grant]:
+    """The grants that may ask now, and would not if the waiver were made after them."""
+    return [
+        other
+        for other in grants
+        if other.role.casefold() in (waiver.role.casefold(), "*")
+        and other.approval not in (Grant.ALLOW, Grant.WAIVE)
+        and _may_overlap(waiver.tool_pattern, other.tool_pattern)
+    ]
+
+
+def waiver_etag(tool: Tool, waiver: Grant, grants: Iterable[Grant]) -> str:
+    """Changes with the tool, and when an admin says anew that it must ask."""
+    return f"{tool.etag} {max((each.id for each in overruled_by(waiver, grants)), default='')}"
+
+
 async def was_denied(deps: Dependencies, reader: Caller, role: str, tool_name: str) -> bool:
     """Whether a person has ever denied the role a call of the tool."""
     request = ListExecutionsRequest(role=role, tool_name=tool_name, state=Execution.DENIED)

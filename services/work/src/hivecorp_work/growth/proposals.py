@@ -19,6 +19,7 @@ TEXT_CHARACTERS = 2000
 TITLE_CHARACTERS = 200
 EVIDENCE_KEPT = 20
 _INSTRUCTION_CHARACTERS = 500
+_NEW_MEMORIES = ("lesson", "answer")
 _LIMITS = [field.name for field in Limits.DESCRIPTOR.fields]
 
 
@@ -107,7 +108,7 @@ def may_decide(caller: Caller, change: Change) -> bool:
     """As the service that owns the target has it. A rejection never reaches that service."""
     if caller.via:
         return False
-    anyone_may = change.WhichOneof("kind") in ("lesson", "answer")
+    anyone_may = change.WhichOneof("kind") in _NEW_MEMORIES
     return anyone_may or caller.admin or caller.user == change.retire.writer
 
 
@@ -132,6 +133,9 @@ def visible(conn: sa.Connection, caller: Caller, proposal_id: str) -> ProposalRo
 def shown(caller: Caller, proposal: Proposal) -> Proposal:
     """Changes it into what this caller is sent."""
     proposal.may_decide = may_decide(caller, proposal.change)
+    if proposal.state == Proposal.APPLIED and proposal.change.WhichOneof("kind") in _NEW_MEMORIES:
+        # Undoing archives the memory, which only its writer or an admin may.
+        proposal.may_decide &= caller.admin or caller.user == proposal.decisions[-1].principal
     for pair in proposal.trial.pairs:
         if not (caller.may_enter(pair.room_id) and caller.may_act_as(pair.role)):
             proposals.keep_only_outcomes(pair)

@@ -2,12 +2,15 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
+import structlog
 
 from hive.work.v1.growth_pb2 import Proposal, Trial
 from hivecorp_runtime.db import sql
+from hivecorp_runtime.errors import HiveError
 from hivecorp_work import access
 from hivecorp_work.dependencies import Dependencies
 from hivecorp_work.growth import proposals
@@ -20,16 +23,27 @@ from hivecorp_work.growth.detectors import (
     unused_grants,
 )
 from hivecorp_work.growth.detectors.finding import Finding, latest
-from hivecorp_work.growth.history import read_history
+from hivecorp_work.growth.history import History, read_history
 from hivecorp_work.store import jobs
 from hivecorp_work.store import proposals as store
 from hivecorp_work.store.jobs import JobRow
 from hivecorp_work.store.proposals import ProposalRow
 
+log = structlog.get_logger(__name__)
+
+type Origin = Proposal.Origin.ValueType
+
 JOB = "search"
 
 # The least pressing go first, as lists show the newest first.
-_DETECTORS = (unused_grants, approvals, limits, questions, contradictions, corrections)
+_DETECTORS = {
+    Proposal.UNUSED_GRANT: unused_grants,
+    Proposal.APPROVALS: approvals,
+    Proposal.LIMIT: limits,
+    Proposal.QUESTION: questions,
+    Proposal.CONTRADICTION: contradictions,
+    Proposal.CORRECTION: corrections,
+}
 # What was said stays said, but these findings stop being true.
 _PASSING = (
     Proposal.CONTRADICTION,
@@ -40,6 +54,15 @@ _PASSING = (
 )
 _MOST_OPEN_OF_ORIGIN = 50
 _FIRST_SEARCH_SECONDS = 3600
+# A search reads the whole history, so it can't be retried every second as other jobs are.
+_RETRY_SECONDS = 3600
+
+
+class Outcome(NamedTuple):
+    new: list[Proposal]
+    """Newest first."""
+    failure: Exception | None
+    """Why a detector didn't finish. What the others found has been proposed."""
 
 
 class Searches:
@@ -59,20 +82,59 @@ class Searches:
     async def next_step(self, deps: Dependencies, job: JobRow) -> int | None:
         if not deps.settings.growth_search_hours:
             return None
-        await self.search(job.company)
-        return sql.from_now(deps.settings.growth_search_hours * 3600)
+        try:
+            is_whole = (await self.search(job.company)).failure is None
+        except Exception as error:
+            _log_failure("search put off", error)
+            is_whole = False
+        seconds = deps.settings.growth_search_hours * 3600
+        return sql.from_now(seconds if is_whole else min(seconds, _RETRY_SECONDS))
 
-    async def search(self, company: str) -> list[Proposal]:
-        """The new proposals, newest first."""
+    async def search(self, company: str) -> Outcome:
         deps, new = self._deps, None
         async with self._locks[company]:
             while new is None:
                 began = sql.now()
                 purges = await deps.database.read(store.purge_count, company)
                 history = await read_history(deps, access.company_reader(company))
-                findings = [each for d in _DETECTORS for each in await d.detect(deps, history)]
-                new = await deps.database.write(_propose, company, findings, purges, began)
-        return new
+                findings, failures = await _detect(deps, history)
+                new = await deps.database.write(
+                    _propose, company, findings, failures.keys(), purges, began
+                )
+        return Outcome(new, next(iter(failures.values()), None))
+
+
+async def _detect(
+    deps: Dependencies, history: History
+) -> tuple[list[Finding], dict[Origin, Exception]]:
+    findings: list[Finding] = []
+    failures: dict[Origin, Exception] = {}
+    for origin, detector in _DETECTORS.items():
+        try:
+            findings += await detector.detect(deps, history)
+        except Exception as error:
+            _log_failure("detector failed", error, origin=Proposal.Origin.Name(origin))
+            failures[origin] = error
+    return _without_corrected_questions(findings), failures
+
+
+def _without_corrected_questions(findings: Sequence[Finding]) -> list[Finding]:
+    """Nobody is asked for an answer that people have given in a correction."""
+    lessons = (each for each in findings if each.origin == Proposal.CORRECTION)
+    corrected = {each.id for lesson in lessons for each in lesson.evidence}
+    return [
+        finding
+        for finding in findings
+        if finding.origin != Proposal.QUESTION
+        or sum(each.id not in corrected for each in finding.evidence) >= finding.needed
+    ]
+
+
+def _log_failure(event: str, error: Exception, **fields: str) -> None:
+    if isinstance(error, HiveError):
+        log.warning(event, reason=error.reason, **fields)
+    else:
+        log.exception(event, **fields)
 
 
 def _schedule(conn: sa.Connection, company: str) -> None:
@@ -81,7 +143,12 @@ def _schedule(conn: sa.Connection, company: str) -> None:
 
 
 def _propose(
-    conn: sa.Connection, company: str, findings: Sequence[Finding], purges: int, began: int
+    conn: sa.Connection,
+    company: str,
+    findings: Sequence[Finding],
+    unsearched: Collection[Origin],
+    purges: int,
+    began: int,
 ) -> list[Proposal] | None:
     """None if a room was purged while the history was read, since a finding may quote it."""
     store.lock(conn, company)
@@ -100,7 +167,8 @@ def _propose(
     for row in rows:
         if row.proposal.state != Proposal.OPEN:
             continue
-        if row.proposal.id in holding or not _may_withdraw(row, began):
+        may_hold = row.proposal.id in holding or row.proposal.origin in unsearched
+        if may_hold or not _may_withdraw(row, began):
             still_open[row.proposal.id] = row.proposal.origin
         else:
             store.delete(conn, company, row.proposal.id)

@@ -31,8 +31,9 @@ async def detect(deps: Dependencies, history: History) -> list[Finding]:
         # With `max_risk`, the tool asks again if it ever becomes more dangerous.
         waiver = Grant(role=role, tool_pattern=name, max_risk=tool.risk, approval=Grant.WAIVE)
         terms = grant_rules.terms_of(waiver)
+        grants = await deps.tools.grants(history.reader, role)
         # If it has one and still asks, an admin has since said that it must.
-        if terms in map(grant_rules.terms_of, await deps.tools.grants(history.reader, role)):
+        if terms in map(grant_rules.terms_of, grants):
             continue
         evidence = [
             of_execution(Evidence.APPROVAL, call, call.arguments_json)
@@ -40,7 +41,7 @@ async def detect(deps: Dependencies, history: History) -> list[Finding]:
         ]
         finding = Finding(
             Proposal.APPROVALS,
-            Change(add_grant=waiver, etag=tool.etag),
+            Change(add_grant=waiver, etag=grant_rules.waiver_etag(tool, waiver, grants)),
             f"People approved {len(calls):,} calls of {name} by {role}, and have never denied one.",
             evidence,
             needed=_APPROVALS,

@@ -23,8 +23,7 @@ class GrantTarget:
     stored: Grant | None
     """The grant that the company has with the same terms."""
     why_stale: str
-
-    why_not_undone = ""
+    why_not_undone: str
 
     @classmethod
     async def read(cls, deps: Dependencies, reader: Caller, proposal: Proposal) -> Self:
@@ -33,15 +32,16 @@ class GrantTarget:
         grants = await deps.tools.grants(reader, grant.role)
         terms = grant_rules.terms_of(grant)
         stored = next((each for each in grants if grant_rules.terms_of(each) == terms), None)
+        stale = not_undone = ""
         if proposal.state != Proposal.APPLIED:  # it is being undone
-            stale = ""
+            not_undone = "" if is_added or stored else _why_not_restored(proposal, grants)
         elif is_added:
             stale = "the grant exists already" if stored else ""
-            stale = stale or await _why_not_waived(deps, reader, proposal)
+            stale = stale or await _why_not_waived(deps, reader, proposal, grants)
         else:
             stale = "" if stored and stored.id == grant.id else "the grant was deleted"
             stale = stale or await _why_not_removed(deps, reader, proposal, grants)
-        return cls(deps, grant, is_added, stored, stale)
+        return cls(deps, grant, is_added, stored, stale, not_undone)
 
     @property
     def has_change(self) -> bool:
@@ -60,13 +60,28 @@ class GrantTarget:
             await self.deps.tools.delete_grant(person, self.stored.id)
 
 
-async def _why_not_waived(deps: Dependencies, reader: Caller, proposal: Proposal) -> str:
+def _why_not_restored(proposal: Proposal, grants: list[Grant]) -> str:
+    """A waiver would come back as the latest grant, and overrule those that it yielded to."""
+    grant = proposal.change.remove_grant
+    if grant.approval == Grant.WAIVE:
+        for other in grant_rules.overruled_by(grant, grants):
+            if other.create_time.ToMicroseconds() > grant.create_time.ToMicroseconds():
+                return (
+                    f"the waiver would overrule the later grant {other.id} of "
+                    f"{other.tool_pattern}; add it yourself if it should"
+                )
+    return ""
+
+
+async def _why_not_waived(
+    deps: Dependencies, reader: Caller, proposal: Proposal, grants: list[Grant]
+) -> str:
     role, name = proposal.change.add_grant.role, proposal.change.add_grant.tool_pattern
     tool = await deps.tools.tool(reader, role, name)
     if tool is None or not grant_rules.may_be_waived(tool):
         return f"the grants of {role} for {name}, or its risk, have changed"
-    if tool.etag != proposal.change.etag:
-        return f"{name} has changed"
+    if grant_rules.waiver_etag(tool, proposal.change.add_grant, grants) != proposal.change.etag:
+        return f"{name}, or a grant by which it asks, has changed"
     if await grant_rules.was_denied(deps, reader, role, name):
         return f"a person has denied a call of {name}"
     return ""
