@@ -33,6 +33,8 @@ SCREENS = [
     "/tools",
     "/tools/audit",
     "/agents",
+    "/growth",
+    "/growth/figures",
     "/usage",
 ]
 # For each list: its address, its rows, and the RPC that reads them.

@@ -176,6 +176,7 @@ def test_sprint_is_planned_paused_edited_and_closed(hive, team, visit):
     tab.shows('no repository "nowhere"')
     tab.field("Repository").fill("")
     tab.field("Tasks at once").fill("2")
+    tab.get_by_label("Skip the retrospective").check()
     tab.shows(re.compile("3 tasks, 2 at once, until .* 200M tokens"))
     tab.check()
     tab.button("Start sprint").click()
@@ -185,16 +186,19 @@ def test_sprint_is_planned_paused_edited_and_closed(hive, team, visit):
     writing, research, taken = hive.call("ListTasks", sprint_id=sprint.id).tasks
     assert (writing.blocked_by, writing.reviewer_id) == ([research.id], "developer")
     assert taken.id == old.id
+    assert sprint.skip_retrospective
     tab.button("Pause").click()
     tab.shows("Paused")
     tab.link("Edit sprint").click()
     tab.field("Budget in tokens").fill("5 000 000")
+    tab.get_by_label("Skip the retrospective").uncheck()
     day = sprint.end_time.ToDatetime().date()
     tab.field("End, in your time").fill(f"{day}T18:00")
     tab.button("Save").click()
     tab.shows("of 5M tokens")
     sprint = hive.call("GetSprint", id=sprint.id)
     assert (sprint.state, sprint.end_time.ToJsonString()) == (Sprint.PAUSED, f"{day}T09:00:00Z")
+    assert not sprint.skip_retrospective
     tab.button("Resume").click()
     tab.shows("Active")
     hive.reaches(old, "DONE")

@@ -21,6 +21,7 @@ SCREENS = {
     "m": ("Memory", "기억"),
     "t": ("Tools", "도구"),
     "a": ("Agents", "에이전트"),
+    "g": ("Growth", "성장"),
     "u": ("Usage", "사용량"),
 }
 
@@ -214,6 +215,9 @@ def test_it_catches_up_after_the_gateway_was_away_and_needs_no_work_service(hive
         tab.shows("developer")
         tab.problems[:] = [each for each in tab.problems if "/assets/" not in each]
 
+        screen_link(tab, "Growth").click()
+        expect(tab.get_by_role("alert")).to_contain_text("work service")
+        expect(tab.button("Propose")).to_have_count(0)
         screen_link(tab, "Inbox").click()
         tab.shows("wants to run shell_exec")
         tools.__exit__()

@@ -19,6 +19,15 @@ export function formatDollars(value: number): string {
   return value.toLocaleString("en", { style: "currency", currency: "USD", ...digits });
 }
 
+/** For an axis, on which $0.015 must not read as $0.02. */
+export function formatExactDollars(value: number): string {
+  return value.toLocaleString("en", {
+    style: "currency",
+    currency: "USD",
+    maximumFractionDigits: 6,
+  });
+}
+
 export function formatSeconds(seconds: number): string {
   const inUnit = (value: number, unit: string, maximumFractionDigits: number) =>
     value.toLocaleString(language(), { style: "unit", unit, maximumFractionDigits });

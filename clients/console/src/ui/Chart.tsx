@@ -10,11 +10,18 @@ export interface Series {
   values: (number | undefined)[];
 }
 
+/** A short sign for the plot, and the same in words. */
+export interface Note {
+  sign: string;
+  text: string;
+}
+
 interface ChartProps {
   title: string;
   labels: string[];
   series: Series[];
   format: (value: number) => string;
+  formatTick?: (value: number) => string;
   /** The values are counts, so the axis has no fractions. */
   whole?: boolean;
   /** The axis reaches at least this, as that of a share reaches 1. */
@@ -22,13 +29,15 @@ interface ChartProps {
   /** In place of the legend, whose sums mean nothing for shares or means. */
   caption?: string;
   /** For each label, what its figure was counted from, such as 3/4. */
-  counts?: (string | undefined)[];
-  /** For each label, what happened then: a short sign for the plot, and its meaning. */
-  marks?: ({ sign: string; text: string } | undefined)[];
+  counts?: (Note | undefined)[];
+  /** For each label, what happened then. */
+  marks?: (Note | undefined)[];
 }
 
 const GRID_LINES = 4;
 const AXIS_LABELS = 4;
+/** With more bars than this, the signs of neighbouring marks would overlap. */
+const MOST_SIGNS = 13;
 /** How many characters fit side by side above the bars. */
 const ROOM = { narrow: 50, wide: 78 };
 
@@ -46,6 +55,7 @@ export function sum(values: (number | undefined)[]): number {
 /** Stacked bars. Pointing at one, or the arrow keys, tell its figures. */
 export function BarChart(props: ChartProps) {
   const { title, labels, series, format, whole, top = 0, caption, counts, marks } = props;
+  const { formatTick = format } = props;
   const [shown, setShown] = useState<number>();
   const at = (index: number) => series.map((each) => ({ ...each, value: each.values[index] ?? 0 }));
   const totals = labels.map((_, index) => sum(at(index).map((part) => part.value)));
@@ -58,11 +68,14 @@ export function BarChart(props: ChartProps) {
   const parts = at(index).filter((part) => part.value);
   const hasFigure = (bar: number) => series.some((each) => each.values[bar] !== undefined);
   const total = hasFigure(index) ? format(totals[index] ?? 0) : t("No figure", "기록 없음");
-  const remarks = [counts?.[index], marks?.[index]?.text].filter(Boolean);
+  const remarks = [counts?.[index]?.text, marks?.[index]?.text].filter(Boolean);
   const amounts = caption ? [total] : parts.map((part) => `${part.name} ${format(part.value)}`);
   const figures = [...amounts, ...remarks].join(", ");
   const needed =
-    labels.length * (1 + Math.max(0, ...(counts ?? []).map((each) => each?.length ?? 0)));
+    labels.length * (1 + Math.max(0, ...(counts ?? []).map((each) => each?.sign.length ?? 0)));
+  const areMarksDense =
+    labels.length > MOST_SIGNS &&
+    marks?.some((mark, bar) => mark && (marks[bar + 1] || marks[bar + 2]));
   const labelEvery = Math.ceil(labels.length / AXIS_LABELS);
 
   const onKeyDown = (event: KeyboardEvent) => {
@@ -76,7 +89,7 @@ export function BarChart(props: ChartProps) {
     <figure className="chart" data-marked={!!marks}>
       <div className="chart-ticks" aria-hidden>
         {ticks.map((tick) => (
-          <span key={tick}>{format(tick)}</span>
+          <span key={tick}>{formatTick(tick)}</span>
         ))}
       </div>
       <div
@@ -103,12 +116,12 @@ export function BarChart(props: ChartProps) {
           >
             {marks?.[bar] && (
               <span className="chart-mark">
-                <span className="chart-sign">{marks[bar].sign}</span>
+                <span className="chart-sign">{!areMarksDense && marks[bar].sign}</span>
               </span>
             )}
             {counts?.[bar] && needed <= ROOM.wide && (
               <span className={`chart-count ${needed > ROOM.narrow ? "wide-only" : ""}`}>
-                {counts[bar]}
+                {counts[bar].sign}
               </span>
             )}
             <div

@@ -216,8 +216,10 @@ function UndoForm({ proposal, onClose }: FormProps) {
 }
 
 function Subject({ proposal, withGist }: { proposal: Proposal; withGist?: boolean }) {
+  // In a form with no field it takes the focus, so that Ctrl-Enter reaches the form.
+  const hasField = withGist || wordingOf(proposal) !== undefined;
   return (
-    <div>
+    <div className="proposal-subject" tabIndex={-1} data-autofocus={hasField ? undefined : true}>
       <p className="cluster">
         <span className="strong text">{headingOf(proposal)}</span>
         <TrialBadge trial={proposal.trial} />

@@ -93,7 +93,7 @@ function Change({
           </p>
         </div>
       </div>
-      <table className="table growth-compared wide-only">
+      <table className="table growth-compared growth-across">
         <thead>
           <tr>
             <td />
@@ -119,7 +119,7 @@ function Change({
           ))}
         </tbody>
       </table>
-      <table className="table growth-compared narrow-only">
+      <table className="table growth-compared growth-down">
         <thead>
           <tr>
             <td />

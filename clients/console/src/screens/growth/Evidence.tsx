@@ -1,4 +1,5 @@
 import { type Evidence, Evidence_Kind as Kind } from "hivecorp-client/growth";
+import { ChevronRight } from "lucide-react";
 import { Link, to } from "@/lib/address";
 import { t } from "@/lib/language";
 import { visible } from "@/parts/Arguments";
@@ -69,6 +70,7 @@ function Entry({ evidence }: { evidence: Evidence }) {
         ) : (
           <span className="truncate strong">{about}</span>
         )}
+        {href && <ChevronRight aria-hidden />}
       </p>
       {subject && text && text !== subject && <p className="text">{visible(text)}</p>}
       <p className="muted small text">

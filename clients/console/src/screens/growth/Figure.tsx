@@ -15,7 +15,7 @@ export function Figure({ measure, of }: { measure: Measure; of: (Figures | undef
   return (
     <span className="number">
       {measure.format(reading.value)}
-      {reading.count && <span className="growth-count"> {reading.count}</span>}
+      {reading.count && <span className="growth-count"> {reading.count.text}</span>}
     </span>
   );
 }

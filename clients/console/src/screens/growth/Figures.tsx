@@ -3,6 +3,7 @@ import { ChartColumn, RotateCw, SquareKanban } from "lucide-react";
 import { growth } from "@/api/growth";
 import { useRpc } from "@/api/queries";
 import { here, Link, setParameters, useParameters } from "@/lib/address";
+import { formatExactDollars } from "@/lib/format";
 import { t } from "@/lib/language";
 import { useAgentOptions, useRoomOptions } from "@/parts/choices";
 import { Button, LinkButton } from "@/ui/Button";
@@ -124,6 +125,7 @@ function WeeklyChart({ measure, metrics }: { measure: Measure; metrics: Metrics 
           counts={readings.map((each) => each?.count)}
           marks={marksByWeek(metrics)}
           format={suffix ? (value) => Number(value.toFixed(1)) + suffix : measure.format}
+          formatTick={unit === "dollars" ? formatExactDollars : undefined}
           whole={unit === "count" || unit === "seconds"}
           top={unit === "share" ? 1 : 0}
           caption={measure.meaning}

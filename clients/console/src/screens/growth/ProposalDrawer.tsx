@@ -75,7 +75,6 @@ function Details({ proposal }: { proposal: Proposal }) {
       <div className="cluster">
         <StateBadge state={state} />
         <span className="muted small growth-proposed">
-          {t("Proposed: ", "제안: ")}
           <Time at={proposal.createTime} />
         </span>
         <div className="cluster">

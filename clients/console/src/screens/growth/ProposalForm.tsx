@@ -86,7 +86,7 @@ export function ProposalForm() {
       </div>
       {kind === "lesson" && (
         <>
-          <TextArea form={form} name="text" label={t("Lesson", "교훈")} required data-autofocus />
+          <TextArea form={form} name="text" label={t("Lesson", "교훈")} required />
           <TextField
             form={form}
             name="title"

@@ -8,7 +8,8 @@ import {
   Trial_State,
   Trial_Verdict,
 } from "hivecorp-client/growth";
-import { Check, FlaskConical, Square, X } from "lucide-react";
+import { Check, ChevronRight, FlaskConical, Square, X } from "lucide-react";
+import { useState } from "react";
 import { useRights } from "@/api/caller";
 import { call } from "@/api/calls";
 import { growth } from "@/api/growth";
@@ -231,8 +232,8 @@ function Verdict({ trial }: { trial: Trial }) {
   const meaning =
     verdict === Trial_Verdict.BETTER || verdict === Trial_Verdict.WORSE
       ? t(
-          `A change that does nothing would show such a lead ${chance} of the time.`,
-          `효과가 없는 변경에서 이만한 차이가 나올 확률은 ${chance}입니다.`,
+          `A change that does nothing would show such a lead at most ${chance} of the time.`,
+          `효과가 없는 변경에서 이만한 차이가 나올 확률은 ${chance} 이하입니다.`,
         )
       : t(
           "That doesn't count against the change: these tasks can't tell it from chance. Decide by its evidence and your own judgement.",
@@ -252,35 +253,47 @@ function Verdict({ trial }: { trial: Trial }) {
 
 function Pair({ pair, isRunning }: { pair: Trial_Pair; isRunning: boolean }) {
   const { taskId, roomId, withoutChange, withChange } = pair;
+  const [isOpen, setOpen] = useState(false);
   const reasons = [
     [t("Without the change", "변경 전"), withoutChange?.reason],
     [t("With the change", "변경 후"), withChange?.reason],
   ].filter((each): each is [string, string] => !!each[1]);
   return (
-    <tr>
-      <th scope="row">
-        {taskId ? (
-          <Link className="clamp" href={to.task(roomId, taskId)}>
-            {pair.title}
-          </Link>
-        ) : (
-          <span className="muted">{t("A task that you may not see", "볼 권한이 없는 작업")}</span>
-        )}
-        {reasons.length > 0 && (
-          <details>
-            <summary className="muted small">{t("What went wrong", "통과하지 못한 이유")}</summary>
-            {reasons.map(([side, reason]) => (
-              <div key={side}>
-                <p className="muted small">{side}</p>
-                <Code>{reason}</Code>
-              </div>
-            ))}
-          </details>
-        )}
-      </th>
-      <Run run={withoutChange} {...{ roomId, isRunning }} />
-      <Run run={withChange} {...{ roomId, isRunning }} />
-    </tr>
+    <>
+      <tr>
+        <th scope="row">
+          {taskId ? (
+            <Link className="clamp" href={to.task(roomId, taskId)}>
+              {pair.title}
+            </Link>
+          ) : (
+            <span className="muted">{t("A task that you may not see", "볼 권한이 없는 작업")}</span>
+          )}
+          {reasons.length > 0 && (
+            <button
+              type="button"
+              className="growth-unfold muted small"
+              aria-expanded={isOpen}
+              onClick={() => setOpen(!isOpen)}
+            >
+              <ChevronRight aria-hidden className="chevron" />
+              {t("Why", "이유")}
+            </button>
+          )}
+        </th>
+        <Run run={withoutChange} {...{ roomId, isRunning }} />
+        <Run run={withChange} {...{ roomId, isRunning }} />
+      </tr>
+      {isOpen &&
+        reasons.map(([side, reason]) => (
+          <tr key={side}>
+            <td colSpan={3}>
+              <p className="muted small">{side}</p>
+              <Code>{reason}</Code>
+            </td>
+          </tr>
+        ))}
+    </>
   );
 }
 

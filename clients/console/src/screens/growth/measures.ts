@@ -1,13 +1,13 @@
 // The seven figures, as the charts, the table and the changes all show them.
 import type { Figures, Rate } from "hivecorp-client/growth";
 import { formatCompact, formatDollars, formatNumber, formatSeconds } from "@/lib/format";
-import { language, t } from "@/lib/language";
-import { sum } from "@/ui/Chart";
+import { language, plural, t } from "@/lib/language";
+import { type Note, sum } from "@/ui/Chart";
 
 export interface Reading {
   value: number;
-  /** What it was counted from, such as 3/4. */
-  count?: string;
+  /** What it was counted from, such as 3 of 4. */
+  count?: Note;
 }
 
 export interface Measure {
@@ -37,7 +37,9 @@ function rate(
       const count = sum(periods.map((each) => of(each)?.count));
       const total = sum(periods.map((each) => of(each)?.total));
       if (!total) return undefined;
-      return { value: count / total, count: `${formatNumber(count)}/${formatNumber(total)}` };
+      const [part, whole] = [formatNumber(count), formatNumber(total)];
+      const text = t(`${part} of ${whole}`, `${part}/${whole}`);
+      return { value: count / total, count: { sign: `${part}/${whole}`, text } };
     },
   };
 }
@@ -47,13 +49,18 @@ function isNearEnd(share: number): boolean {
   return share < 0.01 || share > 0.99;
 }
 
+function counted(count: number, noun: string, counter: string): Note {
+  const korean = formatNumber(count) + counter;
+  return { sign: t(`n=${count}`, korean), text: t(plural(count, noun), korean) };
+}
+
 function meanPerTask(of: (figures: Figures) => number | undefined): Measure["read"] {
   return (periods) => {
     const busy = periods.filter((each) => each.tasksDone);
     const tasks = sum(busy.map((each) => each.tasksDone));
     if (!tasks || busy.some((each) => of(each) === undefined)) return undefined;
     const spent = sum(busy.map((each) => (of(each) ?? 0) * each.tasksDone));
-    return { value: spent / tasks, count: `×${formatNumber(tasks)}` };
+    return { value: spent / tasks, count: counted(tasks, "task", "개") };
   };
 }
 
@@ -115,9 +122,9 @@ export function measuresFor(weeks: Figures[]): Measure[] {
       color: "var(--honey)",
       format: (seconds) => (seconds ? formatSeconds(seconds) : "0"),
       read(periods) {
-        const waits = formatNumber(sum(periods.map((each) => each.waits)));
+        const waits = sum(periods.map((each) => each.waits));
         const value = sum(periods.map((each) => each.waitSeconds));
-        return { value, count: waits === "0" ? undefined : t(`${waits}×`, `${waits}회`) };
+        return { value, count: waits ? counted(waits, "wait", "회") : undefined };
       },
     },
     isPriced

@@ -1,5 +1,5 @@
 // Proposals hold up no work, so they come after what does, and aren't in the count.
-import { type Proposal, Proposal_State } from "hivecorp-client/growth";
+import { type Proposal, Proposal_Origin, Proposal_State } from "hivecorp-client/growth";
 import { useEffect, useEffectEvent, useState } from "react";
 import { isPassing } from "@/api/calls";
 import { growth } from "@/api/growth";
@@ -18,6 +18,11 @@ const MOST_SHOWN = 5;
 // A proposal makes no board event, and is in no hurry.
 const POLL_MS = 30_000;
 
+/** These come by the dozen, and would crowd out the rest. */
+function isTidying({ origin }: Proposal): boolean {
+  return origin === Proposal_Origin.UNUSED_GRANT;
+}
+
 /** The newest open proposals that this person may decide on. */
 export function useProposalsToDecide(enabled: boolean): Pages<Proposal> {
   const open = usePages(
@@ -26,8 +31,8 @@ export function useProposalsToDecide(enabled: boolean): Pages<Proposal> {
     (page) => page.proposals.filter((each) => each.mayDecide),
     { enabled, everyMs: POLL_MS },
   );
-  const isShort =
-    open.hasMore && !open.isFetching && !open.error && (open.data?.length ?? 0) < MOST_SHOWN;
+  const others = open.data?.filter((each) => !isTidying(each)) ?? [];
+  const isShort = open.hasMore && !open.isFetching && !open.error && others.length < MOST_SHOWN;
   const loadMore = useEffectEvent(open.loadMore);
   useEffect(() => {
     if (isShort) loadMore();
@@ -37,7 +42,8 @@ export function useProposalsToDecide(enabled: boolean): Pages<Proposal> {
 
 export function Proposals({ from }: { from: Pages<Proposal> }) {
   const { id, edit } = useParameters();
-  const proposals = from.data ?? [];
+  const proposals =
+    from.data?.toSorted((a, b) => Number(isTidying(a)) - Number(isTidying(b))) ?? [];
   // An outage is reported above, by the tasks of the same service.
   const error = isPassing(from.error) ? null : from.error;
   const hasMore = from.hasMore || proposals.length > MOST_SHOWN;

@@ -82,5 +82,7 @@ function subjectOf({ kind, roomId, taskId, sprintId }: WorkEvent): string {
 
 /** The text names ids for those who answer by command. Here the link does that. */
 function withoutIds(text: string): string {
-  return text.replace(/ \((task|sprint|schedule)_[0-9a-f]+\)/, "");
+  return text
+    .replace(/ \((task|sprint|schedule)_[0-9a-f]+\)/, "")
+    .replace(/sprint sprint_[0-9a-f]+/, "a sprint");
 }

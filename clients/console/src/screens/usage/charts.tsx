@@ -1,6 +1,6 @@
 import type { DailyOutcomes, DailyUsage } from "hivecorp-client/agent";
 import { setParameters, useParameters } from "@/lib/address";
-import { formatCompact, formatDollars, formatNumber } from "@/lib/format";
+import { formatCompact, formatDollars, formatExactDollars, formatNumber } from "@/lib/format";
 import { language, t } from "@/lib/language";
 import { BarChart, sum } from "@/ui/Chart";
 import { Section } from "@/ui/Page";
@@ -62,6 +62,7 @@ export function SpendingChart({ days, usage }: { days: string[]; usage: DailyUsa
           title={title}
           labels={days.map(dayLabel)}
           format={inTokens ? formatCompact : formatDollars}
+          formatTick={inTokens ? formatCompact : formatExactDollars}
           whole={inTokens}
           series={groups.map(({ rows, ...group }) => ({
             ...group,
