@@ -227,6 +227,17 @@ def test_rare_stops_and_a_budget_of_the_callers_own_propose_nothing(hive, stop_a
     assert not find(hive)
 
 
+def test_a_quiet_past_does_not_hide_stops_that_have_begun_lately(hive, stop_at_limit):
+    stop_at_limit(hive)
+    for number in range(22):
+        hive.turn(f"Note {number}.", room_id="quiet", agent_id="pm")
+    stop_at_limit(hive, *"abcd")
+    assert not find(hive)
+    stop_at_limit(hive, "e")
+    [proposal] = find(hive)
+    assert proposal.reason.startswith("5 of the last 25 turns of pm")
+
+
 def test_a_proposal_is_for_those_who_may_read_all_its_evidence(start, stop_at_limit):
     hive = start(auth_secret=SECRET)
     hive.metadata = bearer(admin=True)

@@ -14,6 +14,8 @@ from hivecorp_work.growth.targets.protocol import if_exists
 _STOPS = 3
 _SHARE = 0.2
 _LATEST_TURNS = 200
+# So that a long quiet past doesn't hide what has begun lately.
+_RECENT_STOPS, _RECENT_TURNS = 5, 25
 _LIMIT_OF_STOP = {
     "step_limit": "max_steps",
     "token_limit": "max_tokens",
@@ -48,8 +50,8 @@ def _finding(agent: Agent, stop_reason: str, places: list[list[Turn]]) -> Findin
         limit = getattr(turns[0].limits, name)
         still_holds = turns[0].agent_etag == agent.etag or getattr(agent.limits, name) == limit
         under_it = [turn for turn in turns if getattr(turn.limits, name) == limit]
-        stops = [turn for turn in under_it if _stopped_at(turn, stop_reason)]
-        if not still_holds or len(stops) < max(_STOPS, _SHARE * len(under_it)):
+        counted, stops = _frequent_stops(under_it, stop_reason)
+        if not (still_holds and stops):
             continue
         # The agent's own limit takes the place of both, and must lower neither.
         value = max(2 * limit, *(getattr(each[0].limits, name) for each in places))
@@ -57,7 +59,7 @@ def _finding(agent: Agent, stop_reason: str, places: list[list[Turn]]) -> Findin
         if value <= limit or value == getattr(agent.limits, name):
             continue
         reason = (
-            f"{len(stops)} of the last {len(under_it)} turns of {agent.id} stopped at its {name} "
+            f"{len(stops)} of the last {counted} turns of {agent.id} stopped at its {name} "
             f"of {limit:,}. The new limit would hold in chats and in repositories alike."
         )
         stopped = f"It stopped at its {name} of {limit:,}."
@@ -70,6 +72,15 @@ def _finding(agent: Agent, stop_reason: str, places: list[list[Turn]]) -> Findin
             key=f"{agent.id} {name}",
         )
     return None
+
+
+def _frequent_stops(newest_first: list[Turn], stop_reason: str) -> tuple[int, list[Turn]]:
+    """How many turns were counted, and those of them that stopped. Empty if that is rare."""
+    for least, turns in [(_STOPS, newest_first), (_RECENT_STOPS, newest_first[:_RECENT_TURNS])]:
+        stops = [turn for turn in turns if _stopped_at(turn, stop_reason)]
+        if len(stops) >= max(least, _SHARE * len(turns)):
+            return len(turns), stops
+    return 0, []
 
 
 def _stopped_at(turn: Turn, stop_reason: str) -> bool:
