@@ -1277,7 +1277,8 @@ class GroupTextsRequest(_message.Message):
     @_builtins.property
     def subjects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """If the texts are replies: for each, what it replies to, in at most 2,000 characters. One that
-        says little by itself, such as "It's 55", is then grouped only with those on its subject.
+        says little by itself, such as "It's 55", is then grouped only with those on its subject, and
+        a group needs one that tells what is right.
         """
 
     def __init__(

@@ -39,7 +39,7 @@ class Remark:
 def likeness(a: Remark, b: Remark) -> float:
     """Up to 1, and 0 unless they are close enough. Ask `disagree` and `share_a_template` too."""
     first, second = a.text.statement, b.text.statement
-    if ("number" in first.values) != ("number" in second.values):
+    if (first.values.keys() ^ second.values.keys()).intersection(vocabulary.ESSENTIAL_KINDS):
         return 0
     words, meaning = _shared_words(first, second), _meaning(a.text, b.text)
     closeness = max(words, meaning)

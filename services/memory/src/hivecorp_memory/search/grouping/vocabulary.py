@@ -62,12 +62,12 @@ risky run sense serious ship skip sloppy smart sound start suck sure task though
 unacceptable unclear understand unnecessary unsafe update useful vague wait want weird well work
 worse worst
 """
-VERDICTS = frozenset(text.terms(_VERDICTS))
+VERDICTS = frozenset([*text.terms(_VERDICTS), "<undo>"])
 _KOREAN_VERDICTS = """
-도움 필요 정보 내용 변경 취소 거[절부짓] 보류 이해 제대로 똑바로 원[하한했] 물어 요청 의도 엉뚱
+도움 필요 정보 내용 변경 거[절부짓] 보류 이해 제대로 똑바로 원[하한했] 물어 요청 의도 엉뚱
 부정확 정확 오류 사실 실망 불만 마음 맘에 들[어지] 확인 수정 고쳐 승인 진행 중[지단복] 그만 멈춰
 기다 잠[깐시] 결과 문제 소리 말[이도을씀] 다[른릅르] 달라 부족 성의 동문서답 최신 오래 시도 작업
-실행 생각 같[아은습네] 확실 자세 설명 답답 짜증 신경 정신
+실행 생각 같[아은습네] 확실 자세 설명 답답 짜증 신경 정신 상관 관련 무관 헛소리
 """
 KOREAN_VERDICT = re.compile("|".join(_KOREAN_VERDICTS.split()))
 DIRECTIVE = re.compile(
@@ -98,6 +98,8 @@ _KINDS = {
     "inclusion": """in=includ(?:es?|ed|ing)|inclusive|포함
         out=exclud(?:es?|ed|ing)|exclusive|without|제외|별도|빼고|없이""",
     "switch": "on=enabled?|활성화 off=disabled?|비활성화",
+    "undoing": """undo=remov(?:es?|ed|ing)|delet(?:es?|ed|ing)|cancel(?:s|led|ling)?|revoke|undo
+        undo=uninstall|unsubscribe|revert|삭제|제거|취소|해지|탈퇴""",
     "half of day": "morning=mornings?|오전|아침 afternoon=afternoons?|pm|오후",
 }
 MEMBER_KINDS = [
@@ -106,6 +108,8 @@ MEMBER_KINDS = [
 MEMBER = re.compile("|".join(f"({pattern})" for _, _, pattern in MEMBER_KINDS))
 ANSWER_KINDS = ("number", "name", "weekday", "language")
 """Those of which one member can be a whole answer."""
+ESSENTIAL_KINDS = ("number", "undoing")
+"""A text that has one never says the same as a text that has none."""
 
 ASKS = re.compile(
     r"(?P<person>^who|누[구가])|(?P<reason>^why|\b왜\b)|(?P<place>^where|어디)"

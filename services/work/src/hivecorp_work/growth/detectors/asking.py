@@ -20,7 +20,8 @@ _ASKS_TO_BE_TOLD = any_of(r"""
 _QUESTION = any_of(r"""
     \w \S.*\?\W*$|[가-힣]{4}\?|[^\x00-\x7f가-힣]{4}\?
     ^(?:what|who|where|when|why|how)(?:'?s|'re| (?:is|are|was|were|do|does|did|can|should|will))\b
-    ^(?:who|whom|whose|which|what(?! (?:an?|i|we|you)\b)|how (?:to|much|many|long|far|often))\b
+    ^(?:who|whom|whose|which|what(?! (?:an?|i|we|you)\b)|how (?:to|much|many|long|far))\b
+    ^how (?:often|soon|early|late)\b
     ^(?:is|are|does|can|should|may) (?!not\b|be\b)|^will (?:i|we|the)\b
     ^do (?:i|we|\w+s (?:get|have|need))\b
     (?:나요|[인은는한된던]가요?|까요|[습합됩입]니까|[인한되하있없]나|냐|는지요?|맞[죠지])\W*$
@@ -31,7 +32,8 @@ _QUESTION = any_of(r"""
 """)
 _REQUEST = any_of(r"""
     \b(?:you|your|yours|u|please|pls|let's)\b|\b(?:can|could) (?:someone|somebody|anyone)\b
-    ^(?:shall|could) we\b|^(?:can|could) i (?:get|have|see)\b|^why not\b|^mind \w+ing\b
+    ^(?:shall|could) we\b|^(?:can|could) (?:i|we) (?:get|have|see) an?\b|^why not\b
+    ^mind \w+ing\b
     ^(?:fix|write|make|create|run|send|add|draft|summari[sz]e|translate|check|review|deploy)\b
     ^(?:can|should) we (?:\w+|\w+ it)\W*$|^any\b
     [가-힣] ?(?:줘|줄래|주세요|주실|주시|주겠|줄 수|봐\b|볼래)|부탁|[할볼갈]까
@@ -39,6 +41,7 @@ _REQUEST = any_of(r"""
 """)
 _SMALL_TALK = any_of(r"""
     what'?s (?:up|new)|any(?:one|body) (?:here|there|around)|weather|\bjoke|for lunch
+    ^(?:good|nice|long) (?:day|week|weekend)|^who (?:knows|cares)\W*$
     how(?:'s| is| was| are) (?:things|every\w+|life|the (?:day|weekend))
     ^(?:is )?(?:all|everything|everyone)\b|\d ?[+*/] ?\d+\W*$
     잘 ?(?:지[내냈]|잤|주무)|뭐 ?(?:해|하세|하니|먹)|날씨|기분|누구(?:세요|니)|계세요|어때|어땠
@@ -52,24 +55,25 @@ _FOLLOW_UP = any_of(r"""
     ^(?:\S+ ){0,3}that\b|\bthat\W*$
     ^[^,.]*(?<!is )\bit\b(?! (?:take|cost)s? to| (?:ok|okay|possible|allowed|fine) )
     \bis it\b(?! \w+ (?:to|if|for)\b)
-    ^(?:그럼|그러면|그래서|그리고|또)\b|\b[그이저](?:거|건|게|걸|것|렇게|런| [가-힣])
+    ^(?:좀 )?더 |^(?:그럼|그러면|그래서|그리고|또)\b|\b[그이저](?:거|건|게|걸|것|렇게|런| [가-힣])
     \b(?:거기|아까|방금|위에|무슨 (?:뜻|말|소리)|예를 들|예시|다음은|다른 (?:[건거]|방법))
 """)
 _PRESENT = any_of(r"""
     \b(?:now|today|tonight|tomorrow|yesterday|currently|at the moment|so far|yet|lately)\b
     \b(?:status(?! (?:page|codes?)\b)|progress|latest|eta|on track|(?:next|last) (?:week|night))\b
-    what time is it|what happened|working on|work on\W*$|^did\b|^where\b.* at\W*$
+    what time is it|what happened|working on|work on\W*$|^(?:did|has|have|was|were)\b
+    \bthings stand|^where\b.* at\W*$
     what(?:'s| is) (?:the (?:time|date)\W*$|next|left|going on|happening|blocking)
     who(?:'s| is) (?:online|in|out|off|around|on call|on duty)\W*$|where are we(?:\W*$| on| with)
     \bmy (?:calendar|schedule|tasks?|tickets?|inbox|plate|to-?dos?)|how many (?:open|new|unread)
     (?:are|is) (?:still )?(?:open|left|blocked|pending|failing)\W*$
-    ^(?:is|are|was|has|have)\b.*\b(?:up|down|done|ready|green|red|running|finished|merged|
+    ^(?:is|are)\b.*\b(?:up|down|done|ready|green|red|running|finished|merged|
         pass(?:ed|ing)|fail(?:ed|ing)|deployed|fixed|broken|live|working|arrived|replied)\W*$
     ^why (?:is|are|did)\b.*\b(?:fail\w*|broken|down|slow|red)\b
     ^how(?:'s| is| are)\b.*\b(?:going|doing|coming|looking)\b
     지금|오늘|내일|어제|현재|요즘|이번 ?[주달]|현황|상황|상태(?! ?(?:페이지|코드))|진행|아직|최신
     어디까지 [됐했왔]|어떻게 (?:됐|되고|돼 ?가)|^몇 ?시|할 ?일|무슨 일
-    (?:끝났|됐|되었|통과했|실패했|남았|왔|괜찮)[가-힣]*\W*$
+    (?:[했됐났왔갔봤졌]|(?<![였이])[었았]|괜찮)(?:어|나|니|냐|습|지|죠|아|을까)[가-힣]{0,2}\W*$
 """)
 _NOT_LASTING = (_REQUEST, _SMALL_TALK, _FOLLOW_UP, _PRESENT)
 

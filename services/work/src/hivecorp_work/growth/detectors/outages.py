@@ -32,10 +32,11 @@ _TROUBLE = any_of(r"""
     \b(?:down|broken|slow|failing|not working) (?:right now|today|this \w+ing|at the moment|atm)
     \bdown (?:again|for maintenance|since|until)
     ^(?!round|scale|shut|slow|write|break|tone)\S+ down(?:\W*$|,)
-    ^\S+(?: \S+)? (?:is )?(?:outage|time-?out|장애|점검|다운|타임아웃)(?:\W*$|,)
+    ^(?!(?:use|set|add|raise|lower|increase|no) )\S+(?: \S+)? (?:outage|time-?out|
+        장애|점검|다운|타임아웃)(?:\W*$|,)
     (?:not|n't) (?:responding|reachable|loading|(?:reach|connect to)\b)
     \btim(?:ed|ing)[ -]out\b(?! (?:requests|calls|jobs))|\btimes out\b(?! (?:after|at|in) \d)
-    (?:got|getting|hit|another|just|gateway|connection) (?:an? |the )?(?:time-?outs?|rate.?limit)
+    (?:got|getting|hit|hitting|another|just|over) (?:an? |the )?(?:\w+ )?(?:time-?out|rate.?limit)
     time-?outs? (?:again|errors?\b(?! (?:should|must|are)))|rate.?limited\b(?! (?:to|at|per))
     connection (?:refused|reset)|network (?:error|issue|problem)s?(?:\W*$|,)
     (?:under|undergoing|in|doing) maintenance|maintenance (?:is )?(?:going|in progress|today|until)
@@ -47,13 +48,16 @@ _TROUBLE = any_of(r"""
     \b50[0234]s? ?(?:again|errors?|에러|오류|[떠뜨떴])
     (?:서버|api|서비스|사이트|시스템|db|네트워크)\S{0,2} (?:\S+ )?(?:다운(?!로드|그레)|죽|
         터[졌져짐진]|뻗|내려[가갔]|맛이? ?[가갔]|불안정|느려|과부하|멈[췄춰춤]|안 ?[돼되됨됩]|오류)
-    다운(?:됐|됨|돼|되|된|이[에라야]|입니| ?상태| ?중)|점검 ?(?:중|이라|때문|하고 있)|먹통
+    다운(?:됐|됨|돼|되|된|이[에라야]|입니| ?상태| ?중)|점검 ?(?:중|(?:시간)?이라|때문|하고 있)|먹통
     장애(?:가|로)? ?(?:중|[났나난남]|발생|상[황태]|때문|입니|예요|라|인 것|있)
     (?:타임아웃|시간 ?초과)[이가]? ?(?:[났나난남떴뜨떠]|발생|걸[려렸리]|[됐됨돼])
     (?:접속|연결|응답)[이가]? ?(?:안 ?[돼되됨됩와]|불가|없|끊|불안정)
 """)
 _ASKS_TO_WAIT = any_of(r"""
     \b(?:re)?try(?: \w+){0,2} (?:later|tomorrow|in an? (?:bit|while|hour|few))
+    \bwait (?:an? |\d+ )(?:few |little )?(?:bit|while|hours?|minutes?)\W*$
+    \b(?:api|server|service|system|site)\b[^.]{0,60}, (?:so )?(?:stop|don't|do not) (?:
+        (?:call|retry|hit|touch)(?:t?ing)?|use|using)(?: it)?\W*$
     \bfor now\b|\bfor the (?:moment|time being)|\btemporar(?:y|ily) (?:glitch|issue|problem)
     \b(?:until|once|when|till) (?:\S+ ){1,4}(?:back|recovers?|fixed|restored|resolved)\b
     (?:\bnot|n't|\bno|\bhold off|\bskip)\b[^.,;]{0,60}\b(?:
@@ -66,8 +70,9 @@ _LASTS = any_of(
     r"""
     \b(?:if|when|whenever|in case|unless)\b[^,;]{0,60}?TROUBLE
     TROUBLE\S{0,6}?(?:면|\s?(?:경우|때[는에엔]?)|\s시에?)(?:[\s,]|$)
+    \b(?:during|in|after) (?:an|any|every) (?:outage|incident)
     \bevery (?:night|week|month|\w+day)|\bon (?:\w+days|weekends)|for good|permanently
-    매[주일달월]|영구
+    deprecated|retired|legacy|shut down|no longer|매[주일달월]|영구|폐[기지]
     ^(?:please )?(?:always|handle|catch|log|add an? tests?)\b
 """.replace("TROUBLE", _TROUBLE.pattern)
 )

@@ -4,7 +4,6 @@ The same words are counted here, over the whole history. The memory service judg
 is sent only a bounded number of wordings.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -26,7 +25,6 @@ _MOST_RECENT = 1000
 _SUBJECTS_OF_WORDING = 20
 _MOST_TEXTS, _MOST_BYTES = 5000, 2**20  # of the request
 _MOST_GROUPS = 200
-_PUNCTUATION = re.compile(r"[\s,.!?~…]+(?:\s|$)|\s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +39,9 @@ type _BySubject[Source] = dict[str | None, list[Said[Source]]]
 
 
 def wording(text: str) -> str:
-    """The same for texts that differ only in case, spaces and the marks that end a clause."""
-    return _PUNCTUATION.sub(" ", text.casefold()).strip()
+    """The same for texts that differ only in case, spaces and the marks that end a sentence."""
+    words = (word.rstrip(".!?~…") for word in text.casefold().split())
+    return " ".join(filter(None, words))
 
 
 def only_room(evidence: Iterable[Evidence]) -> str:
