@@ -4,7 +4,7 @@ import pytest
 
 from hive.work.v1.growth_pb2 import Proposal
 from hivecorp_testing.model import call
-from hivecorp_work.growth.detectors.asking import is_lasting_question
+from hivecorp_work.growth.detectors.asking import Asking, asks_for_knowledge
 
 WIFI = [
     "What is the wifi password?",
@@ -56,7 +56,7 @@ def test_only_what_the_askers_can_recall_counts_as_stored(hive):
 
 
 def test_questions_that_need_no_stored_answer_are_left_alone(hive, team):
-    ask(hive, ["why?", "How are you?", "what's the status?"] * 3)
+    ask(hive, ["why?", "How are you?", "what's the status?", "Server alive?"] * 3)
     ask(hive, [f"What was the revenue in {year}?" for year in (2023, 2024, 2025)])
     ask(hive, ["Who is our insurance broker?"] * 3, unattended=True)
     good, *_ = ask(hive, ["What does ARR stand for?"] * 4)
@@ -71,17 +71,17 @@ def test_questions_that_need_no_stored_answer_are_left_alone(hive, team):
 
 
 @pytest.mark.parametrize(
-    ("message", "is_lasting"),
+    ("message", "asking"),
     [
-        ("Hi, how do I book a meeting room", True),
-        ("재직증명서 어디서 발급받나요", True),
-        ("How do I contact IT?", True),
-        ("can you fix the build?", False),
-        ("빌드 고쳐줄래?", False),
-        ("What about Berlin?", False),
-        ("지금 몇 시야", False),
-        ("When you finish, tell me", False),
+        ("Hi, how do I book a meeting room", "PLAINLY"),
+        ("재직증명서 어디서 발급받나요", "PLAINLY"),
+        ("How do I contact IT?", "PLAINLY"),
+        ("can you fix the build?", "NO"),
+        ("빌드 고쳐줄래?", "NO"),
+        ("What about Berlin?", "NO"),
+        ("지금 몇 시야", "NO"),
+        ("wifi password?", "PERHAPS"),
     ],
 )
-def test_a_lasting_question_is_known_by_its_words(message, is_lasting):
-    assert is_lasting_question(message) == is_lasting
+def test_a_lasting_question_is_known_by_its_words(message, asking):
+    assert asks_for_knowledge(message) is Asking[asking]

@@ -1,5 +1,6 @@
 """Telling from its words whether a message asks something that a stored answer could settle."""
 
+import enum
 import re
 
 from hivecorp_work.growth.detectors.patterns import any_of
@@ -17,26 +18,36 @@ _ASKS_TO_BE_TOLD = any_of(r"""
     (?:알려|가르쳐) ?(?:줘|주|줄)[가-힣 ]{0,10}\W*$
     (?:궁금|아시나|아세|아시는 분)[가-힣]*\W*$
 """)
-_QUESTION = any_of(r"""
-    \w \S.*\?\W*$|[가-힣]{4}\?|[^\x00-\x7f가-힣]{4}\?
-    ^(?:what|who|where|when|why|how)(?:'?s|'re| (?:is|are|was|were|do|does|did|can|should|will))\b
-    ^(?:who|whom|whose|which|what(?! (?:an?|i|we|you)\b)|how (?:to|much|many|long|far))\b
-    ^how (?:often|soon|early|late)\b
-    ^(?:is|are|does|can|should|may) (?!not\b|be\b)|^will (?:i|we|the)\b
-    ^do (?:i|we|\w+s (?:get|have|need))\b
-    (?:나요|[인은는한된던]가요?|까요|[습합됩입]니까|[인한되하있없]나|냐|는지요?|맞[죠지])\W*$
-    \b(?:뭐|뭔|뭘|무엇|무슨|어디(?!든|서나|에나)|언제(?!나|든)|누[구가](?!나|든)|얼마(?! 전|든)|
-        몇(?! ?(?:개|가지|번) .*했)|며칠|어떻게(?!든)|어떤|어느|
-        왜(?!냐))[^.!]*[^\W다네](?<!네요)[^\w!]*$
-    \b(?:뭐|어디|언제|누구|얼마)$
+# No list has every other kind of question, so one wording must have a form of this kind.
+_ASKS_FOR_KNOWLEDGE = any_of(r"""
+    (?:^|[,.] )(?:in |on |at |by )?(?:
+        (?:what|who|where|when|how)(?:'?s|'re| (?:is|are|do|does|can|should i|must))\b.* \w|
+        what (?:was|were) .*\d|why (?:do|does|don't|doesn't|can't) \w+ \w+|
+        who (?:\w+s|should|to)\b.* \w|(?:how|where) to \w|
+        which \w+ \w+s \w|
+        (?:which|what(?! (?:an?|i|we)\b)|how (?:much|many|long|often|soon|far|early|late))\b.* (?:
+            is|are|do|does|can|should i|must|for|of) \w)
+    ^(?:can|may|should|must|do|will) (?:i|we) \w+ \w|^(?:is|are) there (?:an?|any) \w|^does \w+ \w
+    ^(?:can|may|do|will) (?:the )?\w+(?: \w+)? (?:get|have|need|use|pay|be|work|take|bring) \w
+    ^(?:is|are|am) (?!the \w+ \w+\W*$)\S+ \S+ \w|^(?:is|are) \w+ (?:allowed|free|covered|required)
+    \S .*(?:나요|[인은는한된]가요?|[습합됩입]니까|도 ?[돼되][가-힣]*\?|(?:지원|가능)[가-힣 ]*\?)\W*$
+    \S .*\b(?:뭐|뭔|뭘|무엇|무슨|어디(?!든|서나|에나)|언제(?!나|든)|누[구가](?!나|든)|
+        얼마(?! 전|든)|몇|며칠|어떻게(?!든)|어떤|어느)(?:[^.!]*[^\W다네](?<!네요))?[^\w!]*$
+    ^(?:어디|언제|누[구가]|어떻게|몇)\S* \S+ [^.!]*[^\W다네][^\w!]*$
 """)
+_MAY_ASK = any_of(r"""
+    \?\W*$|^(?:what|who|where|when|why|how|which)(?:'?s)?\b
+    (?:까요|[인한되하있없]나|냐|는지요?|맞[죠지])\W*$
+""")
+# The syllables that end in ㅆ, which makes the past tense in all but 있 and 겠.
+_PAST = "".join(chr(code) for code in range(ord("갔"), ord("힣"), 28) if chr(code) not in "있겠")
 _REQUEST = any_of(r"""
     \b(?:you|your|yours|u|please|pls|let's)\b|\b(?:can|could) (?:someone|somebody|anyone)\b
     ^(?:shall|could) we\b|^(?:can|could) (?:i|we) (?:get|have|see) an?\b|^why not\b
     ^mind \w+ing\b
     ^(?:fix|write|make|create|run|send|add|draft|summari[sz]e|translate|check|review|deploy)\b
     ^(?:can|should) we (?:\w+|\w+ it)\W*$|^any\b
-    [가-힣] ?(?:줘|줄래|주세요|주실|주시|주겠|줄 수|봐\b|볼래)|부탁|[할볼갈]까
+    [가-힣] ?(?:줘|줄래|주세요|주실|주시|주겠|줄 수|봐\b|볼래)|부탁|[할볼갈]까|래요?\W*$
     \b(?:너|넌|너는|네가|니가|당신)\b
 """)
 _SMALL_TALK = any_of(r"""
@@ -58,7 +69,8 @@ _FOLLOW_UP = any_of(r"""
     ^(?:좀 )?더 |^(?:그럼|그러면|그래서|그리고|또)\b|\b[그이저](?:거|건|게|걸|것|렇게|런| [가-힣])
     \b(?:거기|아까|방금|위에|무슨 (?:뜻|말|소리)|예를 들|예시|다음은|다른 (?:[건거]|방법))
 """)
-_PRESENT = any_of(r"""
+_PRESENT = any_of(
+    r"""
     \b(?:now|today|tonight|tomorrow|yesterday|currently|at the moment|so far|yet|lately)\b
     \b(?:status(?! (?:page|codes?)\b)|progress|latest|eta|on track|(?:next|last) (?:week|night))\b
     what time is it|what happened|working on|work on\W*$|^(?:did|has|have|was|were)\b
@@ -73,19 +85,31 @@ _PRESENT = any_of(r"""
     ^how(?:'s| is| are)\b.*\b(?:going|doing|coming|looking)\b
     지금|오늘|내일|어제|현재|요즘|이번 ?[주달]|현황|상황|상태(?! ?(?:페이지|코드))|진행|아직|최신
     어디까지 [됐했왔]|어떻게 (?:됐|되고|돼 ?가)|^몇 ?시|할 ?일|무슨 일
-    (?:[했됐났왔갔봤졌]|(?<![였이])[었았]|괜찮)(?:어|나|니|냐|습|지|죠|아|을까)[가-힣]{0,2}\W*$
-""")
+    (?:[PAST]|괜찮)(?:어|나|니|냐|습|지|죠|아|을까)[가-힣]{0,2}\W*$
+""".replace("PAST", _PAST)
+)
 _NOT_LASTING = (_REQUEST, _SMALL_TALK, _FOLLOW_UP, _PRESENT)
 
 
-def is_lasting_question(message: str) -> bool:
+class Asking(enum.IntEnum):
+    NO = 0
+    PERHAPS = 1
+    """Such as "wifi password?", which counts only beside a plainer wording."""
+    PLAINLY = 2
+
+
+def asks_for_knowledge(message: str) -> Asking:
     if len(message) > _LONGEST or "```" in message:
-        return False
+        return Asking.NO
     # "IT" is a department, and no word that refers back.
     line = " ".join(re.sub(r"\bIT\b", "I.T.", message).lower().split())
     line = _OPENING.sub("", line.replace("’", "'").replace("？", "?"))
     line, asks_to_be_told = _ASKS_TO_BE_TOLD.subn("", line)
-    if not asks_to_be_told and not _QUESTION.search(line):
-        return False
+    if asks_to_be_told or _ASKS_FOR_KNOWLEDGE.search(line):
+        asking = Asking.PLAINLY
+    elif _MAY_ASK.search(line):
+        asking = Asking.PERHAPS
+    else:
+        return Asking.NO
     line = re.sub(r"\bhow do you\b|\bplease\W*$|\bthank you\b", "", line).strip()
-    return not any(pattern.search(line) for pattern in _NOT_LASTING)
+    return Asking.NO if any(pattern.search(line) for pattern in _NOT_LASTING) else asking

@@ -53,6 +53,21 @@ _TROUBLE = any_of(r"""
     (?:타임아웃|시간 ?초과)[이가]? ?(?:[났나난남떴뜨떠]|발생|걸[려렸리]|[됐됨돼])
     (?:접속|연결|응답)[이가]? ?(?:안 ?[돼되됨됩와]|불가|없|끊|불안정)
 """)
+# A rule may name a fault too, as in "retry network errors". A report also says that it happened.
+_FAULT = any_of(r"""
+    \b(?:outages?|downtime|dns (?:error|failure)|bad gateway|deadline exceeded|rate.?limit exceeded)\b
+    \b(?:server|network|connection|gateway|upstream|api|service|internet) (?:
+        errors?|errored|failures?|issues?|problems?|dropped|was (?:out|lost|not answering))\b
+    \b(?:hiccup|glitch|blip|econn[a-z]+|etimedout)\b
+    \b(?:api|server|service|tool|endpoint|site|call)\b[^.;]{0,20}\bfail(?:ed|ing)\b
+    (?:not|n't) be reached|\b(?:error|http|status|code) ?(?:50[0234]|429)\b|(?:an?|가) 50[234]\b|50[234][을를]
+    장애(?![인물])|타임아웃으?로|(?:네트워크|서버|연결|접속|통신) ?(?:문제|오류|에러|실패)
+""")
+_HAPPENED = any_of(r"""
+    \b(?:fail(?:ed|ing)|broke|dropped|errored|returned|got|had|was|were|exceeded)\b
+    \b(?:could(?: not|n't)|because of|due to|caused|this (?:morning|afternoon)|yesterday|earlier)\b
+    [했됐었았났]|실패\W*$|탓|때문
+""")
 _ASKS_TO_WAIT = any_of(r"""
     \b(?:re)?try(?: \w+){0,2} (?:later|tomorrow|in an? (?:bit|while|hour|few))
     \bwait (?:an? |\d+ )(?:few |little )?(?:bit|while|hours?|minutes?)\W*$
@@ -74,7 +89,7 @@ _LASTS = any_of(
     \bevery (?:night|week|month|\w+day)|\bon (?:\w+days|weekends)|for good|permanently
     deprecated|retired|legacy|shut down|no longer|매[주일달월]|영구|폐[기지]
     ^(?:please )?(?:always|handle|catch|log|add an? tests?)\b
-""".replace("TROUBLE", _TROUBLE.pattern)
+""".replace("TROUBLE", f"(?:{_TROUBLE.pattern}|{_FAULT.pattern})")
 )
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
@@ -82,8 +97,14 @@ _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 def tells_of_outage(comment: str) -> bool:
     """Whether it reports trouble of the moment, or asks only to wait."""
     return any(
-        (_TROUBLE.search(each) or _ASKS_TO_WAIT.search(each)) and not _LASTS.search(each)
+        (_reports_trouble(each) or _ASKS_TO_WAIT.search(each)) and not _LASTS.search(each)
         for each in _SENTENCE_END.split(comment.replace("’", "'"))
+    )
+
+
+def _reports_trouble(sentence: str) -> bool:
+    return bool(
+        _TROUBLE.search(sentence) or (_FAULT.search(sentence) and _HAPPENED.search(sentence))
     )
 
 
