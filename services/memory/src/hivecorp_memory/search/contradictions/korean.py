@@ -36,8 +36,8 @@ _CHANGE = re.compile(
 )
 # They say little that the rest of the sentence doesn't.
 _LIGHT = word_set(
-    "하 해 하면 했 되 돼 있 쓰 써 사용 이용 진행 시작 필요 필수 반드시 항상 절대 꼭 모든 모두 우리 저희 "
-    "것 동안 기간 받 결정 위치 열리 대신 안 후 사항"
+    "하 해 하면 했 되 돼 있 쓰 써 사용 이용 진행 시작 필요 필수 반드시 항상 절대 꼭 "
+    "모든 모두 우리 저희 것 동안 기간 받 결정 위치 열리 대신 안 후 사항"
 )
 _BOUNDS = dict.fromkeys(word_set("이상 초과 넘 넘으면 최소"), OVER)
 _BOUNDS |= dict.fromkeys(word_set("이하 미만 이내 최대 내"), UNDER)

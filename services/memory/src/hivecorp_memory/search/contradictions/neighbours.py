@@ -12,9 +12,10 @@ from hivecorp_search.scoring import Query, match, top
 
 _BY_WORDS, _BY_MEANING, _PAGES = 8, 3, 2
 _LEAST_COVERAGE = 0.15
-_LEAST_MEANING = 4.0
-_MOST_TERMS = 40
+_LEAST_MEANING = 5.0
+_FEWEST_TERMS, _MOST_TERMS = 3, 40
 _NOTE_PASSAGES = 2
+_MOST_OCCURRENCES = 5000
 
 
 def neighbours(
@@ -34,7 +35,7 @@ def neighbours(
         foreign = allowed & index.embedded & (is_korean != is_korean[slot])
 
         vector = index.mean_vector(np.array(index.passages_of(slot))) if foreign.any() else None
-        matched = match(index, Query(terms, embedder.as_query(vector)), allowed)
+        matched = match(index, Query(_rarest(index, terms), embedder.as_query(vector)), allowed)
         shares_words = matched.coverage >= _LEAST_COVERAGE
         slots = [
             *top(matched.passage, shares_words & ~is_page, _BY_WORDS),
@@ -44,6 +45,19 @@ def neighbours(
         return {
             index.ids[each]: index.span(matched.best_passages(index, each)[0]) for each in slots
         }
+
+
+def _rarest(index: Index, terms: dict[str, float]) -> dict[str, float]:
+    """The commonest terms take most of a search's time, and say least."""
+    counts = {term: len(index.occurrences(term)) for term in terms}
+    kept: dict[str, float] = {}
+    total = 0
+    for term in sorted(terms, key=lambda term: counts[term]):
+        total += counts[term]
+        if total > _MOST_OCCURRENCES and len(kept) >= _FEWEST_TERMS:
+            break
+        kept[term] = terms[term]
+    return kept
 
 
 def _readable(index: Index, reader: Reader, room_id: str) -> Mask:
