@@ -55,12 +55,14 @@ _TROUBLE = any_of(r"""
 """)
 # A rule may name a fault too, as in "retry network errors". A report also says that it happened.
 _FAULT = any_of(r"""
-    \b(?:outages?|downtime|dns (?:error|failure)|bad gateway|deadline exceeded|rate.?limit exceeded)\b
+    \b(?:outages?|downtime|dns (?:error|failure)|bad gateway|deadline exceeded)\b
+    rate.?limit exceeded
     \b(?:server|network|connection|gateway|upstream|api|service|internet) (?:
         errors?|errored|failures?|issues?|problems?|dropped|was (?:out|lost|not answering))\b
     \b(?:hiccup|glitch|blip|econn[a-z]+|etimedout)\b
     \b(?:api|server|service|tool|endpoint|site|call)\b[^.;]{0,20}\bfail(?:ed|ing)\b
-    (?:not|n't) be reached|\b(?:error|http|status|code) ?(?:50[0234]|429)\b|(?:an?|가) 50[234]\b|50[234][을를]
+    (?:not|n't) be reached|\b(?:error|http|status|code) ?(?:50[0234]|429)\b
+    (?:\ban?|가) 50[234]\b|50[234][을를]
     장애(?![인물])|타임아웃으?로|(?:네트워크|서버|연결|접속|통신) ?(?:문제|오류|에러|실패)
 """)
 _HAPPENED = any_of(r"""
