@@ -4,7 +4,7 @@ WITH_PROGRAMS := PATH="$(CURDIR)/.tools/programs:$$PATH"
 PACKAGES := $(wildcard clients/*/pyproject.toml deploy/*/pyproject.toml services/*/pyproject.toml services/libs/*/pyproject.toml)
 CONSOLE_PACKAGES := clients/console/node_modules/.installed
 CLIENT_PACKAGES := clients/typescript/node_modules/.installed
-WITHOUT_DATA := company coding work gateway console growth
+WITHOUT_DATA := company coding work gateway console growth growth_wording growth_contradictions
 
 # With it set, each of the many processes that the tests start would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -98,13 +98,13 @@ class Company:
         waiting = make("CreateTask", "w", task=task | {"blocked_by": [self.task]}).id
         sprint = {"room_id": "hr", "goal": secret}
         self.sprint = make("StartSprint", "r", sprint=sprint, task_ids=[waiting]).id
-        self.proposal, self.applied = (
-            make("CreateProposal", key, proposal={"change": {"instruction": line}}).id
-            for key, line in {
-                "open": {"agent_id": "chief", "text": f"Mind {secret}"},
-                "applied": {"agent_id": "cto", "text": "Be brief"},
-            }.items()
-        )
+
+        def propose(key, **change):
+            return make("CreateProposal", key, proposal={"change": change}).id
+
+        propose("lesson", lesson={"room_id": "hr", "content": secret})
+        self.proposal = propose("open", instruction={"agent_id": "chief", "text": "Be exact"})
+        self.applied = propose("applied", instruction={"agent_id": "cto", "text": "Be brief"})
         api.call("ApplyProposal", {"id": self.applied}, self.admin)
         self.spare_task = make("CreateTask", "s", task=task | {"blocked_by": [self.task]}).id
 

@@ -5,10 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 from hivecorp_testing.tokens import bearer
 
 REFUSALS = ("PERMISSION_DENIED", "NOT_FOUND")
-# An agent is for all who have its role, and a board for all in its room.
+# An agent is for all who have its role, and a board or a proposed lesson for all in its room.
 READABLE_WITHOUT = {
     "room": ("GetAgent", "ListAgents"),
-    "role": ("ListTasks", "ListSprints", "ListSchedules", "ListWorkEvents", "WatchWork"),
+    "role": (
+        "ListTasks",
+        "ListSprints",
+        "ListSchedules",
+        "ListWorkEvents",
+        "WatchWork",
+        "ListProposals",
+    ),
 }
 
 

@@ -336,7 +336,7 @@ class Change(_message.Message):
     REMOVE_GRANT_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     etag: _builtins.str
-    """Output only. The etag that its agent, its tool or the memory to retire had."""
+    """Output only. Identifies the state that its agent, its tool or the memory to retire was in."""
     @_builtins.property
     def lesson(self) -> Global___NewMemory:
         """Stores a LESSON. Undoing archives it."""

@@ -205,7 +205,7 @@ class Task(_message.Message):
     failures: _builtins.int
     """Output only. How many attempts have fallen short since a person last started it."""
     base_commit: _builtins.str
-    """Output only. The commit that its work was based on when it was first checked."""
+    """Output only. The commit at which its clone was first made, where a trial begins."""
     first_check_passed: _builtins.bool
     """Output only. Whether the first check that Hive ran on its work passed. Unset until one has run."""
     @_builtins.property
