@@ -58,7 +58,8 @@ def test_no_rpc_shows_or_changes_anything_for_a_caller_who_lacks_something(api, 
             if rightful and not needed:
                 continue
             code, said = api.outcome(name, example.fields, metadata)
-            assert code in REFUSALS or (code == "OK" and not needed), (name, lacking, code, said)
+            is_allowed = code == example.status and not needed
+            assert code in REFUSALS or is_allowed, (name, lacking, code, said)
             if name not in READABLE_WITHOUT.get(lacking, ()):
                 assert company.secret not in said, (name, lacking)
             if lacking != "company":

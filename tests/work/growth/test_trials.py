@@ -184,6 +184,8 @@ def test_whatever_stops_a_trial_stops_its_turns_and_deletes_its_clones(
         hive.call("StartTrial", id=proposal)
         eventually(lambda: len(model.requests) == earlier + 2)
         assert len(clones()) == 2
+        for turn in isolated_turns(hive, state="RUNNING"):  # until then it has used no token
+            next(each for each in hive.call("WatchTurn", turn_id=turn.id) if each.text_delta.text)
         return proposal
 
     def is_all_over():
