@@ -79,6 +79,32 @@ def test_titles_sources_and_series_keep_like_sentences_apart(admin):
     assert not found(admin)
 
 
+def test_a_fact_restated_later_in_other_words_is_paired_and_its_neighbours_are_not(admin):
+    changed = [
+        ("Pricing\nThe Pro plan costs $20 per month.", "Pro plan price: $25 a month"),
+        (
+            "Travel meals\nWhen travelling you can claim 40 euros a day for meals. Keep receipts.",
+            "Per diem\nPrices have risen, so the meal allowance when travelling is now 55 euros.",
+        ),
+        (
+            "주간 회의\n주간 회의는 월요일 오전 10시에 대회의실에서 한다. 안건은 전날까지 올린다.",
+            "시간 조정\n출근길이 막혀서 다음 주부터 월요일 주간 회의는 11시에 시작한다.",
+        ),
+    ]
+    compatible = [
+        ("Hanbit contract\nHanbit pays 200 dollars.", "Daon contract\nDaon now pays 300 dollars."),
+        ("Tickets\nBugs are filed in Linear.", "Tickets\nWe moved bugs from Jira to Linear."),
+        ("쿠폰\n생일 쿠폰은 5천 원이다.", "개편\n기존 1만 원 쿠폰 대신 무료 수업을 준다."),
+        ("Payday\nPayday is the 20th.", "History\nPayday used to be the 25th."),
+    ]
+    for month, notes in enumerate(zip(*changed, *compatible, strict=True), 1):
+        for note in notes:
+            title, _, content = note.rpartition("\n")
+            when = datetime(2026, month, 1, tzinfo=UTC)
+            store(admin, {"title": title, "content": content, "create_time": when})
+    assert found(admin) == {tuple(each.split("\n")[-1] for each in pair) for pair in changed}
+
+
 def test_a_page_can_outdate_a_note_and_is_never_outdated_itself(admin):
     store(admin, f"{PADDING}The fee is 3%.", "The fee is 4%.", OLD, f"{PADDING}{NEW} {PADDING}")
     [pair] = admin.FindContradictions().pairs

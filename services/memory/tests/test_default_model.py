@@ -126,6 +126,17 @@ def test_korean_small_talk_is_not_taken_for_what_a_casual_question_is_about(memo
     assert [each.text for each in memory.context("진행해").recalled] == [fact]
 
 
+def test_a_change_told_in_the_other_language_is_found(memory):
+    old = "We release the app every Tuesday after the regression run. Omar presses the button."
+    new = "앱 배포는 앞으로 목요일에 한다. 월요일 휴일이 많아 테스트할 시간이 모자랐다."
+    for content in [*HANDBOOK[1:], old]:
+        memory.store(content, create_time=datetime(2026, 1, 1, tzinfo=UTC))
+    memory.store(new, title="배포 요일 변경")
+    memory.wait_for_vectors()
+    pairs = memory.items("FindContradictions", "pairs")
+    assert {(pair.older.content, pair.newer.content) for pair in pairs} == {(old, new)}
+
+
 def test_a_contradiction_is_found_across_korean_and_english(memory):
     old, new = "Logs are kept for 30 days.", "로그는 90일 동안 보관한다."
     others = [

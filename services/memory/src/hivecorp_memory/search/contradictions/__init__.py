@@ -1,1 +1,1 @@
-"""FindContradictions: which memories disagree, told from their wording with no model call."""
+"""FindContradictions: which memories disagree, told by their words and stored vectors."""

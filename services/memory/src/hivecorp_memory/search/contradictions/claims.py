@@ -48,17 +48,17 @@ class Claim:
     """It tells what happened once, or asks, so nothing later makes it untrue."""
 
     def stems(self, *parts: Part) -> set[str]:
-        return {term.stem for term in self._terms_in(parts) if term.stem}
+        return {term.stem for term in self.terms_in(*parts) if term.stem}
 
     def values(self, *parts: Part) -> list[Value]:
-        return [term.value for term in self._terms_in(parts) if term.value]
+        return [term.value for term in self.terms_in(*parts) if term.value]
 
     def words(self) -> dict[str, str]:
         """How each word is written, by its stem."""
-        terms = self._terms_in(())
+        terms = self.terms_in()
         return {term.stem: term.written for term in terms if term.stem not in ("", OVER, UNDER)}
 
-    def _terms_in(self, parts: tuple[Part, ...]) -> list[Term]:
+    def terms_in(self, *parts: Part) -> list[Term]:
         """With no parts, all but the FORMER."""
         if not parts:
             return [term for term in self.terms if term.part is not Part.FORMER]

@@ -185,6 +185,8 @@ def _parts(words: Sequence[_Word], is_change: bool) -> list[Part]:
             parts[place] = Part.FORMER
         elif written == "대신" and place:
             parts[place - 1] = Part.FORMER
+        elif word.token.values and place and words[place - 1].base in ("기존", "종전"):
+            parts[place] = Part.FORMER
     return parts
 
 

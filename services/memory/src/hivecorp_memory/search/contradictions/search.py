@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product, takewhile
 
 import sqlalchemy as sa
@@ -10,11 +11,11 @@ from hive.memory.v1.memory_pb2 import FindContradictionsRequest, FindContradicti
 from hivecorp_memory.access import Reader
 from hivecorp_memory.dependencies import Dependencies
 from hivecorp_memory.search import excerpts, shelving
-from hivecorp_memory.search.contradictions import pairs, translation, wording
+from hivecorp_memory.search.contradictions import pairs, restatement, translation, wording
 from hivecorp_memory.search.contradictions.claims import Claim
-from hivecorp_memory.search.contradictions.neighbours import neighbours
+from hivecorp_memory.search.contradictions.neighbours import likeness_of_newer, neighbours
 from hivecorp_memory.search.contradictions.pairs import Pair
-from hivecorp_memory.search.contradictions.statements import statements
+from hivecorp_memory.search.contradictions.statements import is_record, statements
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_runtime.api.paging import Page, within_response
 from hivecorp_runtime.auth.identity import Caller
@@ -90,16 +91,24 @@ def _suspects(
     note = memory_store.rows.find(conn, reader.company, memory_id)
     if not note or note.archived or not reader.may_read(note) or not pairs.is_note(note):
         return []
-    if not (of_note := statements(note, note.content)):
+    if is_record(note):
         return []
-
-    spans, suspects = neighbours(index, deps.shelves.embedder, reader, note), []
-    for other in memory_store.rows.get(conn, reader.company, spans).values():
+    of_note, embedder = statements(note, note.content), deps.shelves.embedder
+    spans, earlier = neighbours(index, embedder, reader, note)
+    suspects = []
+    for other in memory_store.rows.get(conn, reader.company, {*spans, *earlier}).values():
         if other.archived or not reader.may_read(other):  # it may have changed since it was indexed
             continue
         older, newer = pairs.in_order(conn, reader.company, note, other)
         may_retire = pairs.is_note(older) and pairs.reaches_readers_of(newer, older)
         if not may_retire or pairs.are_of_one_document(older, newer):
+            continue
+        if other.id in earlier and other is older:
+            look_forward = partial(likeness_of_newer, index, embedder, reader, older, newer)
+            if restatement.outdates(older, newer, earlier[other.id], look_forward):
+                suspects.append(_Suspect(Pair(older=older, newer=newer)))
+                continue
+        if other.id not in spans or not of_note:
             continue
         span = spans[other.id]
         passage = other.content if pairs.is_note(other) else excerpts.passages(other, [span])[0]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _DAY = 86_400
@@ -136,6 +136,10 @@ class Mention(NamedTuple):
     """The Korean counter and particle that are joined to it."""
 
 
+def unmatched(values: Sequence[Value], others: Sequence[Value]) -> list[Value]:
+    return [each for each in values if not any(map(each.agrees_with, others))]
+
+
 def mentions(sentence: str) -> Iterator[Mention]:
     for match in _VALUE.finditer(sentence):
         # Some letters, such as the dotless i, match in any case and are in no table.
@@ -157,6 +161,11 @@ def _values(match: re.Match[str]) -> list[Value]:
         return [Value("time", int(hour) % 12 * 60 + minute)]  # "3시" may be either half of the day
     if match["noon"]:
         return [Value("time", 0)]
+    following = match.string[match.end() :].lstrip()
+    if match["days"] == "하루" and following[:1].isdigit():
+        return [Value("period", _PERIODS["daily"])]  # as in "하루 3만 원"
+    if match["ordinal"] and following.startswith("floor"):
+        return [Value("number", match["ordinal"])]
     if match["ordinal"] or match["days"]:
         return [_days(int(match["ordinal"] or _KOREAN_DAYS[match["days"]]))]
     if match["month"]:

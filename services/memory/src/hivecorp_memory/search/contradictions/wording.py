@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from hivecorp_memory.search.contradictions.claims import OVER, UNDER, Claim, Part
 from hivecorp_memory.search.contradictions.statements import Statement
-from hivecorp_memory.search.contradictions.values import CHOICES, Value
+from hivecorp_memory.search.contradictions.values import CHOICES, Value, unmatched
 
 _KEY_PARTS = (Part.SUBJECT, Part.CONDITION)
 _BOUNDS = {OVER, UNDER}
@@ -60,8 +60,8 @@ def _values_differ(old: Claim, new: Claim) -> bool:
     if old.is_negative != new.is_negative or (old.stems() ^ new.stems()) >= _BOUNDS:
         return False
     only_old, only_new = (
-        _unmatched(old.values(), new.values()),
-        _unmatched(new.values(), old.values()),
+        unmatched(old.values(), new.values()),
+        unmatched(new.values(), old.values()),
     )
     kinds = {each.kind for each in only_old} & {each.kind for each in only_new}
     if not kinds:
@@ -84,12 +84,8 @@ def _values_differ(old: Claim, new: Claim) -> bool:
     return len(kinds) == 1 or is_one_date or is_one_time or is_new_offer
 
 
-def _unmatched(values: Sequence[Value], others: Sequence[Value]) -> list[Value]:
-    return [each for each in values if not any(map(each.agrees_with, others))]
-
-
 def _same_values(some: Sequence[Value], others: Sequence[Value]) -> bool:
-    return not _unmatched(some, others) and not _unmatched(others, some)
+    return not unmatched(some, others) and not unmatched(others, some)
 
 
 def _context_stems(statement: Statement) -> set[str]:
@@ -105,7 +101,7 @@ def _contexts_differ(older: Statement, newer: Statement) -> bool:
         values = [term.value for term in statement.context if term.value]
         known = said_values + [term.value for term in other.context if term.value]
         stems = _context_stems(statement) - _context_stems(other) - said
-        return bool(stems or _unmatched(values, known))
+        return bool(stems or unmatched(values, known))
 
     return has_its_own(older, newer) and has_its_own(newer, older)
 
