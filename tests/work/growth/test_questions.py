@@ -4,7 +4,7 @@ import pytest
 
 from hive.work.v1.growth_pb2 import Proposal
 from hivecorp_testing.model import call
-from hivecorp_work.growth.detectors.asking import Asking, asks_for_knowledge
+from hivecorp_work.growth.detectors.asking import asks_for_knowledge
 
 WIFI = [
     "What is the wifi password?",
@@ -71,17 +71,28 @@ def test_questions_that_need_no_stored_answer_are_left_alone(hive, team):
 
 
 @pytest.mark.parametrize(
-    ("message", "asking"),
+    ("message", "asks"),
     [
-        ("Hi, how do I book a meeting room", "PLAINLY"),
-        ("재직증명서 어디서 발급받나요", "PLAINLY"),
-        ("How do I contact IT?", "PLAINLY"),
-        ("can you fix the build?", "NO"),
-        ("빌드 고쳐줄래?", "NO"),
-        ("What about Berlin?", "NO"),
-        ("지금 몇 시야", "NO"),
-        ("wifi password?", "PERHAPS"),
+        ("Hi, how do I book a meeting room", True),
+        ("재직증명서 어디서 발급받나요", True),
+        ("How do I contact IT?", True),
+        ("can you fix the build?", False),
+        ("빌드 고쳐줄래?", False),
+        ("What about Berlin?", False),
+        ("지금 몇 시야", False),
+        ("wifi password?", True),
+        ("What is your refund policy?", True),
+        ("What is your opinion?", False),
+        ("Who owns the billing service in this company?", True),
+        ("Who owns this service?", False),
+        ("I lost my badge. Who replaces it?", True),
+        ("What is the latest date to submit expenses?", True),
+        ("What is the latest on the launch?", False),
+        ("Please explain our on-call rotation policy", True),
+        ("Please explain again", False),
+        ("비상 상황에는 누구한테 연락해요?", True),
+        ("진행 상황 알려줘", False),
     ],
 )
-def test_a_lasting_question_is_known_by_its_words(message, asking):
-    assert asks_for_knowledge(message) is Asking[asking]
+def test_a_lasting_question_is_known_by_its_words(message, asks):
+    assert asks_for_knowledge(message) == asks

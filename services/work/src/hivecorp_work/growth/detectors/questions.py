@@ -6,7 +6,7 @@ from hive.agent.v1.agent_pb2 import Rating, Turn
 from hive.memory.v1.memory_pb2 import SearchMemoriesRequest
 from hive.work.v1.growth_pb2 import Change, Evidence, NewMemory, Proposal
 from hivecorp_work.dependencies import Dependencies
-from hivecorp_work.growth.detectors.asking import Asking, asks_for_knowledge
+from hivecorp_work.growth.detectors.asking import asks_for_knowledge
 from hivecorp_work.growth.detectors.finding import Finding, latest, of_turn
 from hivecorp_work.growth.detectors.repeats import TIMES, Said, only_room, repeated, wording
 from hivecorp_work.growth.history import History, paced
@@ -20,20 +20,13 @@ _LOOKING_UP = frozenset(["knowledge_search", "find_tools"])
 
 async def detect(deps: Dependencies, history: History) -> list[Finding]:
     asked: list[Said[Turn]] = []
-    plain_ids = set()
     async for turn in paced(history.turns):
         text = turn.subject or turn.text
-        if turn.state != Turn.COMPLETED or turn.unattended:
-            continue
-        if asking := asks_for_knowledge(text):
+        if turn.state == Turn.COMPLETED and not turn.unattended and asks_for_knowledge(text):
             asked.append(Said(turn, text))
-        if asking is Asking.PLAINLY:
-            plain_ids.add(turn.id)
 
     findings = []
     async for group in paced(await repeated(deps, history.reader, Proposal.QUESTION, asked)):
-        if plain_ids.isdisjoint(each.source.id for each in group):
-            continue
         unanswered = await _without_answer([each.source for each in group])
         if len(unanswered) >= TIMES:
             unanswered = await _with_nothing_stored(deps, history, unanswered)
@@ -66,7 +59,8 @@ async def _with_nothing_stored(
             break
 
     with_memory = set()
-    async for (role, room_id, _), text in paced(searches.items()):
+    # The loop over the groups rests for these. Pacing them here too would make it rest for rests.
+    for (role, room_id, _), text in searches.items():
         request = SearchMemoriesRequest(query=text, role=role, room_id=room_id, limit=_HITS)
         for result in (await deps.memory.search(history.reader, request)).results:
             if result.on_subject:

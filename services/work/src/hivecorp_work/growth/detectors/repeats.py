@@ -113,8 +113,8 @@ async def _request[Source](
     async for its_wording in paced(chosen):
         latest = list(by_wording[its_wording].values())[:_SUBJECTS_OF_WORDING]
         text = latest[0][0].text
-        # A repeat goes twice, and so makes a group by itself unless it says nothing.
-        for said in chain.from_iterable(repeats[:2] for repeats in latest):
+        # A repeat goes several times, and so makes a group by itself unless it says nothing.
+        for said in chain.from_iterable(repeats[:TIMES] for repeats in latest):
             size += len(f"{text}{said.subject or ''}".encode())
             if size > _MOST_BYTES or len(sent) == _MOST_TEXTS:
                 return request, sent
