@@ -19,6 +19,7 @@ GROUPS = [
     ["Deploy on Fridays", "We deploy on Friday"],
     ["보고서는 김민수 님에게 보내세요", "보고서는 김민수님한테 보내줘"],
     ["보고서는 김민지 님에게 보내세요", "보고서 김민지에게 보내 주세요"],
+    ["와이파이 비밀번호가 뭐예요?", "와이파이 비번 알려주세요", "사무실 와이파이 비밀번호 뭐야?"],
     ["请用中文回答", "请用中文回答"],
 ]
 ALONE = [
@@ -61,6 +62,34 @@ def test_a_short_reply_is_grouped_only_with_those_on_its_subject(by_words):
     texts, subjects = zip(*replies, strict=True)
     [group] = by_words.GroupTexts(texts=texts, subjects=subjects).groups
     assert (group.indexes[0], sorted(group.indexes)) == (3, [0, 3, 4])
+
+
+def test_replies_are_grouped_by_what_they_say_whatever_they_reply_to(by_words):
+    groups = [
+        [
+            "We use Postgres, not MySQL.",
+            "It's PostgreSQL, we dropped MySQL",
+            "Use Postgres. MySQL is gone.",
+        ],
+        [
+            "Too long. Keep it under five sentences.",
+            "keep answers short, five sentences max",
+            "Please use at most five sentences",
+        ],
+        ["Quotes need a PO (case 3)", "Quotes need a PO #2", "Quotes need a PO, again, 4th time"],
+        ["Post it in channel 2"] * 3,
+        ["Post it in channel 3"] * 3,
+        ["Too formal"] * 3,
+        ["너무 길어요"] * 3,
+    ]
+    on_one_topic = [
+        "Translate the login page",
+        "The login page needs a logo",
+        "Cache the login page now",
+    ]
+    texts = [text for group in [*groups, on_one_topic, ["meh"] * 3] for text in group]
+    subjects = ["Draft the note", "회의록 정리해줘", "Plan my trip"] * (len(texts) // 3)
+    assert grouped(by_words, texts, subjects=subjects) == sorted(map(sorted, groups))
 
 
 def test_input_past_a_limit_is_refused(by_words):

@@ -30,6 +30,7 @@ _MOST_CHARACTERS = 2**20
 _MOST_EMBEDDED = 1000
 _EMBEDDED_AT_ONCE = 8  # few enough for one core, and for a query never to wait long behind them
 _NEIGHBOURS = 6
+_REPEATED = 3
 _WORDS_INDEXED = 30
 _TEXTS_PER_WORD = 100
 _MEMBERS_COMPARED = 8
@@ -42,10 +43,11 @@ _REST_PER_SECOND_OF_WORK = 3
 async def group_texts(deps: Dependencies, request: GroupTextsRequest) -> GroupTextsResponse:
     _check(request)
     texts: dict[str, Text] = {}
+    replies = Counter(request.texts if request.subjects else ())
 
     def read(written: str) -> Text:
         if written not in texts:
-            texts[written] = Text(statement.read(written))
+            texts[written] = Text(statement.read(written, is_reply=written in replies))
         return texts[written]
 
     remarks: dict[tuple[str, str], tuple[Remark, list[int]]] = {}
@@ -53,7 +55,8 @@ async def group_texts(deps: Dependencies, request: GroupTextsRequest) -> GroupTe
         enumerate(zip_longest(request.texts, request.subjects))
     ):
         if read(written).statement.words:
-            remark = Remark(read(written), None if subject is None else read(subject))
+            its_subject = None if subject is None else read(subject)
+            remark = Remark(read(written), its_subject, replies[written] >= _REPEATED)
             key = (written, subject if remark.needs_subject else "")
             remarks.setdefault(key, (remark, []))[1].append(index)
     await _embed(deps.shelves.embedder, texts)

@@ -5,7 +5,7 @@ pair, and the two must then not `disagree`.
 """
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from hivecorp_memory.search.grouping import vocabulary
 from hivecorp_memory.search.grouping.statement import Statement, Word
@@ -16,6 +16,9 @@ _SAME_MEANING = 0.78
 _SAME_MEANING_TRANSLATED = 0.64
 # Enough for replies on one subject, where they give the same value, or have some word in common.
 _SOME_WORDS, _MOST_WORDS, _CLOSE_MEANING = 0.33, 0.5, 0.55
+# Enough together, or for two texts that have several words in common.
+_HALF_THE_WORDS, _SOME_MEANING, _WORDS_WITHOUT_MEANING = 0.5, 0.5, 0.57
+_SAME_DESPITE_TEMPLATE = 0.93
 _RELATED_WORDS, _RELATED_MEANING, _RELATED_MEANING_TRANSLATED = 0.5, 0.5, 0.35  # of two subjects
 _ROLES_COMPARED = 30
 
@@ -30,6 +33,8 @@ class Text:
 class Remark:
     text: Text
     subject: Text | None
+    is_repeated: bool = False
+    """Whether it was said often enough, word for word, to stand by itself."""
 
     @property
     def needs_subject(self) -> bool:
@@ -44,13 +49,19 @@ def likeness(a: Remark, b: Remark) -> float:
     words, meaning = _shared_words(first, second), _meaning(a.text, b.text)
     closeness = max(words, meaning)
     is_brief = a.needs_subject or b.needs_subject
-    if _have_one_subject(a, b):
+    # Two different corrections of one kind of work have a word in common all too easily.
+    if (is_brief or not (a.is_repeated and b.is_repeated)) and _have_one_subject(a, b):
         news = _shared_news(a, b)
-        enough = _SOME_WORDS if any(word.kind for word in news) else _MOST_WORDS
-        if news and (is_brief or words >= enough or meaning >= _CLOSE_MEANING):
+        give_one_value = any(word.kind for word in news)
+        is_close = words >= _MOST_WORDS or meaning >= _CLOSE_MEANING
+        if (news and is_close) or (give_one_value and (is_brief or words >= _SOME_WORDS)):
             return max(closeness, _MOST_WORDS)
     elif is_brief:
         return 0
+    if words >= _HALF_THE_WORDS and _share_more_than_a_topic(first, second):
+        has_meaning = a.text.vector and b.text.vector
+        if meaning >= _SOME_MEANING if has_meaning else words >= _WORDS_WITHOUT_MEANING:
+            return closeness
     is_translated = first.is_korean != second.is_korean
     enough = _SAME_MEANING_TRANSLATED if is_translated else _SAME_MEANING
     return closeness if words >= _SAME_WORDS or meaning >= enough else 0
@@ -67,13 +78,21 @@ def disagree(a: Remark, b: Remark) -> bool:
 def share_a_template(a: Remark, b: Remark) -> bool:
     """Whether one has some words in place of the other's.
 
-    An embedder can't tell "book" and "reserve" from "book" and "cancel", so this holds for both.
+    An embedder can't tell "book" and "reserve" from "book" and "cancel", so this mostly holds for
+    both.
     """
     first, second = a.text.statement, b.text.statement
+    if _meaning(a.text, b.text) >= _SAME_DESPITE_TEMPLATE:
+        return False
     if _fill_one_place(first, second):
         return True
     only_a, only_b = _own_words(first, second), _own_words(second, first)
     if len(only_a) == len(only_b) == 1 and only_a[0].is_denied == only_b[0].is_denied:
+        is_like_for_like = only_a[0].kind == only_b[0].kind == "name" or (
+            only_a[0].role and only_a[0].role == only_b[0].role
+        )
+        if a.subject and _share_more_than_a_topic(first, second) and not is_like_for_like:
+            return False
         # Replies that give one answer to one question may each have a word of their own.
         return not (any(word.kind for word in _shared_news(a, b)) and _have_one_subject(a, b))
     return False
@@ -92,6 +111,18 @@ def _subjects_differ(a: Text, b: Text) -> bool:
 
 def _contradict(a: Statement, b: Statement) -> bool:
     return _give_other_values(a, b) or _denies(a, b) or _denies(b, a) or _exchange_roles(a, b)
+
+
+def _share_more_than_a_topic(a: Statement, b: Statement) -> bool:
+    """Many things can be said of "the login page", so one phrase in common is not enough."""
+    shared = [w for w in a.words if b.has(w) and w.kind not in ("period", "currency")]
+    if len(shared) < 2 or sum(map(a.has, b.words)) < 2:
+        return False
+    if any(w.kind or w.is_denied for w in shared) or not _own_words(a, b) or not _own_words(b, a):
+        return True
+    phrases = set(pairwise(word.key for word in b.words))
+    keys = [word.key for word in shared]
+    return not phrases.issuperset(pairwise(keys))
 
 
 def _shared_words(a: Statement, b: Statement) -> float:
@@ -158,8 +189,9 @@ def _give_other_values(a: Statement, b: Statement) -> bool:
     """One may give more than the other: "55" and "from 40 to 55"."""
     for kind in a.values.keys() & b.values.keys():
         only_a, only_b = a.values[kind] - b.values[kind], b.values[kind] - a.values[kind]
-        if kind.endswith("name"):  # which the other may have in lower case
-            only_a, only_b = only_a - b.forms, only_b - a.forms
+        if kind.endswith("name"):  # which the other may have in lower case, or shortened
+            only_a -= {word.key for word in a.words if b.has(word)}
+            only_b -= {word.key for word in b.words if a.has(word)}
         if only_a and only_b:
             return True
     return False
@@ -182,6 +214,8 @@ def _exchange_roles(a: Statement, b: Statement) -> bool:
     """As in "from staging to production" and "from production to staging"."""
     roles = {word.key: word.role for word in b.words}
     moves = [(w.role, roles[w.key]) for w in a.words if roles.get(w.key, w.role) != w.role]
+    # "정산은 박서준" and "박서준이 정산 담당" say one thing.
+    moves = [move for move in moves if set(move) != {"", "subject"}]
     return any(one == other[::-1] for one, other in combinations(moves[:_ROLES_COMPARED], 2))
 
 

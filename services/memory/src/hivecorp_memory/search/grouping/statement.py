@@ -19,6 +19,7 @@ _TOKEN = re.compile(
 _CONTRACTION = re.compile(r"(?:\w*n't|'\w+)$")
 _ARTICLES = ("the", "a", "an", "our", "my")
 _SHORTEST_MISTYPED = 6
+_SHORTEST_START, _SHORTEST_KOREAN_START = 6, 2
 
 
 class Word(NamedTuple):
@@ -41,6 +42,8 @@ class Statement:
     words: list[Word]
     """Without those that any text might have."""
     forms: frozenset[str]
+    starts: frozenset[str]
+    """Of its words, as Postgres is of PostgreSQL."""
     unspaced: str
     """Korean is spaced in many ways."""
     values: Mapping[str, set[str]]
@@ -58,13 +61,17 @@ class Statement:
     def has(self, word: Word) -> bool:
         if not word.forms.isdisjoint(self.forms):
             return True
+        if word.key in self.starts or not self.forms.isdisjoint(_starts(word)):
+            return True
         return not word.key.isascii() and len(word.key) > 1 and word.key in self.unspaced
 
 
-def read(written: str) -> Statement:
+def read(written: str, *, is_reply: bool = False) -> Statement:
     whole = vocabulary.KOREAN_LETTERS.sub("", text.normalize(written)).replace("’", "'")
     whole = re.sub(r" (?:님|씨(?=[에한가는께]|\b))", "님", whole)
-    plain = vocabulary.EXASPERATION.sub(" ", whole)
+    plain = vocabulary.ASIDE.sub("", whole) if is_reply else whole
+    # A reply that is only a number is no aside.
+    plain = vocabulary.EXASPERATION.sub(" ", plain if len(plain.split()) > 1 else whole)
     lower = plain.lower()
     clauses = [_words(clause, plain.isupper()) for clause in _clauses(plain)]
     words = list({(w.key, w.is_denied): w for clause in clauses for w in clause}.values())
@@ -84,6 +91,7 @@ def read(written: str) -> Statement:
     return Statement(
         words=words,
         forms=frozenset(form for word in words for form in word.forms),
+        starts=frozenset(start for word in words for start in _starts(word)),
         unspaced="".join(lower.split()),
         values=dict(values),
         denials=[clause for clause in clauses if clause and clause[0].is_denied],
@@ -92,6 +100,14 @@ def read(written: str) -> Statement:
         is_informative=_is_informative(words, lower),
         padding=len(whole) - len(plain) + whole.count("!") + lower.count("again"),
     )
+
+
+def _starts(word: Word) -> list[str]:
+    if word.kind not in ("", "name") or not word.key.isalpha():
+        return []
+    shortest = _SHORTEST_START if word.key.isascii() else _SHORTEST_KOREAN_START
+    # In a script without spaces, a word is a whole sentence.
+    return [word.key[:end] for end in range(shortest, len(word.key))] if len(word.key) < 20 else []
 
 
 def _is_verdict(word: Word) -> bool:
@@ -103,12 +119,13 @@ def _topics(words: list[Word]) -> list[Word]:
 
 
 def _is_informative(words: list[Word], lower: str) -> bool:
-    """No list has every complaint, so one word must be a value, an order or a place."""
+    """No list has every complaint, so one unknown word alone is taken for another."""
     topics = _topics(words)
     return (
         len(topics) > 1
         or any(word.kind in (*vocabulary.ANSWER_KINDS, "currency") for word in words)
-        or bool(topics and vocabulary.DIRECTIVE.search(lower))
+        or bool(words and vocabulary.DIRECTIVE.search(lower))
+        or bool(topics and (len(words) > 2 or any(word.kind for word in words)))
         or any(word.before in ("in", "on", "at", "via") for word in topics)
     )
 
@@ -118,10 +135,11 @@ def _needs_subject(words: list[Word], lower: str) -> bool:
     if not words or vocabulary.DIRECTIVE.search(lower):
         return False
     topics = len(_topics(words))
+    if any(word.is_denied or word.kind in ("number", "weekday", "language") for word in words):
+        return not topics
     if vocabulary.REFERS_BACK.search(lower):
-        return topics <= 2
-    gives_value = not words[0].kind and any(word.kind in vocabulary.ANSWER_KINDS for word in words)
-    return topics <= 1 and not gives_value
+        return topics <= 2 and "," not in lower.removeprefix("no,")
+    return topics <= 1
 
 
 def _clauses(plain: str) -> list[str]:
@@ -130,7 +148,8 @@ def _clauses(plain: str) -> list[str]:
 
     # "No it's 55" denies nothing.
     plain = re.sub(r"(?i)\bno (?=(?:no|it'?s?|that'?s?|the|we|you|use)\b)", "", plain)
-    plain = re.sub(r"(?i)^(how) long\b|^how does (.*) work\W*$", r"\1\2", plain)
+    plain = re.sub(r"(?i)^(how) long\b|^how do(?:es)? (.*) work\W*$", r"\1\2", plain)
+    plain = vocabulary.REPLACEMENT.sub(r"\2, not \1", re.sub(r"(?i)\bat most", "max", plain))
     return vocabulary.CLAUSE_END.split(vocabulary.CONTRAST.sub(end_before, plain))
 
 
@@ -146,7 +165,9 @@ def _words(clause: str, is_shouted: bool) -> list[Word]:
         relation = lower if lower in vocabulary.RELATIONS else relation
         stem = vocabulary.KOREAN_ENDING.sub("", lower, 1) if korean.has_hangul(lower) else lower
         particles = vocabulary.KOREAN_RELATIONS
-        role = particles.get(after) or particles.get(lower[len(stem) :]) or relation
+        role = (
+            particles.get(after) or particles.get(lower[len(stem) :].removeprefix("님")) or relation
+        )
         key, kind = _value(lower, stem)
         if not kind:
             is_label = bool(before) and token.isupper() and token != "I" and not is_shouted
@@ -189,6 +210,8 @@ def _is_empty(word: str, stem: str) -> bool:
 def _forms(key: str, spelling: str) -> frozenset[str]:
     """Adds what a mistyped word has in common with the right one. Its first letter stays."""
     forms = {key}
+    if len(key) == 4 and korean.has_hangul(key):  # 비밀번호 is shortened to 비번
+        forms.add(key[::2])
     if spelling.isascii() and spelling.isalpha():
         first, rest = spelling[0], spelling[1:]
         forms |= {spelling, f"{first}~{''.join(sorted(rest))}"}
