@@ -15,7 +15,7 @@ from hivecorp_memory.search import shelving, times
 from hivecorp_memory.search.hits import Hit
 from hivecorp_memory.search.memories.activation import link_scores
 from hivecorp_memory.search.memories.query import Constraints
-from hivecorp_memory.search.memories.subject import is_on_subject
+from hivecorp_memory.search.memories.subject import Subject
 from hivecorp_memory.search.memories.succession import Seed, successor_gains
 from hivecorp_memory.store import memories as memory_store
 from hivecorp_search.embedder import Embedder
@@ -94,7 +94,7 @@ class MemoryRanker:
         scores = total()
         enough = max(_RELEVANT_SCORE, _RELEVANT_SHARE * float(scores.max()))
         is_small_talk = matched.is_small_talk and not constraints.asks_for_list
-        searched = int(np.count_nonzero(self.allowed))
+        subject = Subject.of(matched, int(np.count_nonzero(self.allowed)))
         has_vector = self.index.embedded & (query.vector is not None)
         return [
             Hit(
@@ -103,7 +103,7 @@ class MemoryRanker:
                 signals={name: each.item(slot) for name, each in signals.items()},
                 spans=matched.best_spans(self.index, slot),
                 relevant=scores.item(slot) >= enough and not is_small_talk,
-                on_subject=is_on_subject(matched, slot, searched, by_meaning=has_vector.item(slot)),
+                on_subject=subject.includes(slot, by_meaning=has_vector.item(slot)),
             )
             for slot in top(scores, found, limit).tolist()
         ]
