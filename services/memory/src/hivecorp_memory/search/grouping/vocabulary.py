@@ -6,7 +6,8 @@ from hivecorp_search import text
 from hivecorp_search.english import FUNCTION_WORDS
 
 EXASPERATION = re.compile(
-    r"\b(?:out of date|(?:same )?as before|(?:for |this is )?the \w+ time\b(?= ?[,:.!]| i\b|$)"
+    r"\b(?:never mind|start over|out of date|(?:same )?as before"
+    r"|(?:for |this is )?the \w+ time\b(?= ?[,:.!]| i\b|$)"
     r"|how many times (?:do|must|have) \w+(?: (?:have|need) to)? (?:say|tell|told|repeat)"
     r"|(?:as |like )?(?:i|we)(?:'ve)? (?:already |keep |just )?(?:told|said|telling|saying)"
     r"(?: you| this| it)?(?: before| twice| \w+ times)?"
@@ -87,7 +88,7 @@ DIRECTIVE = re.compile(
     r"|ask|check|update|start|don't|dont|stop|avoid)\b|\b(?:always|never|must|should|please)\b"
     r"|^(?:no|wrong|needs?|more|less|fewer) \w|\b(?:too \w|missing|forgot|first\W*$)"
     r"|(?:세요|십시오|줘요?|[해써]라|지 ?마|것|금지|좀|먼저)\b|해야|[해로빼써]\W*$"
-    r"|너무|누락|빠[졌짐뜨]|없[네어음습]|[가-힣] 틀[렸림]"
+    r"|너무|누락|빠[졌짐뜨]|\b없[네어음습]|[가-힣] 틀[렸림]"
 )
 """An order, or what amounts to one: "too formal", "no tests"."""
 REFERS_BACK = re.compile(r"\b(?:it|its|that|thats|they|them|he|she|그[거건게])\b")
@@ -109,7 +110,7 @@ _KINDS = {
     "change": """up=up|raised?|increased?|higher|(?:올랐|올렸|인상|상향|늘[었어])[가-힣]*
         down=down|lower(?:ed)?|reduced?|decreased?|(?:내렸|인하|하향|줄[었어]|낮[춰췄])[가-힣]*""",
     "order": "before=before|전에|이전에 after=after|[후뒤]에?|이후에?",
-    "bound": "least=minimum|least|최소 most=max|이내|이하|maximum|under|최대",
+    "bound": "least=minimum|least|최소 most=max|이내|maximum|under|최대",
     "inclusion": """in=includ(?:es?|ed|ing)|inclusive|포함
         out=exclud(?:es?|ed|ing)|exclusive|without|제외|별도|빼고|없이""",
     "switch": "on=enabled?|활성화 off=disabled?|비활성화",

@@ -47,7 +47,9 @@ _REQUEST = any_of(r"""
     \b(?:can|could|would|will) (?:you|u|someone|somebody|anyone)\b|\blet's\b|^why not\b
     ^(?:shall|could) we\b|^(?:can|could) (?:i|we) see\b|^mind \w+ing\b
     ^(?:fix|write|make|create|run|send|add|draft|summari[sz]e|translate|check|review|deploy)\b
-    ^(?:can|should|shall) (?:i|we) (?:\w+|\w+ it)\W*$|^(?:got a|want|wanna|need)\b|\banyone\W*$
+    ^(?:can|should|shall) (?:i|we) (?:\w+|\w+ it)\W*$
+    ^what (?:do|should) we do about\b|\ban? \w+er (?:version|one)\b
+    ^(?:got a|want|wanna|need)\b|\banyone\W*$
     ^any\b(?! (?:rules?|polic\w+|limits?)\b)|^\S+면\W*$
     [가-힣] ?(?:줄래|주세요|주실|주시겠|줄 수|봐\b|볼래)|부탁|(?<!야 )[할볼갈]까|래요?\W*$
     [가-힣] ?줘\W*$
@@ -57,7 +59,7 @@ _ABOUT_THE_AGENT = any_of(r"""
         recommend|help|see|hear|like|want|need from|know|do|ok|okay|able|human|real|an? (?:bot|ai)|
         have (?:any questions|time|a (?:minute|moment|sec\w*)))\b
     \bare (?:you|u) (?:still )?(?!hiring)\w+ing\b|\b(?:did|have|were|should) (?:you|u)\b
-    \byou\W*$|^(?:are )?you \w+\W*$
+    \byou\W*$|(?:^|, )(?:are )?you \w+\W*$|^how(?:'s| is| was) your\b
     \byour (?:name|opinion|take|thoughts?|view|day|week|weekend|reasoning|answer|favou?rite)\b
     \b(?:너|넌|너는|네가|니가|당신)\b|생각[해하]|누구(?:세요|니)|계세요
     뭐 ?(?:해|하세|하니|먹|할 수)
@@ -94,6 +96,8 @@ _PRESENT = any_of(
     \blatest(?: on| news| updates?|\W*$)|what time is it|what (?:happened|changed|went)|working on
     \bwork on\W*$|^(?:did|was|were)\b|^ha(?:s|ve) .*(?:ed|been|sent|come)\b
     ^(?:what|why|who|how) did\b(?! we decide)
+    \bthis month\b|이번 ?달|^지금 \S+$|비어 ?있
+    (?:is|are) online\W*$|^is the .* (?:free|busy|taken)\W*$
     \bthings stand|^where\b.* at\W*$|where are we(?:\W*$| on| with)
     what(?:'s| is) (?:the (?:time|date)\W*$|left|going on|happening|blocking)
     who(?:'s| is) (?:online|in|out|off|around|on call|on duty)\W*$|how many (?:open|new|unread)

@@ -26,7 +26,9 @@ _OUTAGE = any_of(r"""
         down\b(?! (?:to|by|from|the|in|at|for (?!maint|me|every|an? |the ))\b| \d))
     ^\S+ down(?: again)?$|^(?:no (?:internet|network|connection)|rate.?limited)$
     incident in progress
-    \b(?:internet|network|wi-?fi|vpn|power) (?:is|was|went) out\b
+    \b(?:internet|network|wi-?fi|vpn|power) (?:is|was|went) out\b|known issue|\bhas an incident
+    \b(?:ran|run|we're|are) out of (?:\w+ )?(?:credits|quota|memory|disk|tokens)|^out of memory
+    (?:끊겼|멈췄|뻗었|터졌|안 ?열[려림]|안 ?[떠뜸])\S*$
     \b(?:outage|hiccup|glitch|blip|throttled|econn[a-z]+|etimedout|enotfound|power cut)\b
     \btim(?:ed|ing)[ -]out\b|\btimes out\b(?! (?:after|at|in) \d)
     ^(?:\S+ ){0,2}time-?outs?(?: again)?$
@@ -60,11 +62,11 @@ _TROUBLE = any_of(r"""
         stuck|froze|frozen|crash\w*|fail(?:ed|ing|ures?)|error(?:s|ed|ing)?|issues|problems?|
         incident|lost|dropp(?:ed|ing)|disconnect\w+|re(?:start|boot|build)ing|fell|cut off|
         backed up|capacity|full|expired|busy|maxed|choking|struggling|spik\w+|not available|
-        no response|keeps \w+ing|(?:is|are) getting \w+ed|
+        no response|keeps \w+ing|delayed|went away|(?:is|are) getting \w+ed|
         (?:not|\w+n't|stopped) (?:\w+ing|work|load|answer|respond|up))(?:
         \ (?:again|out|over|up|too|\w+ly|(?:right |for )?now|atm|today|tonight|a lot|
         for me)){0,3}(?:
-        \ (?:this|all|since|at|from|with|on|halfway|due to)\b(?: (?!is\b|are\b)\S+){0,4})?$
+        \ (?:this|all|since|at|for|from|with|on|halfway|due to)\b(?: (?!is\b|are\b)\S+){0,4})?$
     ^(?!.*(?<!지금)(?<!오늘)[은는] ).*(?:
         죽[었어음은]|터[졌져짐진]|뻗|내려[가갔]|나[갔감]|불안정|느[려림립리]|멈[췄춰춤]|
         끊[겼겨김기]|튕|지연|안 ?(?:[돼되됨됩떠뜸뜨]|열[려림리]|좋|들어가)|오류|에러|실패|문제|이슈|
@@ -77,6 +79,8 @@ _SYSTEM = any_of(r"""
         connection|ci|socket|worker|runner|queue|registry|model|portal|stream|disk|certificate|
         staging|prod|production|crm|search|integration|infra\w*|platform|pipeline|latency|sandbox|
         webhook|sso|mcp)s?(?![a-z])
+    \b(?:cdn|auth|login|sync|machine|balancer|cache|app|dashboard|cloud)s?(?![a-z])|페이지
+    [내부신]망
     서버|서비스|사이트|시스템|네트워크|인터넷|와이파이|디비|트래픽|통신|연동|리전|게이트웨이
     클라우드|도구
     슬랙|지라|깃허브|깃헙|노션|구글|젠킨스
@@ -91,6 +95,7 @@ _NAME_OR_MOMENT = any_of(r"""
 _ASKS_TO_WAIT = any_of(r"""
     ^(?:please |just |so |let's )?(?:re)?try(?: \w+){0,2} (?:
         later|tomorrow|in an? (?:bit|while|hour|few))
+    \b(?:until|till) (?:tonight|tomorrow|later|this \w+)$|나중에 (?:하세요|해)
     ^wait (?:an? |\d+ )(?:few |little )?(?:bit|while|hours?|minutes?)$
     \b(?:until|once|when|till) (?:\S+ ){1,4}(?:back(?: up| online)?|recovers?|restored)$
     ^wait for .* back$
