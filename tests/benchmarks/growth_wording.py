@@ -18,10 +18,13 @@ from hivecorp_testing.model import ScriptedModel
 from hivecorp_testing.processes import Process
 from hivecorp_testing.tokens import SECRET, bearer
 from hivecorp_testing.work import Work
+from hivecorp_work.growth.detectors.asking import asks_for_knowledge
+from hivecorp_work.growth.detectors.outages import tells_of_outage
 
 HERE = Path(__file__).parent
 STORE_SIZES = (1, 5, 90)
 HITS = 5
+OCCASIONS = ("Draft the launch note", "회의록 정리해줘", "Check the vendor contract")
 
 
 def lines(name):
@@ -62,6 +65,26 @@ def score(hive, name, origin):
     return {
         f"{name}: precision": of(len(found), len(proposed)),
         f"{name}: recall": of(len(found), len(wanted)),
+    }
+
+
+def word_for_word(hive):
+    """Each line, said three times, goes through the detectors' filters and GroupTexts."""
+    results = {}
+    for line in lines("wording/lines"):
+        text, kind = line["text"], line["kind"]
+        if kind in ("question", "chat"):
+            counts, subjects = asks_for_knowledge(text), ()
+        else:
+            counts, subjects = not tells_of_outage(text), OCCASIONS
+        groups = hive.call("GroupTexts", texts=[text] * 3, subjects=subjects).groups
+        counts = counts and any(len(group.indexes) == 3 for group in groups)
+        results.setdefault(kind, []).append(counts)
+        if "--errors" in sys.argv and counts != (kind in ("correction", "question")):
+            print(f"{kind}: {text}", file=sys.stderr)
+    return {
+        f"word for word, counted: {kind}": of(sum(counted), len(counted))
+        for kind, counted in results.items()
     }
 
 
@@ -109,6 +132,7 @@ def measure(embedder):
             eventually(lambda: hive.call("GetEmbedder").state == Embedder.READY, seconds=600)
         figures = score(hive, "corrections", Proposal.CORRECTION)
         figures |= score(hive, "questions", Proposal.QUESTION)
+        figures |= word_for_word(hive)
         for size in STORE_SIZES:
             figures |= on_subject(hive, size)
         return figures
