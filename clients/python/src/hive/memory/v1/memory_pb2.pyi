@@ -1279,6 +1279,7 @@ class GroupTextsRequest(_message.Message):
         """If the texts are replies: for each, what it replies to, in at most 2,000 characters. One that
         says little by itself, such as "It's 55", is then grouped only with those on its subject, and
         a group needs one that tells what is right.
+        A count or a ticket's number beside a reply is ignored.
         """
 
     def __init__(
