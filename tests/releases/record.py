@@ -1,7 +1,7 @@
 """Usage: record.py VERSION
 
-Records a release's API, a sample of its databases and workspaces, and what it answers about them. Every later
-release is tested against these files.
+Records a release's API, a sample of its databases and workspaces, and what it answers about them.
+Every later release is tested against these files.
 """
 
 import json
