@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from hivecorp_testing.tokens import bearer
 
 REFUSALS = ("PERMISSION_DENIED", "NOT_FOUND")
@@ -25,6 +27,7 @@ def test_every_rpc_needs_a_valid_token(api):
             assert api.outcome(name, {}, metadata)[0] == "UNAUTHENTICATED", name
 
 
+@pytest.mark.timeout(1800)  # it fills a company for each RPC that changes one
 def test_every_example_works_for_the_companys_admin(api, new_company):
     unchanged = new_company()
     assert set(unchanged.examples) == set(api.methods)

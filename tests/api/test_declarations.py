@@ -59,6 +59,7 @@ def wait_for_paused_turn_to_end(company):
     eventually(lambda: company.api.call("GetTurn", turn, company.admin).HasField("end_time"))
 
 
+@pytest.mark.timeout(1800)  # it fills a company for each of them
 def test_an_rpc_declared_safe_to_repeat_is_so(api, new_company):
     levels = {name: method.GetOptions().idempotency_level for name, method in METHODS.items()}
     reads = [name for name in levels if levels[name] == MethodOptions.NO_SIDE_EFFECTS]
