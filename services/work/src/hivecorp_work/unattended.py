@@ -13,6 +13,8 @@ from hivecorp_work.jobs import may_pass
 from hivecorp_work.store.turns import PendingTurn
 
 FINAL = (Turn.COMPLETED, Turn.FAILED, Turn.CANCELLED)
+MOST_TOKENS = 2**31 - 1
+"""What `ChatRequest.max_tokens` can hold."""
 _POLL_SECONDS = 1
 _SLOWEST_POLL_SECONDS = 15
 

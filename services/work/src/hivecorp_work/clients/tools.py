@@ -12,6 +12,7 @@ from hivecorp_runtime.api.paging import MAX_PAGE_SIZE
 from hivecorp_runtime.api.peers import Peer
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.errors import HiveError
+from hivecorp_work.clients.pages import pages
 from hivecorp_work.settings import WorkSettings
 
 # The tools service limits each command's time.
@@ -69,13 +70,8 @@ class ToolsClient:
 
     async def grants(self, caller: Caller, role: str = "") -> list[pb.Grant]:
         request = pb.ListGrantsRequest(role=role, page_size=MAX_PAGE_SIZE)
-        grants: list[pb.Grant] = []
-        while True:
-            page = await self._call(self._stub.ListGrants, request, caller)
-            grants += page.grants
-            if not page.next_page_token:
-                return grants
-            request.page_token = page.next_page_token
+        listed = pages(lambda each: self._call(self._stub.ListGrants, each, caller), request)
+        return [grant async for page in listed for grant in page.grants]
 
     async def create_grant(self, person: Caller, grant: pb.Grant) -> None:
         request = pb.CreateGrantRequest(grant=grant)

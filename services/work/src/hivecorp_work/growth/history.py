@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from hive.agent.v1.agent_pb2 import ListTurnsRequest, Turn
 from hive.tools.v1.tools_pb2 import Execution, ListExecutionsRequest
 from hive.work.v1.work_pb2 import Task
 from hivecorp_runtime.auth.identity import Caller
 from hivecorp_runtime.db import sql
+from hivecorp_work.clients.pages import pages
 from hivecorp_work.dependencies import Dependencies
 from hivecorp_work.store import tasks
 
@@ -54,16 +56,11 @@ async def read_history(deps: Dependencies, reader: Caller) -> History:
 async def read_turns(
     deps: Dependencies, reader: Caller, request: ListTurnsRequest
 ) -> AsyncIterator[Turn]:
-    """Newest first and in brief, without the isolated ones."""
+    """Newest first and in brief. ListTurns leaves out the isolated ones."""
     request.brief, request.page_size = True, request.page_size or _LARGE_PAGE
-    while True:
-        page = await deps.agent.list_turns(reader, request)
+    async for page in pages(partial(deps.agent.list_turns, reader), request):
         for turn in page.turns:
-            if not turn.HasField("isolation"):
-                yield turn
-        if not page.next_page_token:
-            return
-        request.page_token = page.next_page_token
+            yield turn
 
 
 async def read_executions(
@@ -71,13 +68,9 @@ async def read_executions(
 ) -> AsyncIterator[Execution]:
     """Newest first and in brief."""
     request.brief, request.page_size = True, request.page_size or _LARGE_PAGE
-    while True:
-        page = await deps.tools.list_executions(reader, request)
+    async for page in pages(partial(deps.tools.list_executions, reader), request):
         for execution in page.executions:
             yield execution
-        if not page.next_page_token:
-            return
-        request.page_token = page.next_page_token
 
 
 async def read_tasks(deps: Dependencies, company: str, start: int) -> AsyncIterator[Task]:

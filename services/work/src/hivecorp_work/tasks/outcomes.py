@@ -17,7 +17,7 @@ _OUTPUT_CHARACTERS = 8000
 _REMARK_CHARACTERS = 4000
 _REVIEWS_OF_ATTEMPT = 2
 # The turn ran out of something that the next one has afresh.
-_TURN_LIMITS = ("STEP_LIMIT", "TOKEN_LIMIT", "TIME_LIMIT", "MAX_TOKENS")
+TURN_LIMITS = ("STEP_LIMIT", "TOKEN_LIMIT", "TIME_LIMIT", "MAX_TOKENS")
 _OUTAGE_CODES = (grpc.StatusCode.UNAVAILABLE.value[0], grpc.StatusCode.ABORTED.value[0])
 # The last follows a restore, if the agent service's copy is newer and has this attempt's id.
 _OUTAGE_REASONS = ("ORIGIN_UNREACHABLE", "MODEL_RATE_LIMITED", "REQUEST_ID_REUSED")
@@ -32,9 +32,14 @@ def is_approved(task: Task) -> bool:
     return bool(attempt.accepted_by) or any(r.verdict == Review.APPROVED for r in attempt.reviews)
 
 
-def attempt_ended(board: Board, task: Task, turn: Turn) -> None:
+def question_of(turn: Turn) -> str:
+    """What an attempt's turn asked a person. Empty if it asked nothing."""
     asked = turn.outputs.get(messages.ASK_PERSON.name)
-    question = json.loads(asked)["question"].strip() if asked else ""
+    return json.loads(asked)["question"].strip() if asked else ""
+
+
+def attempt_ended(board: Board, task: Task, turn: Turn) -> None:
+    question = question_of(turn)
     if question and turn.state != Turn.CANCELLED:
         question = both_ends(question, _REMARK_CHARACTERS)
         end_attempt(task, Attempt.ASKED)
@@ -44,7 +49,7 @@ def attempt_ended(board: Board, task: Task, turn: Turn) -> None:
         board.move(task, Task.CHECKING if task.repository_id else Task.IN_REVIEW)
     elif spent := board.spent_budget(task):
         board.stop_for_person(task, *spent)
-    elif turn.error.reason in _TURN_LIMITS:
+    elif turn.error.reason in TURN_LIMITS:
         fall_short(board, task, Attempt.UNFINISHED, turn.error.message)
     elif _is_outage(turn):
         fall_short(board, task, Attempt.OUTAGE, turn.error.message)
@@ -94,7 +99,7 @@ def review_ended(board: Board, task: Task, turn: Turn) -> None:
     else:
         why = f" ({turn.error.message})" if turn.error.message else ""
         reason = f"{task.reviewer_id} gave no verdict{why}; review the work, and accept or retry"
-        is_stuck = turn.state == Turn.COMPLETED or turn.error.reason in _TURN_LIMITS
+        is_stuck = turn.state == Turn.COMPLETED or turn.error.reason in TURN_LIMITS
         board.stop_for_person(task, Task.FAILURE, reason, is_stuck=is_stuck)
 
 

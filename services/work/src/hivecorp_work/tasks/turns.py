@@ -16,7 +16,6 @@ from hivecorp_work.store.turns import PendingTurn
 from hivecorp_work.tasks import messages, outcomes
 from hivecorp_work.text import both_ends
 
-_MOST_TOKENS_OF_TURN = 2**31 - 1
 _REPORT_CHARACTERS = 16_000
 
 
@@ -45,7 +44,7 @@ def ask_for_turn(board: Board, task_id: str, changes: str) -> PendingTurn | None
         text=text,
         subject=messages.subject(task),
         output_tools=[tool],
-        max_tokens=min(board.tokens_left(task), _MOST_TOKENS_OF_TURN),
+        max_tokens=min(board.tokens_left(task), unattended.MOST_TOKENS),
         request_id=_current_request_id(task),
     )
     return turns.add(board.conn, board.company, task.id, task.principal, role, request)

@@ -1,6 +1,5 @@
 """One run of a trial: what its agent is asked, and how its attempt and its check are judged."""
 
-import json
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypedDict
 
@@ -24,7 +23,7 @@ from hivecorp_work.jobs import may_pass, unless_refused
 from hivecorp_work.store import sprints, tasks
 from hivecorp_work.store.turns import PendingTurn
 from hivecorp_work.tasks import messages
-from hivecorp_work.tasks.outcomes import check_commands
+from hivecorp_work.tasks.outcomes import TURN_LIMITS, check_commands, question_of
 from hivecorp_work.text import both_ends
 
 Run = Trial.Run
@@ -32,7 +31,7 @@ Run = Trial.Run
 OUT_OF_TOKENS = "the trial's tokens ran out"
 _REASON_CHARACTERS = 1500
 # A change may be what leads to these, so they are failures and no accidents.
-_OWN_FAULTS = ("STEP_LIMIT", "TOKEN_LIMIT", "TIME_LIMIT", "MAX_TOKENS", "REFUSAL")
+_OWN_FAULTS = (*TURN_LIMITS, "REFUSAL")
 
 
 class Ending(NamedTuple):
@@ -105,9 +104,7 @@ async def delete_clone(deps: Dependencies, pending: PendingTurn) -> None:
 
 def _unchecked_ending(pending: PendingTurn, turn: Turn) -> Ending | None:
     """None if the turn has handed in work."""
-    asked = turn.outputs.get(messages.ASK_PERSON.name)
-    question = json.loads(asked)["question"].strip() if asked else ""
-    if question:
+    if question := question_of(turn):
         return Ending(Run.FAILED, f"it asked a person, and a trial has none: {question}")
     if turn.state == Turn.COMPLETED:
         return None

@@ -29,7 +29,6 @@ from hivecorp_work.store.turns import PendingTurn
 Run = Trial.Run
 
 _ARMS = ("without", "with")
-_MOST_TOKENS_OF_TURN = 2**31 - 1
 
 
 async def next_step(deps: Dependencies, job: JobRow) -> int | None:
@@ -84,7 +83,7 @@ def _begin_pair(
 ) -> list[PendingTurn]:
     trial = proposal.trial
     first = runs.first_request(conn, job.company, tasks.get(conn, job.company, pair.task_id))
-    first.max_tokens = min(max_tokens, _MOST_TOKENS_OF_TURN)
+    first.max_tokens = min(max_tokens, unattended.MOST_TOKENS)
     number = list(trial.pairs).index(pair) + 1
     pending = []
     for arm in _ARMS if number % 2 else reversed(_ARMS):
