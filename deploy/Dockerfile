@@ -1,6 +1,6 @@
 # One image for each SERVICE: memory, tools, agent, work, gateway, matrix, or local (all but matrix).
 # From the repository's root:
-#   docker build -f deploy/Dockerfile --build-arg SERVICE=memory -t localhost/hive-memory:0.1.0 .
+#   docker build -f deploy/Dockerfile --build-arg SERVICE=memory -t localhost/hive-memory:0.2.0 .
 
 # Any Debian or Ubuntu image whose python3 is 3.12, with venv and pip.
 ARG BASE=python:3.12-slim

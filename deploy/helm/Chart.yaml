@@ -2,7 +2,7 @@ apiVersion: v2
 name: hive
 description: The backend of a company run by AI agents
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 # The first release in which a preStop hook can sleep without a shell.
 kubeVersion: ">=1.30.0-0"
