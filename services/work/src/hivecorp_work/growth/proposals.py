@@ -1,5 +1,7 @@
 """What a proposal says, who may see it and decide on it, and the calls that read and add one."""
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 
 from hive.agent.v1.agent_pb2 import Agent, Limits
@@ -83,6 +85,17 @@ def _scope(memory: NewMemory) -> str:
 def add(conn: sa.Connection, company: str, proposal: Proposal, finding: str = "") -> None:
     proposal.title = title_of(proposal)
     proposals.add(conn, company, proposal, finding)
+
+
+def has_new_evidence(
+    evidence: Iterable[Evidence], earlier: Iterable[Proposal], needed: int
+) -> bool:
+    """Whether that much of it is newer than every decision on the earlier proposals."""
+    decisions = (each for proposal in earlier for each in proposal.decisions)
+    decided = max((each.create_time.ToMicroseconds() for each in decisions), default=None)
+    if decided is None:
+        return True
+    return sum(each.create_time.ToMicroseconds() > decided for each in evidence) >= needed
 
 
 def role_of(change: Change) -> str:

@@ -175,9 +175,11 @@ def _propose(
 
     new, open_count = [], Counter(still_open.values())
     for finding, its_rows in zip(findings, earlier, strict=True):
-        is_open = any(row.proposal.id in still_open for row in its_rows)
+        proposed = [row.proposal for row in its_rows]
+        is_open = any(each.id in still_open for each in proposed)
+        is_news = proposals.has_new_evidence(finding.evidence, proposed, finding.needed)
         has_place = open_count[finding.origin] < _MOST_OPEN_OF_ORIGIN
-        if has_place and not is_open and _has_new_evidence(finding, its_rows):
+        if has_place and not is_open and is_news:
             proposal = Proposal(
                 origin=finding.origin,
                 change=finding.change,
@@ -220,12 +222,3 @@ def _may_withdraw(row: ProposalRow, search_began: int) -> bool:
     is_in_use = row.pending is not None or proposal.trial.state == Trial.RUNNING
     is_older = proposal.create_time.ToMicroseconds() < search_began  # than another replica's search
     return proposal.origin in _PASSING and is_older and not is_in_use
-
-
-def _has_new_evidence(finding: Finding, earlier: Sequence[ProposalRow]) -> bool:
-    decisions = (each for row in earlier for each in row.proposal.decisions)
-    decided = max((each.create_time.ToMicroseconds() for each in decisions), default=None)
-    if decided is None:
-        return True
-    newer = sum(each.create_time.ToMicroseconds() > decided for each in finding.evidence)
-    return newer >= finding.needed

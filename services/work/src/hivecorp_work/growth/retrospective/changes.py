@@ -108,6 +108,4 @@ def _may_follow(proposal: Proposal, earlier: Proposal) -> bool:
     """Only one that was turned down, and on as much evidence again, all of it newer."""
     if earlier.state not in (Proposal.REJECTED, Proposal.REVERTED):
         return False
-    decided = earlier.decisions[-1].create_time.ToMicroseconds()
-    newer = sum(each.create_time.ToMicroseconds() > decided for each in proposal.evidence)
-    return newer >= max(1, len(earlier.evidence))
+    return proposals.has_new_evidence(proposal.evidence, [earlier], max(1, len(earlier.evidence)))
