@@ -10,7 +10,7 @@ import type { ReactNode } from "react";
 import { call, hasReason } from "@/api/calls";
 import { growth } from "@/api/growth";
 import { here, navigate, setParameters, to, useParameters } from "@/lib/address";
-import { useForm } from "@/lib/form";
+import { type Form, useForm } from "@/lib/form";
 import { sentence } from "@/lib/format";
 import { t } from "@/lib/language";
 import { visible } from "@/parts/Arguments";
@@ -179,12 +179,7 @@ function RejectForm({ proposal, onClose }: FormProps) {
             " 새 근거가 쌓여야만 다시 제안됩니다.",
           )}
       </p>
-      <TextArea
-        form={form}
-        name="comment"
-        className="short"
-        label={t("Why (optional)", "사유 (선택)")}
-      />
+      <Comment form={form} />
     </FormDialog>
   );
 }
@@ -205,14 +200,14 @@ function UndoForm({ proposal, onClose }: FormProps) {
         {effectsOf(proposal).undo}{" "}
         {t("The proposal can't be applied again.", "되돌린 제안은 다시 적용할 수 없습니다.")}
       </p>
-      <TextArea
-        form={form}
-        name="comment"
-        className="short"
-        label={t("Why (optional)", "사유 (선택)")}
-      />
+      <Comment form={form} />
     </FormDialog>
   );
+}
+
+function Comment({ form }: { form: Form<{ comment: string }> }) {
+  const label = t("Why (optional)", "사유 (선택)");
+  return <TextArea form={form} name="comment" className="short" label={label} />;
 }
 
 function Subject({ proposal, withGist }: { proposal: Proposal; withGist?: boolean }) {
