@@ -1,6 +1,6 @@
 """Usage: record.py VERSION
 
-Records a release's API, a sample of its databases and workspaces, and what it answers about them.
+Records a release's API, a sample of all that it stores, and what it answers about that sample.
 Every later release is tested against these files.
 """
 
@@ -11,15 +11,18 @@ import sys
 import tarfile
 import tempfile
 from contextlib import closing
+from dataclasses import fields
 from pathlib import Path
 
 import grpc
 from google.protobuf.json_format import MessageToDict
 
+from hivecorp_matrix.events import Event, Mark
+from hivecorp_matrix.store import Store, WorkCursor
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.git import GitServer, Origin
 from hivecorp_testing.model import ScriptedModel, call
-from hivecorp_testing.processes import BIN
+from hivecorp_testing.processes import BIN, environment
 from hivecorp_testing.programs import ROOT
 from hivecorp_testing.rpcs import Reflected
 from hivecorp_testing.stack import stack
@@ -50,6 +53,8 @@ def fill_chat(api):
     new = remember(type="DECISION", content="Standup is at 11", supersedes=old)
     remember(type="LESSON", content="Any text: \x00\x01 😀", roles=["CTO"], **ROOM)
     api.call("LinkMemories", {"link": {"source_id": new, "target_id": rule}})
+    aside = {"author": "ops-lead", "text": "Round half up?", "thread_id": "vat"}
+    api.call("AppendMessages", ROOM | {"messages": [aside]})
     api.call("UpdateCompanySettings", {"settings": {"time_zone": "Asia/Seoul"}})
     openapi = {"document": json.dumps(DOCUMENT), "base_url": "https://shop.example"}
     api.call("CreateSource", {"source": {"id": "shop", "openapi": openapi}})
@@ -100,6 +105,16 @@ def fill_work(api, origin_url):
     return [*((name, {}) for name in (*lists, "ListProposals")), ("GetWorkspaceDiff", THREAD)]
 
 
+def fill_matrix(data):
+    """Stores a row in each of the bot's tables, with every field of an event set."""
+    values = {each.name: {bool: True, int: 7}.get(each.type, each.name) for each in fields(Event)}
+    with closing(Store(data)) as store:
+        store.add_sync("@hive:example.org", "s7", [])
+        store.set_company("room_id", "acme")
+        store.add_work("acme", WorkCursor(9, 7), Event(**values | {"kind": "work"}))
+        store.add_sent("$prompt", Mark("key", "id", "execution_id"))
+
+
 def record(folder):
     folder.mkdir()
     image = folder / "api.binpb"
@@ -120,10 +135,13 @@ def record(folder):
             api = Reflected(channel)
             calls = fill_chat(api) + fill_work(api, origin.url)
             answers = [
-                {"rpc": name, "request": fields, "response": MessageToDict(api.call(name, fields))}
-                for name, fields in calls
+                {"rpc": name, "request": given, "response": MessageToDict(api.call(name, given))}
+                for name, given in calls
             ]
+            export = [BIN / "hive", "export", folder / "export.jsonl"]
+            subprocess.run(export, env=environment(address=hive.address), check=True)
             eventually(lambda: not any(Path(data).rglob("vat.py")))
+        fill_matrix(Path(data))
         (folder / "answers.json").write_text(
             json.dumps(answers, indent=1, ensure_ascii=False) + "\n"
         )

@@ -3,20 +3,32 @@
 import json
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import grpc
 import pytest
 from google.protobuf.json_format import MessageToDict
 
+from hivecorp_matrix.store import Store
 from hivecorp_testing.checks import eventually
 from hivecorp_testing.model import ScriptedModel, call
+from hivecorp_testing.processes import BIN, environment
 from hivecorp_testing.rpcs import Reflected
 from hivecorp_testing.stack import stack
 from hivecorp_tools.sources.builtin.source import BUILTINS
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.json"))
+
+def releases_with(file_name):
+    folders = sorted(path.parent for path in Path(__file__).parent.glob(f"*/{file_name}"))
+    return pytest.mark.parametrize("release", folders, ids=lambda folder: folder.name)
+
+
+def restore(dump, folder):
+    with closing(sqlite3.connect(folder / f"{dump.stem}.db")) as database:
+        database.executescript(dump.read_text())
 
 
 def as_far_as(actual, known):
@@ -53,11 +65,10 @@ def go_on_with_work(api):
     assert api.call("GetMemory", {"id": lesson.change.lesson.memory_id}).archived
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@releases_with("answers.json")
 def test_released_databases_give_the_same_answers_and_go_on_working(release, tmp_path):
     for dump in release.glob("*.sql"):
-        with closing(sqlite3.connect(tmp_path / f"{dump.stem}.db")) as database:
-            database.executescript(dump.read_text())
+        restore(dump, tmp_path)
     for archive in release.glob("*.tar.gz"):
         shutil.unpack_archive(archive, tmp_path, filter="data")
     lasting = {"request_id_days": 36500, "fade_days": 0, "shell": "unsandboxed"}
@@ -83,3 +94,29 @@ def test_released_databases_give_the_same_answers_and_go_on_working(release, tmp
         assert found[0].tool.name == "shop__ping"
         if (release / "work.sql").exists():
             go_on_with_work(api)
+
+
+@releases_with("export.jsonl")
+def test_released_export_is_imported_whole(release, tmp_path):
+    then, now = release / "export.jsonl", tmp_path / "export.jsonl"
+    with stack(data_dir=tmp_path / "data", fade_days=0) as hive:
+        for command in (["import", then], ["export", now]):
+            subprocess.run(
+                [BIN / "hive", *command], env=environment(address=hive.address), check=True
+            )
+    known, actual = ([*map(json.loads, path.read_text().splitlines())] for path in (then, now))
+    assert as_far_as(actual[1:], known[1:]) == known[1:]  # the first line has the format's version
+
+
+@releases_with("matrix.sql")
+def test_released_file_of_the_matrix_bot_opens_whole(release, tmp_path):
+    restore(release / "matrix.sql", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "matrix.db")) as database:
+        known = json.loads(database.execute("SELECT json FROM events").fetchone()[0])
+    with closing(Store(tmp_path)) as store:
+        [thread] = store.busy_threads()
+        [event] = store.events(thread, "new")
+        assert as_far_as(asdict(event), known) == known
+        assert store.question_for(event.room_id, "$prompt") == event
+        assert store.sync_token("@hive:example.org") == "s7"
+        assert store.work_cursor(store.company(event.room_id)) == (9, 7)
