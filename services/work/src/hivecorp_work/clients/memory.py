@@ -48,9 +48,8 @@ class MemoryClient:
         return await self._call(self._stub.GroupTexts, request, caller, seconds=_SLOW_SECONDS)
 
     async def find_contradictions(
-        self, caller: Caller, page_token: str
+        self, caller: Caller, request: pb.FindContradictionsRequest
     ) -> pb.FindContradictionsResponse:
-        request = pb.FindContradictionsRequest(page_token=page_token)
         method = self._stub.FindContradictions
         return await self._call(method, request, caller, seconds=_SLOW_SECONDS)
 

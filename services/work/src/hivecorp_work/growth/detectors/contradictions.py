@@ -3,9 +3,11 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from functools import partial
 
-from hive.memory.v1.memory_pb2 import FindContradictionsResponse, Memory
+from hive.memory.v1.memory_pb2 import FindContradictionsRequest, FindContradictionsResponse, Memory
 from hive.work.v1.growth_pb2 import Change, Evidence, Proposal, Retirement
+from hivecorp_work.clients.pages import pages
 from hivecorp_work.dependencies import Dependencies
 from hivecorp_work.growth.detectors.finding import Finding
 from hivecorp_work.growth.history import History, Pace
@@ -22,14 +24,14 @@ _REASON = (
 
 
 async def detect(deps: Dependencies, history: History) -> list[Finding]:
-    pace, token = Pace(), ""
+    pace = Pace()
     pairs: list[Pair] = []
-    while True:
-        page = await deps.memory.find_contradictions(history.reader, token)
+    fetch = partial(deps.memory.find_contradictions, history.reader)
+    async for page in pages(fetch, FindContradictionsRequest()):
         pairs += page.pairs
-        if not (token := page.next_page_token):
-            return [_finding(pair.older, pair.newer) for pair in _against_the_newest(pairs)]
-        await pace.rest_if_due()
+        if page.next_page_token:
+            await pace.rest_if_due()
+    return [_finding(pair.older, pair.newer) for pair in _against_the_newest(pairs)]
 
 
 def _against_the_newest(pairs: Sequence[Pair]) -> list[Pair]:
