@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import json
 import statistics
 import tempfile
 import time
@@ -17,6 +16,7 @@ from hive.agent.v1.agent_pb2 import PreviewTurnRequest, Turn
 from hive.memory.v1 import memory_pb2 as memory
 from hive.tools.v1 import tools_pb2 as tools
 from hivecorp_testing import model_rules
+from hivecorp_testing.data_sets import lines
 from hivecorp_testing.model import Reply, ScriptedModel
 from hivecorp_testing.processes import Process
 from hivecorp_testing.stack import Stubs
@@ -53,10 +53,6 @@ class Bench:
         turn = self.hive.turn(text, room_id=room_id)
         assert turn.state == Turn.COMPLETED, turn.error
         return time.perf_counter() - started
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def wait_for_embedder(hive):

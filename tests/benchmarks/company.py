@@ -6,7 +6,6 @@ With DATA_DIR it measures again with allganize-ko's documents stored among the m
 """
 
 import argparse
-import json
 from collections import defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -15,12 +14,7 @@ import numpy as np
 from memory import fresh, share
 
 from hive.memory.v1 import memory_pb2 as pb
-
-COMPANY = Path(__file__).parent / "company"
-
-
-def lines(name):
-    return [json.loads(line) for line in (COMPANY / f"{name}.jsonl").read_text().splitlines()]
+from hivecorp_testing.data_sets import COMPANY, lines
 
 
 def store(bench, memories):
@@ -41,7 +35,9 @@ def store(bench, memories):
 
 def documents(bench):
     """allganize-ko's documents, with dates spread over the company's own."""
-    times = sorted(datetime.fromisoformat(each["time"]) for each in lines("memories"))
+    times = sorted(
+        datetime.fromisoformat(each["time"]) for each in lines(COMPANY / "memories.jsonl")
+    )
     found = bench.lines("allganize-ko/documents.jsonl")
     step = timedelta(days=(times[-1] - times[0]).days / len(found))
     return [
@@ -53,7 +49,7 @@ def documents(bench):
 
 def measure_memories(bench, ids):
     figures = defaultdict(list)
-    for query in (each for each in lines("queries") if not each["room"]):
+    for query in (each for each in lines(COMPANY / "queries.jsonl") if not each["room"]):
         request = pb.AssembleContextRequest(query=query["query"], max_tokens=4000)
         context = bench.stub.AssembleContext(request)
         if not query["expected"]:
@@ -73,12 +69,13 @@ def measure_memories(bench, ids):
 
 
 def measure_chat(bench):
-    ids, messages = {}, lines("messages")
+    ids, messages = {}, lines(COMPANY / "messages.jsonl")
     for room in {message["room"] for message in messages}:
         ids |= bench.append(room, [each for each in messages if each["room"] == room])
         bench.wait(room)
     recalls = []
-    for query in (each for each in lines("queries") if each["room"] and each["expected"]):
+    queries = lines(COMPANY / "queries.jsonl")
+    for query in (each for each in queries if each["room"] and each["expected"]):
         found = bench.search(query["room"], query["query"], 5)
         recalls.append(share([ids[result.message.id] for result in found.results], query))
     return {"chat recall@5": recalls}
@@ -96,7 +93,7 @@ def main():
     parser.add_argument("data", type=Path, nargs="?")
     data = parser.parse_args().data
     with fresh(data) as bench:
-        ids = store(bench, lines("memories"))
+        ids = store(bench, lines(COMPANY / "memories.jsonl"))
         report("The company", measure_memories(bench, ids) | measure_chat(bench))
         if data:
             ids |= store(bench, documents(bench))

@@ -10,22 +10,17 @@ import time
 from collections import defaultdict
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
 from hive.memory.v1 import memory_pb2 as pb
 from hivecorp_search.settings import DEFAULT_MODEL
 from hivecorp_testing.checks import eventually
+from hivecorp_testing.data_sets import COMPANY, lines
 from hivecorp_testing.gateway import MEMORY, GatewayProcess
 from hivecorp_testing.processes import Process
 from hivecorp_testing.programs import free_port
 from hivecorp_testing.stack import Stubs
 
-COMPANY = Path(__file__).parent / "company"
 ROUNDS = 5
-
-
-def lines(name):
-    return [json.loads(line) for line in (COMPANY / f"{name}.jsonl").read_text().splitlines()]
 
 
 def over_grpc(hive, query):
@@ -44,7 +39,10 @@ def over_http(connection, query):
 
 
 def store_company(hive, embedder):
-    new = [{key: each[key] for key in ("type", "title", "content")} for each in lines("memories")]
+    new = [
+        {key: each[key] for key in ("type", "title", "content")}
+        for each in lines(COMPANY / "memories.jsonl")
+    ]
     hive.memory.BatchCreateMemories(pb.BatchCreateMemoriesRequest(memories=new))
 
     def is_embedded():
@@ -60,7 +58,7 @@ def median_milliseconds(searches):
     """The ways take turns in a random order, so that whatever else slows one slows them all."""
     times = defaultdict(list)
     order = random.Random(0)
-    queries = [each["query"] for each in lines("queries")]
+    queries = [each["query"] for each in lines(COMPANY / "queries.jsonl")]
     for round_ in range(ROUNDS):
         for query in queries:
             for way in order.sample(list(searches), len(searches)):
@@ -100,7 +98,7 @@ def main():
     parser.add_argument("data", nargs="?", help="ignored; `make bench` gives it to every benchmark")
     parser.add_argument("--embedder", choices=embedders, help="by default, both")
     arguments = parser.parse_args()
-    print(f"\n## The median search of {len(lines('memories'))} memories\n")
+    print(f"\n## The median search of {len(lines(COMPANY / 'memories.jsonl'))} memories\n")
     print("| embedder | gRPC | HTTP, in hive-local | HTTP, through hive-gateway |")
     print("| --- | --- | --- | --- |")
     for name in [arguments.embedder] if arguments.embedder else embedders:

@@ -9,7 +9,6 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 
 import psutil
 import sqlalchemy as sa
@@ -20,12 +19,12 @@ from hive.work.v1.growth_pb2 import Proposal
 from hivecorp_agent.store.tables import turns
 from hivecorp_runtime.db import sql
 from hivecorp_testing.checks import eventually
+from hivecorp_testing.data_sets import COMPANY, lines
 from hivecorp_testing.model import ScriptedModel
 from hivecorp_testing.processes import Process
 from hivecorp_testing.work import Work
 from hivecorp_tools.store.tables import executions
 
-COMPANY = Path(__file__).parent / "company"
 FEW, MANY = 10_000, 100_000
 DAYS, ROOMS = 80, 200
 ROUNDS = 3
@@ -33,14 +32,14 @@ IDLE_CHATS = 40
 CORRECTION = "Refunds go through the finance desk, never straight to the card."
 
 
-def lines(name):
-    return [json.loads(line) for line in (COMPANY / name).read_text().splitlines()]
-
-
 def made_up_history(turn_row, call_row, count):
     """Rows like these two. Each text is new, a third are questions, and 1 in 50 is corrected."""
     chance = random.Random(count)
-    words = [word.strip("?.") for each in lines("messages.jsonl") for word in each["text"].split()]
+    words = [
+        word.strip("?.")
+        for each in lines(COMPANY / "messages.jsonl")
+        for word in each["text"].split()
+    ]
     start = sql.from_now(-DAYS * 86_400)
 
     def text():
@@ -85,7 +84,7 @@ def company(model, count):
         Process("hive-local", data_dir=folder, growth_search_hours=0, **model.settings) as local,
         Work(local.address) as hive,
     ):
-        memories = [{"content": each["content"]} for each in lines("memories.jsonl")]
+        memories = [{"content": each["content"]} for each in lines(COMPANY / "memories.jsonl")]
         hive.call("BatchCreateMemories", memories=memories)
         hive.turn("Who owns billing?")
         search = json.dumps({"query": "billing"})

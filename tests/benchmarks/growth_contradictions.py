@@ -7,7 +7,6 @@ With DATA_DIR it also counts the pairs among the Korean documents, where none is
 """
 
 import argparse
-import json
 import random
 import re
 import tempfile
@@ -27,6 +26,7 @@ from hive.memory.v1.memory_pb2 import Embedder
 from hivecorp_memory.settings import MemorySettings
 from hivecorp_search.korean import has_hangul
 from hivecorp_testing.checks import eventually
+from hivecorp_testing.data_sets import COMPANY, lines
 from hivecorp_testing.model import ScriptedModel
 from hivecorp_testing.processes import Process
 from hivecorp_testing.work import Work
@@ -36,10 +36,6 @@ EMBEDDERS = {"none": "none", "default": MemorySettings.model_fields["embedder"].
 SIZES = [(10_000, "none"), (10_000, "default"), (100_000, "none")]
 IDLE_CHATS = 40
 GAP = timedelta(hours=2)
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 @contextmanager
@@ -113,9 +109,9 @@ def store_notes(hive, memories):
 
 
 def company(hive):
-    memories = lines(HERE / "company/memories.jsonl")
+    memories = lines(COMPANY / "memories.jsonl")
     ids = dict(zip((each["id"] for each in memories), store_notes(hive, memories), strict=True))
-    queries = [each for each in lines(HERE / "company/queries.jsonl") if not each["room"]]
+    queries = [each for each in lines(COMPANY / "queries.jsonl") if not each["room"]]
     true = {(ids[old], ids[new]) for q in queries for old in q["stale"] for new in q["expected"]}
     return true, found_pairs(hive), ""
 
@@ -209,7 +205,7 @@ def quality(data):
 def made_up_notes(count):
     """Each is new, in the company's own words, and ends in a value."""
     chance = random.Random(count)
-    said = lines(HERE / "company/memories.jsonl")
+    said = lines(COMPANY / "memories.jsonl")
     words = [word.strip(".,") for each in said for word in each["content"].split()]
     for _ in range(count):
         text = " ".join(chance.choices(words, k=chance.randint(5, 14)))

@@ -3,7 +3,6 @@
 It needs no data. With --errors it also prints the wrong proposals and the missed cases.
 """
 
-import json
 import random
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from hive.memory.v1.memory_pb2 import Embedder
 from hive.work.v1.growth_pb2 import Proposal
 from hivecorp_search.settings import DEFAULT_MODEL
 from hivecorp_testing.checks import eventually
+from hivecorp_testing.data_sets import COMPANY, lines
 from hivecorp_testing.model import ScriptedModel
 from hivecorp_testing.processes import Process
 from hivecorp_testing.tokens import SECRET, bearer
@@ -21,14 +21,10 @@ from hivecorp_testing.work import Work
 from hivecorp_work.growth.detectors.asking import asks_for_knowledge
 from hivecorp_work.growth.detectors.outages import tells_of_outage
 
-HERE = Path(__file__).parent
+WORDING = Path(__file__).parent / "wording"
 STORE_SIZES = (1, 5, 90)
 HITS = 5
 OCCASIONS = ("Draft the launch note", "회의록 정리해줘", "Check the vendor contract")
-
-
-def lines(name):
-    return [json.loads(line) for line in (HERE / f"{name}.jsonl").read_text().splitlines()]
 
 
 def new_company(hive):
@@ -42,7 +38,7 @@ def of(count, total):
 def score(hive, name, origin):
     """All cases are in one history. A proposal is right if all its evidence is of one true case."""
     new_company(hive)
-    cases, case_of = lines(f"wording/{name}"), {}
+    cases, case_of = lines(WORDING / f"{name}.jsonl"), {}
     for number, case in enumerate(cases):
         for text, message in zip(case["texts"], case.get("subjects", case["texts"]), strict=True):
             turn = hive.turn(message, room_id=f"room-{len(case_of)}", metadata=hive.metadata)
@@ -71,7 +67,7 @@ def score(hive, name, origin):
 def word_for_word(hive):
     """Each line, said three times, goes through the detectors' filters and GroupTexts."""
     results = {}
-    for line in lines("wording/lines"):
+    for line in lines(WORDING / "lines.jsonl"):
         text, kind = line["text"], line["kind"]
         if kind in ("question", "chat"):
             counts, subjects = asks_for_knowledge(text), ()
@@ -90,15 +86,17 @@ def word_for_word(hive):
 
 def on_subject(hive, size):
     """The company's memories are dealt into stores of this size. A question goes to one of them."""
-    chance, memories = random.Random(size), lines("company/memories")
+    chance, memories = random.Random(size), lines(COMPANY / "memories.jsonl")
     chance.shuffle(memories)
     stores = [memories[start : start + size] for start in range(0, len(memories), size)]
     queries = [
         each
-        for each in lines("company/queries")
+        for each in lines(COMPANY / "queries.jsonl")
         if each["expected"] and not each["room"] and each["category"] not in ("action", "dated")
     ]
-    homes = [(each["query"], chance.choice(stores)) for each in lines("wording/unanswerable")]
+    homes = [
+        (each["query"], chance.choice(stores)) for each in lines(WORDING / "unanswerable.jsonl")
+    ]
 
     def has_hit(query):
         results = hive.call("SearchMemories", query=query, limit=HITS).results

@@ -4,7 +4,6 @@ Usage: memory.py DATA_DIR [--only PART] [--chart FILE]
 """
 
 import argparse
-import json
 import sqlite3
 import tempfile
 import time
@@ -21,6 +20,7 @@ from memory_chart import chart
 
 from hive.memory.v1 import memory_pb2 as pb
 from hive.memory.v1.memory_pb2_grpc import MemoryServiceStub
+from hivecorp_testing.data_sets import lines
 from hivecorp_testing.processes import Process
 
 DEPTHS = (5, 10, 20)
@@ -34,7 +34,7 @@ class Bench:
         self.curves = {}
 
     def lines(self, name):
-        return [json.loads(line) for line in (self.data / name).read_text().splitlines()]
+        return lines(self.data / name)
 
     def append(self, room, said):
         """Returns the data set's id for each of Hive's."""

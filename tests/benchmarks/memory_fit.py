@@ -9,7 +9,6 @@ as messages. HIVE_EMBEDDER names the model; each needs a cache of its own.
 """
 
 import argparse
-import json
 import pickle
 import random
 from collections import defaultdict
@@ -32,8 +31,8 @@ from hivecorp_search.english import FUNCTION_WORDS
 from hivecorp_search.index import Index
 from hivecorp_search.settings import EmbedderSettings
 from hivecorp_search.vectors import Calibration, quantize
+from hivecorp_testing.data_sets import COMPANY, lines
 
-COMPANY = Path(__file__).parent / "company"
 QUOTES_PER_ROOM = 30
 RIDGE = 0.3
 CHAT_IMPORTANCE = 8
@@ -70,10 +69,6 @@ class Vectors:
     def save(self):
         if self._cache:
             self._cache.write_bytes(pickle.dumps(self._known))
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def quotes(said):

@@ -22,6 +22,7 @@ from jsonschema import Draft202012Validator
 
 from hivecorp_search.text import query_terms, terms
 from hivecorp_testing.checks import eventually
+from hivecorp_testing.data_sets import lines
 from hivecorp_testing.processes import Process
 from hivecorp_testing.registry import connected
 
@@ -52,10 +53,7 @@ class Bench:
         self.data, self.registry, self._added = data, registry, set()
 
     def queries(self, name):
-        return [
-            json.loads(line)
-            for line in (self.data / name / "queries.jsonl").read_text().splitlines()
-        ]
+        return lines(self.data / name / "queries.jsonl")
 
     def catalog(self, name):
         (path,) = [
